@@ -1,0 +1,90 @@
+//! What an op asks of a device, as plain data. The engine decides how and when it is carried out.
+
+use std::sync::Arc;
+
+/// The launches that turn one input buffer into one output buffer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// OpenCL C. Plans with equal source and options share a program.
+    pub source: Arc<str>,
+    pub options: String,
+    /// Sizes in bytes of working buffers, whose contents are undefined at the start of each frame.
+    pub scratch: Vec<usize>,
+    /// Small read-only tables, uploaded when their buffers are created.
+    pub constants: Vec<Vec<u8>>,
+    pub steps: Vec<Step>,
+    /// The op writes no output: the next op gets this op's input.
+    pub passes_input_on: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Launch(Launch),
+    /// Sets the first `bytes` of a buffer to zero.
+    Clear { buffer: Slot, bytes: usize },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub kernel: String,
+    pub args: Vec<Arg>,
+    pub shape: Grid,
+}
+
+/// A launch's sizes. `global` is a multiple of `local`, so kernels check their own bounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    pub global: [usize; 2],
+    /// `None` leaves the choice to the driver.
+    pub local: Option<[usize; 2]>,
+}
+
+/// One of a plan's buffers. Kernels never write to `Input` or `Constant`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot {
+    Input,
+    Output,
+    Scratch(usize),
+    Constant(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arg {
+    Buffer(Slot),
+    Int(i32),
+    Float(f32),
+}
+
+/// What an op may know about where it will run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Target {
+    pub is_gpu: bool,
+    pub max_work_group: usize,
+    pub local: LocalSize,
+}
+
+/// The strategy's `local` switch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalSize {
+    Auto,
+    Driver,
+    Fixed([usize; 2]),
+}
+
+impl Target {
+    /// The launch that covers `items` work-items. `preferred` applies with `local=auto`, shrunk to fit.
+    pub fn grid(&self, items: [usize; 2], preferred: [usize; 2]) -> Grid {
+        let local = match self.local {
+            LocalSize::Driver => return Grid { global: items, local: None },
+            LocalSize::Fixed(size) => size,
+            LocalSize::Auto => {
+                let mut size = preferred;
+                while size[0] * size[1] > self.max_work_group.max(1) {
+                    size[usize::from(size[1] > 1)] /= 2;
+                }
+                size
+            }
+        };
+        Grid { global: [0, 1].map(|d| items[d].next_multiple_of(local[d])), local: Some(local) }
+    }
+}

@@ -1,0 +1,1 @@
+//! Frames in: the built-in scene, images, video and cameras.
