@@ -21,7 +21,10 @@ pub struct Plan {
 pub enum Step {
     Launch(Launch),
     /// Sets the first `bytes` of a buffer to zero.
-    Clear { buffer: Slot, bytes: usize },
+    Clear {
+        buffer: Slot,
+        bytes: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

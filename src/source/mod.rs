@@ -1,1 +1,63 @@
 //! Frames in: the built-in scene, images, video and cameras.
+
+mod camera;
+mod error;
+mod feed;
+mod planes;
+mod pool;
+mod scene;
+mod spec;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use camera::{CameraFormat, CameraInfo, CameraPixels, list_cameras};
+pub use error::SourceError;
+pub use feed::Feed;
+pub use spec::SourceSpec;
+
+use crate::picture::Picture;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceInfo {
+    pub name: String,
+    /// The natural pace, if the source has one.
+    pub rate_fps: Option<f64>,
+    /// The length of one pass as the source states it. A damaged file delivers fewer frames.
+    pub frame_count: Option<u64>,
+    /// True for a video, folder, animation or dump.
+    pub ends: bool,
+    /// True for a camera, which paces itself and drops frames that were not taken in time.
+    pub live: bool,
+}
+
+#[derive(Debug)]
+pub enum Next {
+    Frame(Arc<Picture>),
+    /// No frame arrived within the timeout.
+    Pending,
+    /// Something that the user should be told. The stream goes on.
+    Notice(String),
+    End,
+}
+
+/// One kind of source. It is opened, read and dropped on its feed's thread.
+trait Reader {
+    /// Blocks until there is something to deliver.
+    fn read(&mut self) -> Result<Next, SourceError>;
+
+    /// Goes back to the first frame, after [`Next::End`].
+    fn rewind(&mut self) -> Result<(), SourceError> {
+        Ok(())
+    }
+}
+
+type Opened = (SourceInfo, Box<dyn Reader>);
+
+fn open(spec: &SourceSpec) -> Result<Opened, SourceError> {
+    match spec {
+        SourceSpec::Scene(layout) => scene::open(*layout),
+        _ => Err(SourceError::Stopped),
+    }
+}

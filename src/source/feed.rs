@@ -1,0 +1,216 @@
+//! Reads a source on a thread of its own, so that decoding stays out of the consumer's time.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::camera::CameraProblem;
+use super::{Next, Opened, Reader, SourceError, SourceInfo, SourceSpec};
+
+/// How many frames are decoded ahead.
+const DEPTH: usize = 3;
+/// Cameras that wake up and adjust their exposure take a few seconds over the first frame.
+const STALL: Duration = Duration::from_secs(10);
+/// How long a dropped feed waits for its reader to close: a frame of the slowest cameras, and a margin.
+const CLOSING: Duration = Duration::from_millis(1500);
+/// A camera that has been silent for this long is not waited for.
+const SILENT: Duration = Duration::from_millis(1100);
+
+type Item = Result<Next, SourceError>;
+
+pub struct Feed {
+    info: SourceInfo,
+    shared: Arc<Shared>,
+    /// Disconnects when the thread has dropped its reader.
+    thread: Receiver<Result<SourceInfo, SourceError>>,
+    /// The index of the camera, if it is one.
+    camera: Option<u32>,
+    ended: bool,
+}
+
+struct Shared {
+    state: Mutex<State>,
+    /// Wakes the consumer.
+    filled: Condvar,
+    /// Wakes the reader.
+    wanted: Condvar,
+}
+
+struct State {
+    /// Every pass ends in [`Next::End`], looping or not, so that the consumer alone decides where to stop.
+    queue: VecDeque<Item>,
+    looping: bool,
+    /// The passes that the consumer has begun. It may begin one and stop looping before the reader wakes.
+    passes_wanted: u64,
+    /// One of the two sides has gone.
+    closed: bool,
+    last_delivery: Instant,
+}
+
+impl Feed {
+    pub fn open(spec: &SourceSpec, looping: bool) -> Result<Self, SourceError> {
+        let camera = if let SourceSpec::Camera { index, .. } = spec { Some(*index) } else { None };
+        let spec = spec.clone();
+        Self::start(move || super::open(&spec), camera, looping)
+    }
+
+    fn start(
+        open: impl FnOnce() -> Result<Opened, SourceError> + Send + 'static,
+        camera: Option<u32>,
+        looping: bool,
+    ) -> Result<Self, SourceError> {
+        let state = State {
+            queue: VecDeque::new(),
+            looping,
+            passes_wanted: 1,
+            closed: false,
+            last_delivery: Instant::now(),
+        };
+        let shared =
+            Arc::new(Shared { state: Mutex::new(state), filled: Condvar::new(), wanted: Condvar::new() });
+        let (opened, thread) = mpsc::channel();
+        let producer = Producer(Arc::clone(&shared));
+        let work = move || match open() {
+            Ok((info, mut reader)) => {
+                let live = info.live;
+                producer.0.lock().last_delivery = Instant::now();
+                if opened.send(Ok(info)).is_ok()
+                    && let Err(error) = producer.pump(reader.as_mut(), live)
+                {
+                    producer.push(Err(error), live);
+                }
+            }
+            Err(error) => drop(opened.send(Err(error))),
+        };
+        thread::Builder::new().name("source".into()).spawn(work).map_err(SourceError::Thread)?;
+        let info = match (thread.recv_timeout(camera.map_or(Duration::MAX, |_| STALL)), camera) {
+            (Ok(info), _) => info?,
+            (Err(RecvTimeoutError::Timeout), Some(index)) => return Err(stalled(index)),
+            (Err(_), _) => return Err(SourceError::Stopped),
+        };
+        Ok(Self { info, shared, thread, camera, ended: false })
+    }
+
+    pub fn info(&self) -> &SourceInfo {
+        &self.info
+    }
+
+    /// Turning looping on also restarts a source that had ended.
+    pub fn set_looping(&mut self, looping: bool) {
+        let mut state = self.shared.lock();
+        state.looping = looping;
+        state.passes_wanted += u64::from(self.ended && looping);
+        self.ended &= !looping;
+        self.shared.wanted.notify_one();
+    }
+
+    /// Waits up to `timeout`; zero polls. An error is final.
+    pub fn next(&mut self, timeout: Duration) -> Item {
+        let mut state = self.shared.lock();
+        let started = Instant::now();
+        while !self.ended {
+            match state.queue.pop_front() {
+                Some(Ok(Next::End)) => {
+                    self.ended = !state.looping;
+                    state.passes_wanted += u64::from(state.looping);
+                    self.shared.wanted.notify_one();
+                }
+                Some(item) => {
+                    drop(state);
+                    self.shared.wanted.notify_one();
+                    return item;
+                }
+                None if state.closed => return Err(SourceError::Stopped),
+                None => {
+                    if let Some(index) = self.camera.filter(|_| state.last_delivery.elapsed() > STALL) {
+                        return Err(stalled(index));
+                    }
+                    let left = timeout.saturating_sub(started.elapsed()).min(STALL);
+                    if left.is_zero() {
+                        return Ok(Next::Pending);
+                    }
+                    let woken = self.shared.filled.wait_timeout(state, left);
+                    state = woken.unwrap_or_else(PoisonError::into_inner).0;
+                }
+            }
+        }
+        Ok(Next::End)
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        let silent = self.shared.close().last_delivery.elapsed() > SILENT;
+        if !(self.info.live && silent) {
+            // Either outcome is fine: a reader that is still blocked closes itself when it returns.
+            let _ = self.thread.recv_timeout(CLOSING);
+        }
+    }
+}
+
+fn stalled(index: u32) -> SourceError {
+    SourceError::Camera { index, problem: CameraProblem::Stalled(STALL.as_secs()) }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn close(&self) -> MutexGuard<'_, State> {
+        let mut state = self.lock();
+        state.closed = true;
+        self.filled.notify_one();
+        self.wanted.notify_one();
+        state
+    }
+}
+
+/// The thread's side. Dropping it, by a decoder's panic too, tells the consumer.
+struct Producer(Arc<Shared>);
+
+impl Producer {
+    fn pump(&self, reader: &mut dyn Reader, live: bool) -> Result<(), SourceError> {
+        let mut passes = 1;
+        while self.wait_until(|state| live || state.queue.len() < DEPTH) {
+            match reader.read()? {
+                Next::End => {
+                    self.push(Ok(Next::End), live);
+                    if self.wait_until(|state| state.looping || state.passes_wanted > passes) {
+                        reader.rewind()?;
+                    }
+                    passes += 1;
+                }
+                Next::Notice(_) if passes > 1 => {}
+                Next::Pending => {}
+                next => self.push(Ok(next), live),
+            }
+        }
+        Ok(())
+    }
+
+    /// False if the feed was dropped instead.
+    fn wait_until(&self, ready: impl Fn(&State) -> bool) -> bool {
+        let woken = self.0.wanted.wait_while(self.0.lock(), |state| !state.closed && !ready(state));
+        !woken.unwrap_or_else(PoisonError::into_inner).closed
+    }
+
+    fn push(&self, item: Item, live: bool) {
+        let mut state = self.0.lock();
+        if live && matches!(item, Ok(Next::Frame(_))) {
+            state.queue.retain(|stale| !matches!(stale, Ok(Next::Frame(_))));
+        }
+        state.queue.push_back(item);
+        state.last_delivery = Instant::now();
+        drop(state);
+        self.0.filled.notify_one();
+    }
+}
+
+impl Drop for Producer {
+    fn drop(&mut self) {
+        drop(self.0.close());
+    }
+}

@@ -1,0 +1,69 @@
+//! The built-in scene: a street with traffic and balloons.
+//!
+//! Everything is drawn and converted to the frame's format once. A frame then only repairs the parts of a
+//! recycled buffer where things were, and stamps them where they are now, which costs less than a copy.
+
+mod art;
+mod canvas;
+mod encode;
+mod sprite;
+
+use self::canvas::Canvas;
+use self::sprite::Sprite;
+use super::planes::{Plane, planes};
+use super::pool::Pool;
+use super::{Next, Opened, Reader, SourceError, SourceInfo};
+use crate::picture::Layout;
+
+const RATE_FPS: f64 = 60.0;
+
+struct Scene {
+    layout: Layout,
+    planes: Vec<Plane>,
+    backdrop: Vec<u8>,
+    sprites: Vec<Sprite>,
+    pool: Pool,
+    frame: u64,
+}
+
+pub(super) fn open(layout: Layout) -> Result<Opened, SourceError> {
+    let layout = Layout::new(layout.format, layout.width, layout.height)?;
+    let name = format!("scene {layout}");
+    let info = SourceInfo { name, rate_fps: Some(RATE_FPS), frame_count: None, ends: false, live: false };
+    Ok((info, Box::new(Scene::new(layout))))
+}
+
+impl Scene {
+    fn new(layout: Layout) -> Self {
+        let (width, height) = (layout.width as f32, layout.height as f32);
+        // A wider frame shows more of the street. Only extreme shapes stretch it.
+        let street = (art::HEIGHT * width / height).clamp(art::HEIGHT, 3.0 * art::HEIGHT);
+        let scale = [width / street, height / art::HEIGHT];
+        let mut canvas = Canvas::new(layout, scale, [0.0, 0.0]);
+        art::backdrop(&mut canvas, street);
+        Self {
+            layout,
+            planes: planes(layout),
+            backdrop: encode::colours(layout, canvas.rgba()),
+            sprites: art::ACTORS.iter().map(|actor| Sprite::new(actor, layout, scale)).collect(),
+            pool: Pool::default(),
+            frame: 0,
+        }
+    }
+}
+
+impl Reader for Scene {
+    fn read(&mut self) -> Result<Next, SourceError> {
+        let (picture, ()) = self.pool.fill(self.layout, |data, previous| {
+            match previous {
+                Some(frame) => {
+                    self.sprites.iter().for_each(|s| s.erase(frame, &self.planes, &self.backdrop, data));
+                }
+                None => data.copy_from_slice(&self.backdrop),
+            }
+            self.sprites.iter().for_each(|sprite| sprite.stamp(self.frame, &self.planes, data));
+        });
+        self.frame += 1;
+        Ok(Next::Frame(picture))
+    }
+}
