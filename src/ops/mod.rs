@@ -1,3 +1,56 @@
 //! Image operations: their parameters, their launches on a device and their CPU references.
+//!
+//! A [`Chain`] is text that the user edits. [`resolve`] turns it into [`Stage`]s for one input layout.
 
+mod blur;
+mod chain;
+mod cpu;
+mod error;
+mod kind;
+mod morphology;
+mod null;
+mod pixel;
 pub mod plan;
+mod planner;
+mod stage;
+mod yuv;
+
+pub use chain::{Chain, OpSpec};
+pub use error::OpError;
+pub use kind::{OpKind, Param, ParamKind};
+pub use stage::{Stage, resolve};
+
+use crate::picture::{Layout, View};
+use plan::{Plan, Target};
+
+/// Every op, in the order in which lists show them.
+pub const KINDS: &[OpKind] = &[
+    yuv::YUV,
+    pixel::GRAY,
+    pixel::RGB,
+    pixel::THRESHOLD,
+    blur::GAUSSIAN,
+    blur::BOX,
+    morphology::DILATE,
+    morphology::ERODE,
+    morphology::OPEN,
+    morphology::CLOSE,
+    null::NULL,
+];
+
+/// An op with its parameters settled. Its input is always of a format that its [`OpKind`] takes.
+trait Op: Send + Sync {
+    fn output(&self, input: Layout) -> Layout {
+        input
+    }
+
+    fn plan(&self, input: Layout, target: &Target) -> Plan;
+
+    /// Computes on the CPU what the plan computes on a device. `output` holds stale data.
+    fn reference(&self, input: View, output: &mut [u8]);
+
+    /// What the op does to each pixel, if it needs no other pixel and so can share a launch.
+    fn pixel_step(&self) -> Option<pixel::PixelStep> {
+        None
+    }
+}

@@ -42,7 +42,7 @@ pub struct Grid {
     pub local: Option<[usize; 2]>,
 }
 
-/// One of a plan's buffers. Kernels never write to `Input` or `Constant`.
+/// One of a plan's buffers. Each starts on a 16-byte boundary. Kernels never write to `Input` or `Constant`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slot {
     Input,

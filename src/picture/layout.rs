@@ -95,6 +95,16 @@ impl Layout {
         self.width as usize * self.height as usize
     }
 
+    /// The bytes in a pixel of a gray or RGB picture.
+    pub fn channels(self) -> usize {
+        if self.format == Format::Rgb { 3 } else { 1 }
+    }
+
+    /// The bytes in a row of a gray or RGB picture.
+    pub fn row_bytes(self) -> usize {
+        self.width as usize * self.channels()
+    }
+
     /// The size of a buffer for this layout. Key points use only a part of theirs.
     pub fn bytes(self) -> usize {
         let pixels = self.pixels();

@@ -1,10 +1,16 @@
 //! Pixel data as it travels between sources, ops, devices and the window.
 
+mod colour;
 mod layout;
 mod points;
+mod save;
+mod thumbnail;
 
+pub use colour::YuvWeights;
 pub use layout::{Format, Layout, LayoutError};
 pub use points::{KeyPoint, key_points, used_bytes};
+pub use save::{SaveError, check_save_path, save};
+pub use thumbnail::{Thumbnail, thumbnail};
 
 /// One frame or result in host memory. `data` holds [`used_bytes`] of its layout.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +36,13 @@ impl Picture {
     }
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// Row `y` of a gray or RGB picture.
+    #[inline]
+    pub fn row(self, y: usize) -> &'a [u8] {
+        &self.data[y * self.layout.row_bytes()..][..self.layout.row_bytes()]
+    }
+
     pub fn to_picture(self) -> Picture {
         Picture { layout: self.layout, data: self.data[..used_bytes(self.layout, self.data)].to_vec() }
     }

@@ -1,0 +1,87 @@
+// Reading and writing 16 pixels of each format. Rows are packed, so a picture is one long run of pixels:
+// `at` is a multiple of 16 in it, and only the last work-item meets its end.
+
+// Bytes `at` to `at + 15` of a buffer of `size`. GPUs move them in one access only if told the alignment.
+INLINE uchar16 read_block(__global const uchar *src, int at, int size) {
+    if (at + 16 <= size) return IS_GPU ? as_uchar16(*(__global const uint4 *)(src + at)) : load(src + at);
+    uchar lanes[16];
+    for (int i = 0; i < 16; i++) lanes[i] = at + i < size ? src[at + i] : 0;
+    return from_array(lanes);
+}
+
+INLINE void write_block(uchar16 bytes, __global uchar *dst, int at, int size) {
+    if (IS_GPU && at + 16 <= size) *(__global uint4 *)(dst + at) = as_uint4(bytes);
+    else store(bytes, dst + at, size - at);
+}
+
+INLINE Pixels read_gray(__global const uchar *src, int at, int count, int width) {
+    uchar16 level = read_block(src, at, count);
+    Pixels pixels = {level, level, level};
+    return pixels;
+}
+
+INLINE Pixels read_rgb(__global const uchar *src, int at, int count, int width) {
+    return split_channels(read_block(src, 3 * at, 3 * count), read_block(src, 3 * at + 16, 3 * count),
+                          read_block(src, 3 * at + 32, 3 * count));
+}
+
+// `chroma` holds a U and a V for each pair of pixels.
+INLINE Pixels with_chroma(uchar16 luma, uchar16 chroma) {
+    Pixels pixels = {luma, chroma.s0022446688aaccee, chroma.s1133557799bbddff};
+    return pixels;
+}
+
+INLINE Pixels read_yuyv(__global const uchar *src, int at, int count, int width) {
+    uchar16 p = read_block(src, 2 * at, 2 * count), q = read_block(src, 2 * at + 16, 2 * count);
+    return with_chroma((uchar16)(p.even, q.even), (uchar16)(p.odd, q.odd));
+}
+
+INLINE Pixels read_uyvy(__global const uchar *src, int at, int count, int width) {
+    uchar16 p = read_block(src, 2 * at, 2 * count), q = read_block(src, 2 * at + 16, 2 * count);
+    return with_chroma((uchar16)(p.odd, q.odd), (uchar16)(p.even, q.even));
+}
+
+// The chroma of 4:2:0 for pixels that may run on into the next rows. Samples are `stride` bytes apart,
+// and each V lies `v_offset` bytes after its U.
+INLINE uchar16 gather_chroma(__global const uchar *src, int at, int count, int width, int stride, int v_offset) {
+    uchar lanes[16];
+    for (int i = 0; i < 16; i += 2) {
+        int pixel = min(at + i, count - 2);
+        int u = count + (pixel / width / 2 * width + pixel % width) / 2 * stride;
+        lanes[i] = src[u];
+        lanes[i + 1] = src[u + v_offset];
+    }
+    return from_array(lanes);
+}
+
+INLINE Pixels read_nv12(__global const uchar *src, int at, int count, int width) {
+    int y = at / width, x = at - y * width;
+    uchar16 chroma = x + 16 <= width ? load(src + count + y / 2 * width + x) : gather_chroma(src, at, count, width, 2, 1);
+    return with_chroma(read_block(src, at, count), chroma);
+}
+
+INLINE Pixels read_i420(__global const uchar *src, int at, int count, int width) {
+    int y = at / width, x = at - y * width;
+    uchar16 chroma;
+    if (x + 16 <= width) {
+        __global const uchar *u = src + count + (y / 2 * width + x) / 2;
+        chroma = ((uchar16)(vload8(0, u), vload8(0, u + count / 4))).s08192a3b4c5d6e7f;
+    } else {
+        chroma = gather_chroma(src, at, count, width, 1, count / 4);
+    }
+    return with_chroma(read_block(src, at, count), chroma);
+}
+
+INLINE void write_gray(Pixels pixels, __global uchar *dst, int at, int count) {
+    write_block(pixels.a, dst, at, count);
+}
+
+INLINE void write_rgb(Pixels pixels, __global uchar *dst, int at, int count) {
+    uchar16 r = pixels.a, g = pixels.b, b = pixels.c;
+    uchar16 first = (uchar16)(r.s0, g.s0, b.s0, r.s1, g.s1, b.s1, r.s2, g.s2, b.s2, r.s3, g.s3, b.s3, r.s4, g.s4, b.s4, r.s5);
+    uchar16 second = (uchar16)(g.s5, b.s5, r.s6, g.s6, b.s6, r.s7, g.s7, b.s7, r.s8, g.s8, b.s8, r.s9, g.s9, b.s9, r.sa, g.sa);
+    uchar16 third = (uchar16)(b.sa, r.sb, g.sb, b.sb, r.sc, g.sc, b.sc, r.sd, g.sd, b.sd, r.se, g.se, b.se, r.sf, g.sf, b.sf);
+    write_block(first, dst, 3 * at, 3 * count);
+    write_block(second, dst, 3 * at + 16, 3 * count);
+    write_block(third, dst, 3 * at + 32, 3 * count);
+}

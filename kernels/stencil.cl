@@ -1,0 +1,46 @@
+// Reading a pixel's neighbours, in pictures of CHANNELS bytes a pixel.
+//
+// A filter that treats channels alike sees a row as bytes, with neighbours CHANNELS bytes apart. Its body
+// takes a constant `inside` and is inlined twice, so that only work-items at the sides pay for borders.
+
+// The position in 0..length-1 that stands for `at`.
+INLINE int bordered(int at, int length) {
+#ifdef BORDER_REFLECTS
+    if (length == 1) return 0;
+    while (at < 0 || at >= length) at = at < 0 ? -at : 2 * (length - 1) - at;
+    return at;
+#else
+    return at < 0 ? 0 : at < length ? at : length - 1;
+#endif
+}
+
+INLINE __global const uchar *row_at(__global const uchar *src, int y, int width, int height) {
+    return src + bordered(y, height) * width * CHANNELS;
+}
+
+// Whether the vector at byte x of a row can move `left` and `right` pixels and stay in the row.
+INLINE bool is_inside(int x, int left, int right, int width) {
+    return x >= left * CHANNELS && x + LANES + right * CHANNELS <= width * CHANNELS;
+}
+
+static __attribute__((noinline)) ucharN gather(__global const uchar *row, int x, int dx, int width, uchar outside) {
+    uchar lanes[LANES];
+    for (int i = 0; i < LANES; i++) {
+        int column = (x + i) / CHANNELS + dx;
+        lanes[i] = row[bordered(column, width) * CHANNELS + (x + i) % CHANNELS];
+#ifdef BORDER_VALUE
+        if (column < 0 || column >= width) lanes[i] = outside;
+#endif
+    }
+    return from_array(lanes);
+}
+
+// The bytes dx pixels to the right of byte x. With a constant border, `outside` is that constant.
+INLINE ucharN beside_or(__global const uchar *row, int x, int dx, int width, bool inside, uchar outside) {
+    if (inside || is_inside(x, -dx, dx, width)) return load(row + x + dx * CHANNELS);
+    return gather(row, x, dx, width, outside);
+}
+
+INLINE ucharN beside(__global const uchar *row, int x, int dx, int width, bool inside) {
+    return beside_or(row, x, dx, width, inside, 0);
+}

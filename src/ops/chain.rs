@@ -1,0 +1,188 @@
+//! A chain of ops as text: `gray,gaussian:size=5,dilate:shape=ellipse:size=5`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::kind::Values;
+use super::{OpError, OpKind};
+
+pub const MAX_OPS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Chain(pub Vec<OpSpec>);
+
+/// One op, with the parameters that the user gave, in their order and spelling.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OpSpec {
+    pub name: String,
+    pub params: Vec<(String, String)>,
+}
+
+impl OpSpec {
+    /// The op with every parameter at its default.
+    pub fn new(kind: &OpKind) -> Self {
+        Self { name: kind.name.to_owned(), params: Vec::new() }
+    }
+
+    pub fn kind(&self) -> Result<&'static OpKind, OpError> {
+        OpKind::named(&self.name)
+    }
+
+    /// A parameter's value, or else its default. `None` if the op has no such parameter.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        match self.params.iter().find(|(given, _)| given == name) {
+            Some((_, value)) => Some(value),
+            None => Some(self.kind().ok()?.param(name).ok()?.default),
+        }
+    }
+
+    /// Sets a parameter. A value that is not valid leaves the op as it was.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), OpError> {
+        let mut changed = self.clone();
+        match changed.params.iter_mut().find(|(given, _)| given == name) {
+            Some((_, old)) => value.clone_into(old),
+            None => changed.params.push((name.to_owned(), value.to_owned())),
+        }
+        *self = changed.checked()?;
+        Ok(())
+    }
+
+    fn checked(self) -> Result<Self, OpError> {
+        Values::check(&self)?.build()?;
+        Ok(self)
+    }
+
+    fn parse_unchecked(text: &str) -> Result<Self, OpError> {
+        let mut parts = split_outside_quotes(text, ':');
+        let op = parts.next().unwrap_or_default().to_owned();
+        let params = parts.map(|part| match part.split_once('=') {
+            Some((name, value)) => Ok((name.trim().to_owned(), unquote(value.trim(), part)?)),
+            None => Err(OpError::NoValue { op: op.clone(), text: part.to_owned() }),
+        });
+        Ok(Self { params: params.collect::<Result<_, _>>()?, name: op })
+    }
+}
+
+/// The trimmed, non-empty parts between separators.
+fn split_outside_quotes(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    let mut quoted = false;
+    let splits = move |c| {
+        quoted ^= c == '"';
+        c == separator && !quoted
+    };
+    text.split(splits).map(str::trim).filter(|part| !part.is_empty())
+}
+
+fn unquote(value: &str, context: &str) -> Result<String, OpError> {
+    match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if !inner.replace("\"\"", "").contains('"') => Ok(inner.replace("\"\"", "\"")),
+        None if !value.contains('"') => Ok(value.to_owned()),
+        _ => Err(OpError::Quotes(context.to_owned())),
+    }
+}
+
+impl fmt::Display for OpSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.params.iter().try_for_each(|(name, value)| {
+            if value.contains([',', ':', '"']) || value.trim() != value {
+                write!(f, ":{name}=\"{}\"", value.replace('"', "\"\""))
+            } else {
+                write!(f, ":{name}={value}")
+            }
+        })
+    }
+}
+
+impl FromStr for Chain {
+    type Err = OpError;
+
+    fn from_str(text: &str) -> Result<Self, OpError> {
+        let parts: Vec<_> = split_outside_quotes(text, ',').collect();
+        if parts.len() > MAX_OPS {
+            return Err(OpError::TooLong(parts.len()));
+        }
+        let ops = parts.into_iter().map(|part| OpSpec::parse_unchecked(part)?.checked());
+        ops.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(OpSpec::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl Default for Chain {
+    fn default() -> Self {
+        "gray,gaussian:size=5,dilate:shape=ellipse:size=5".parse().expect("the default chain is valid")
+    }
+}
+
+impl TryFrom<String> for Chain {
+    type Error = OpError;
+
+    fn try_from(text: String) -> Result<Self, OpError> {
+        text.parse()
+    }
+}
+
+impl From<Chain> for String {
+    fn from(chain: Chain) -> Self {
+        chain.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spaces_and_stray_separators_are_ignored() {
+        let chain: Chain = " gray ,\n gaussian : size = \"7\" ,".parse().unwrap();
+        assert_eq!(chain.to_string(), "gray,gaussian:size=7");
+        assert_eq!("".parse(), Ok(Chain(Vec::new())));
+    }
+
+    #[test]
+    fn any_value_survives_printing_and_parsing() {
+        for value in ["plain", "a,b", r"C:\kernels\a.cl", "say \"x\", twice", " padded ", "a=b", "", "\""] {
+            let spec = OpSpec { name: "op".to_owned(), params: vec![("file".to_owned(), value.to_owned())] };
+            let text = format!("{spec},{spec}");
+            let parsed: Vec<_> = split_outside_quotes(&text, ',').map(OpSpec::parse_unchecked).collect();
+            assert_eq!(parsed, [Ok(spec.clone()), Ok(spec)]);
+        }
+    }
+
+    #[test]
+    fn mistakes_name_what_is_valid() {
+        for (text, expected) in [
+            ("blur", "gaussian"),
+            ("gaussian:radius=2", "size, sigma"),
+            ("gray:size=2", "it takes none"),
+            ("gaussian:size=4", "an odd number from 1 to 99"),
+            ("gaussian:sigma=NaN", "a number from 0"),
+            ("gaussian:size=3:size=5", "given twice"),
+            ("gaussian:5", "name=value"),
+            ("gaussian:size=\"5", "quotes"),
+            ("dilate:shape=star", "rect, ellipse, cross"),
+            ("dilate:size=3:anchor=3x0", "inside the 3x3 element"),
+            (&"null,".repeat(MAX_OPS + 1), "the limit is 256"),
+        ] {
+            let message = text.parse::<Chain>().unwrap_err().to_string();
+            assert!(message.contains(expected), "{text}: {message}");
+        }
+    }
+
+    #[test]
+    fn a_refused_value_changes_nothing() {
+        let mut spec = OpSpec::new(OpKind::named("gaussian").unwrap());
+        assert_eq!(spec.get("size"), Some("5"));
+        spec.set("size", "9").unwrap();
+        assert!(spec.set("size", "8").is_err());
+        assert_eq!(spec.to_string(), "gaussian:size=9");
+    }
+}

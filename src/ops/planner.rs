@@ -1,0 +1,114 @@
+//! Puts a [`Plan`] together: the program's text, its buffers and its launches.
+
+use std::fmt::{Display, Write};
+
+use super::plan::{Arg, Launch, Plan, Slot, Step, Target};
+use crate::picture::Layout;
+
+const LANES_SOURCE: &str = include_str!("../../kernels/lanes.cl");
+const STENCIL_SOURCE: &str = include_str!("../../kernels/stencil.cl");
+
+/// What a filter sees outside the picture.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Border {
+    /// `c b | a b c`, OpenCV's default.
+    Reflect,
+    /// `a a | a b c`
+    Replicate,
+    Constant(u8),
+}
+
+pub struct Planner<'a> {
+    target: &'a Target,
+    input: Layout,
+    /// How many values a work-item handles side by side.
+    lanes: usize,
+    defines: String,
+    library: String,
+    plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    /// A plan whose vectors suit the device: CPUs fill their registers, GPUs want more work-items.
+    pub fn new(input: Layout, target: &'a Target) -> Self {
+        Self::with_lanes(input, target, if target.is_gpu { 4 } else { 16 })
+    }
+
+    pub fn with_lanes(input: Layout, target: &'a Target, lanes: usize) -> Self {
+        // Without -w, Clang-based drivers print a remark on stderr for vectors wider than a register.
+        let plan = Plan { options: "-cl-std=CL1.2 -w".to_owned(), ..Plan::default() };
+        let mut planner = Self { target, input, lanes, defines: String::new(), library: String::new(), plan };
+        planner.define("LANES", lanes).include(LANES_SOURCE);
+        planner
+    }
+
+    /// Adds a compile-time constant. Each new value costs a build, so what users tune is an argument.
+    pub fn define(&mut self, name: &str, value: impl Display) -> &mut Self {
+        writeln!(self.defines, "#define {name} {value}").expect("strings take any text");
+        self
+    }
+
+    pub fn include(&mut self, source: &str) -> &mut Self {
+        self.library.extend(["\n", source]);
+        self
+    }
+
+    /// Adds the functions that read a pixel's neighbours.
+    pub fn stencil(&mut self, border: Border) -> &mut Self {
+        match border {
+            Border::Reflect => self.define("BORDER_REFLECTS", 1),
+            Border::Replicate => self,
+            Border::Constant(value) => self.define("BORDER_VALUE", value),
+        };
+        self.define("CHANNELS", self.input.channels()).include(STENCIL_SOURCE)
+    }
+
+    pub fn scratch(&mut self, bytes: usize) -> Slot {
+        self.plan.scratch.push(bytes);
+        Slot::Scratch(self.plan.scratch.len() - 1)
+    }
+
+    pub fn constant<T: bytemuck::Pod>(&mut self, table: &[T]) -> Slot {
+        self.plan.constants.push(bytemuck::cast_slice(table).to_vec());
+        Slot::Constant(self.plan.constants.len() - 1)
+    }
+
+    /// Work-items that each take one vector of a row's bytes, in `rows` rows.
+    pub fn per_bytes(&self, rows: usize) -> [usize; 2] {
+        [self.input.row_bytes().div_ceil(self.lanes), (self.input.height as usize).div_ceil(rows)]
+    }
+
+    /// Work-items that each take one vector of a row's pixels.
+    pub fn per_pixels(&self) -> [usize; 2] {
+        [(self.input.width as usize).div_ceil(self.lanes), self.input.height as usize]
+    }
+
+    /// Launches a kernel whose arguments are `buffers`, the input's width and height, and `values`.
+    pub fn launch(&mut self, kernel: &str, items: [usize; 2], buffers: &[Slot], values: &[Arg]) {
+        let group = if self.target.is_gpu { [32, 4] } else { [32, 2] };
+        self.launch_in_groups(kernel, items, group, buffers, values);
+    }
+
+    pub fn launch_in_groups(
+        &mut self,
+        kernel: &str,
+        items: [usize; 2],
+        group: [usize; 2],
+        buffers: &[Slot],
+        values: &[Arg],
+    ) {
+        let size = [self.input.width, self.input.height].map(|side| Arg::Int(side as i32));
+        let args = buffers.iter().map(|&slot| Arg::Buffer(slot)).chain(size).chain(values.iter().copied());
+        let shape = self.target.grid(items, group);
+        self.plan.steps.push(Step::Launch(Launch { kernel: kernel.to_owned(), args: args.collect(), shape }));
+    }
+
+    pub fn finish(self) -> Plan {
+        Plan { source: (self.defines + &self.library).into(), ..self.plan }
+    }
+}
+
+/// Items as a C initialiser list.
+pub fn c_list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    format!("{{{}}}", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,125 @@
+//! From a chain and an input layout to the stages that run: conversions put in, per-pixel ops merged.
+
+use super::kind::{Takes, Values};
+use super::pixel::{self, PixelRun};
+use super::plan::{Plan, Target};
+use super::{Chain, Op, OpError, OpKind, OpSpec, yuv};
+use crate::picture::{Format, Layout, View};
+
+/// One step of a pipeline, fixed to its input.
+pub struct Stage {
+    /// The op as the user wrote it. Merged ops are joined by `+`.
+    pub label: String,
+    pub input: Layout,
+    pub output: Layout,
+    /// A conversion that the chain needs and does not name.
+    pub inserted: bool,
+    op: Box<dyn Op>,
+}
+
+impl Stage {
+    pub fn plan(&self, target: &Target) -> Plan {
+        self.op.plan(self.input, target)
+    }
+
+    /// Runs the stage on the CPU. `output` has room for the output layout, and may hold anything.
+    pub fn reference(&self, input: &[u8], output: &mut [u8]) {
+        let data = &input[..input.len().min(self.input.bytes())];
+        self.op.reference(View { layout: self.input, data }, &mut output[..self.output.bytes()]);
+    }
+}
+
+/// The stages that carry out `chain`. An op that would convert a format to itself has none.
+pub fn resolve(chain: &Chain, input: Layout, fuse: bool) -> Result<Vec<Stage>, OpError> {
+    let mut stages = Stages { list: Vec::new(), layout: input };
+    if input.format.is_yuv() && chain.0.first().is_none_or(|first| first.name != yuv::YUV.name) {
+        stages.push(&OpSpec::new(&yuv::YUV), true)?;
+    }
+    for spec in &chain.0 {
+        if let Some(conversion) = conversion(spec.kind()?, stages.layout.format)? {
+            stages.push(&OpSpec::new(conversion), true)?;
+        }
+        stages.push(spec, false)?;
+    }
+    Ok(if fuse { merge_per_pixel(stages.list) } else { stages.list })
+}
+
+struct Stages {
+    list: Vec<Stage>,
+    /// What the last stage gives.
+    layout: Layout,
+}
+
+impl Stages {
+    fn push(&mut self, spec: &OpSpec, inserted: bool) -> Result<(), OpError> {
+        let op = Values::check(spec)?.build()?;
+        let input = self.layout;
+        if !op.pixel_step().is_some_and(|step| step.changes_nothing(input.format)) {
+            self.layout = op.output(input);
+            self.list.push(Stage { label: spec.to_string(), input, output: self.layout, inserted, op });
+        }
+        Ok(())
+    }
+}
+
+/// The op that must come first for `kind` to work on `format`.
+fn conversion(kind: &OpKind, format: Format) -> Result<Option<&'static OpKind>, OpError> {
+    match (kind.takes, format) {
+        (Takes::Anything, _) => Ok(None),
+        (Takes::Yuv, _) if !format.is_yuv() => Err(OpError::NotYuv(format)),
+        (_, Format::Weights | Format::Points) => Err(OpError::NotAPicture { op: kind.name, format }),
+        (Takes::Gray, Format::Rgb) => Ok(Some(&pixel::GRAY)),
+        (Takes::Rgb, Format::Gray) => Ok(Some(&pixel::RGB)),
+        _ => Ok(None),
+    }
+}
+
+fn merge_per_pixel(stages: Vec<Stage>) -> Vec<Stage> {
+    let mut merged: Vec<Stage> = Vec::new();
+    let mut run = Vec::new();
+    for stage in stages {
+        match stage.op.pixel_step() {
+            Some(step) => run.push(step),
+            None => run.clear(),
+        }
+        match merged.last_mut() {
+            Some(last) if run.len() > 1 => {
+                last.label = format!("{}+{}", last.label, stage.label);
+                last.output = stage.output;
+                last.inserted &= stage.inserted;
+                last.op = Box::new(PixelRun(run.clone()));
+            }
+            _ => merged.push(stage),
+        }
+        if run.len() == pixel::MAX_RUN {
+            run.clear();
+        }
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The stages' labels, with inserted ones in brackets.
+    fn labels(chain: &str, format: Format, fuse: bool) -> Result<String, OpError> {
+        let stages = resolve(&chain.parse()?, Layout::new(format, 8, 8).unwrap(), fuse)?;
+        let label = |s: &Stage| if s.inserted { format!("({})", s.label) } else { s.label.clone() };
+        Ok(stages.iter().map(label).collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn conversions_appear_only_where_needed() {
+        assert_eq!(labels("", Format::Nv12, false).unwrap(), "(yuv)");
+        assert_eq!(labels("yuv:variant=clamp,box", Format::Yuyv, false).unwrap(), "yuv:variant=clamp box");
+        assert_eq!(labels("gray,box", Format::Gray, false).unwrap(), "box");
+        assert_eq!(labels("yuv", Format::Rgb, false), Err(OpError::NotYuv(Format::Rgb)));
+    }
+
+    #[test]
+    fn only_neighbouring_per_pixel_ops_merge() {
+        let merged = labels("gray,box,threshold,rgb,null,gray", Format::Yuyv, true);
+        assert_eq!(merged.unwrap(), "yuv+gray box threshold+rgb null gray");
+    }
+}
