@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::camera::CameraProblem;
+use super::replay::Replay;
 use super::{Next, Opened, Reader, SourceError, SourceInfo, SourceSpec};
 
 /// How many frames are decoded ahead.
@@ -27,6 +28,9 @@ pub struct Feed {
     thread: Receiver<Result<SourceInfo, SourceError>>,
     /// The index of the camera, if it is one.
     camera: Option<u32>,
+    replay: Replay,
+    looping: bool,
+    /// A pass is over, and the next has not begun.
     ended: bool,
 }
 
@@ -39,17 +43,16 @@ struct Shared {
 }
 
 struct State {
-    /// Every pass ends in [`Next::End`], looping or not, so that the consumer alone decides where to stop.
     queue: VecDeque<Item>,
-    looping: bool,
-    /// The passes that the consumer has begun. It may begin one and stop looping before the reader wakes.
-    passes_wanted: u64,
+    /// The passes that the consumer has asked the reader for.
+    passes: u64,
     /// One of the two sides has gone.
     closed: bool,
     last_delivery: Instant,
 }
 
 impl Feed {
+    /// Returns once the first frame is ready, or a camera has started.
     pub fn open(spec: &SourceSpec, looping: bool) -> Result<Self, SourceError> {
         let camera = if let SourceSpec::Camera { index, .. } = spec { Some(*index) } else { None };
         let spec = spec.clone();
@@ -61,21 +64,14 @@ impl Feed {
         camera: Option<u32>,
         looping: bool,
     ) -> Result<Self, SourceError> {
-        let state = State {
-            queue: VecDeque::new(),
-            looping,
-            passes_wanted: 1,
-            closed: false,
-            last_delivery: Instant::now(),
-        };
+        let state = State { queue: VecDeque::new(), passes: 1, closed: false, last_delivery: Instant::now() };
         let shared =
             Arc::new(Shared { state: Mutex::new(state), filled: Condvar::new(), wanted: Condvar::new() });
         let (opened, thread) = mpsc::channel();
         let producer = Producer(Arc::clone(&shared));
-        let work = move || match open() {
+        let work = move || match open().and_then(|opened| producer.prime(opened)) {
             Ok((info, mut reader)) => {
                 let live = info.live;
-                producer.0.lock().last_delivery = Instant::now();
                 if opened.send(Ok(info)).is_ok()
                     && let Err(error) = producer.pump(reader.as_mut(), live)
                 {
@@ -90,7 +86,8 @@ impl Feed {
             (Err(RecvTimeoutError::Timeout), Some(index)) => return Err(stalled(index)),
             (Err(_), _) => return Err(SourceError::Stopped),
         };
-        Ok(Self { info, shared, thread, camera, ended: false })
+        let replay = Replay::new(info.ends);
+        Ok(Self { info, shared, thread, camera, replay, looping, ended: false })
     }
 
     pub fn info(&self) -> &SourceInfo {
@@ -99,44 +96,56 @@ impl Feed {
 
     /// Turning looping on also restarts a source that had ended.
     pub fn set_looping(&mut self, looping: bool) {
-        let mut state = self.shared.lock();
-        state.looping = looping;
-        state.passes_wanted += u64::from(self.ended && looping);
-        self.ended &= !looping;
-        self.shared.wanted.notify_one();
+        self.looping = looping;
+        if self.ended && looping {
+            self.restart();
+        }
     }
 
     /// Waits up to `timeout`; zero polls. An error is final.
     pub fn next(&mut self, timeout: Duration) -> Item {
-        let mut state = self.shared.lock();
-        let started = Instant::now();
         while !self.ended {
-            match state.queue.pop_front() {
-                Some(Ok(Next::End)) => {
-                    self.ended = !state.looping;
-                    state.passes_wanted += u64::from(state.looping);
-                    self.shared.wanted.notify_one();
-                }
-                Some(item) => {
-                    drop(state);
-                    self.shared.wanted.notify_one();
-                    return item;
-                }
-                None if state.closed => return Err(SourceError::Stopped),
-                None => {
-                    if let Some(index) = self.camera.filter(|_| state.last_delivery.elapsed() > STALL) {
-                        return Err(stalled(index));
-                    }
-                    let left = timeout.saturating_sub(started.elapsed()).min(STALL);
-                    if left.is_zero() {
-                        return Ok(Next::Pending);
-                    }
-                    let woken = self.shared.filled.wait_timeout(state, left);
-                    state = woken.unwrap_or_else(PoisonError::into_inner).0;
-                }
+            match self.replay.next().map_or_else(|| self.receive(timeout), Ok)? {
+                Next::End if self.looping || !self.info.ends => self.restart(),
+                Next::End => self.ended = true,
+                next => return Ok(next),
             }
         }
         Ok(Next::End)
+    }
+
+    fn restart(&mut self) {
+        self.ended = false;
+        if !self.replay.restart() {
+            self.shared.lock().passes += 1;
+            self.shared.wanted.notify_one();
+        }
+    }
+
+    fn receive(&mut self, timeout: Duration) -> Item {
+        let started = Instant::now();
+        let mut state = self.shared.lock();
+        loop {
+            if let Some(item) = state.queue.pop_front() {
+                drop(state);
+                self.shared.wanted.notify_one();
+                if let Ok(Next::Frame(picture)) = &item {
+                    self.replay.keep(picture);
+                }
+                return item;
+            }
+            if state.closed {
+                return Err(SourceError::Stopped);
+            }
+            if let Some(index) = self.camera.filter(|_| state.last_delivery.elapsed() > STALL) {
+                return Err(stalled(index));
+            }
+            let left = timeout.saturating_sub(started.elapsed()).min(SILENT);
+            if left.is_zero() {
+                return Ok(Next::Pending);
+            }
+            state = self.shared.filled.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0;
+        }
     }
 }
 
@@ -151,7 +160,7 @@ impl Drop for Feed {
 }
 
 fn stalled(index: u32) -> SourceError {
-    SourceError::Camera { index, problem: CameraProblem::Stalled(STALL.as_secs()) }
+    CameraProblem::Stalled(STALL.as_secs()).at(index)
 }
 
 impl Shared {
@@ -172,13 +181,25 @@ impl Shared {
 struct Producer(Arc<Shared>);
 
 impl Producer {
+    /// Reads up to the first frame, so that a file that has none fails to open.
+    fn prime(&self, (info, mut reader): Opened) -> Result<Opened, SourceError> {
+        self.0.lock().last_delivery = Instant::now();
+        let mut ready = info.live;
+        while !ready {
+            let next = reader.read()?;
+            ready = matches!(next, Next::Frame(_));
+            self.push(Ok(next), false);
+        }
+        Ok((info, reader))
+    }
+
     fn pump(&self, reader: &mut dyn Reader, live: bool) -> Result<(), SourceError> {
         let mut passes = 1;
         while self.wait_until(|state| live || state.queue.len() < DEPTH) {
             match reader.read()? {
                 Next::End => {
                     self.push(Ok(Next::End), live);
-                    if self.wait_until(|state| state.looping || state.passes_wanted > passes) {
+                    if self.wait_until(|state| state.passes > passes) {
                         reader.rewind()?;
                     }
                     passes += 1;

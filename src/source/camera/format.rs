@@ -2,7 +2,15 @@
 
 use std::fmt;
 
+use nokhwa::utils::FrameFormat;
 use serde::{Deserialize, Serialize};
+
+use super::CameraProblem;
+
+/// With no format asked for, the size nearest to this is taken, among those that move smoothly.
+const USUAL_PIXELS: u32 = 1280 * 720;
+const SMOOTH_FPS: u32 = 25;
+const USUAL_FPS: u32 = 30;
 
 /// In order of preference: the first two go to the device as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,6 +37,17 @@ impl CameraPixels {
             Self::Gray => "gray",
         }
     }
+
+    pub(super) fn in_nokhwa(self) -> FrameFormat {
+        match self {
+            Self::Yuyv => FrameFormat::YUYV,
+            Self::Nv12 => FrameFormat::NV12,
+            Self::Mjpeg => FrameFormat::MJPEG,
+            Self::Rgb => FrameFormat::RAWRGB,
+            Self::Bgr => FrameFormat::RAWBGR,
+            Self::Gray => FrameFormat::GRAY,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,4 +65,44 @@ impl fmt::Display for CameraFormat {
         write!(f, "{}x{}:{}", self.width, self.height, self.pixels.name())?;
         self.fps.map_or(Ok(()), |fps| write!(f, ":{fps}"))
     }
+}
+
+impl From<CameraFormat> for nokhwa::utils::CameraFormat {
+    fn from(format: CameraFormat) -> Self {
+        Self::new_from(
+            format.width,
+            format.height,
+            format.pixels.in_nokhwa(),
+            format.fps.unwrap_or(USUAL_FPS),
+        )
+    }
+}
+
+pub fn choose(offered: &[CameraFormat], wanted: Option<CameraFormat>) -> Result<CameraFormat, CameraProblem> {
+    let Some(wanted) = wanted else {
+        let rank = |format: &&CameraFormat| {
+            let fps = format.fps.unwrap_or(0);
+            (
+                SMOOTH_FPS.saturating_sub(fps),
+                format.pixels > CameraPixels::Nv12,
+                (format.width * format.height).abs_diff(USUAL_PIXELS),
+                format.pixels,
+                fps.abs_diff(USUAL_FPS),
+            )
+        };
+        return offered.iter().min_by_key(rank).copied().ok_or(CameraProblem::NoUsableFormat);
+    };
+    let any_rate = |format: &CameraFormat| CameraFormat { fps: None, ..*format };
+    let alike: Vec<_> =
+        offered.iter().copied().filter(|format| any_rate(format) == any_rate(&wanted)).collect();
+    let fitting = alike.iter().filter(|format| wanted.fps.is_none() || format.fps == wanted.fps);
+    fitting.max_by_key(|format| format.fps).copied().ok_or_else(|| {
+        let mut near = if alike.is_empty() { offered.iter().map(any_rate).collect() } else { alike.clone() };
+        near.dedup();
+        if near.iter().any(|format| format.pixels == wanted.pixels) {
+            near.retain(|format| format.pixels == wanted.pixels);
+        }
+        let offered = near.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        CameraProblem::NoSuchFormat { wanted: wanted.to_string(), offered }
+    })
 }

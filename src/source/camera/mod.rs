@@ -1,12 +1,20 @@
-//! Webcams.
+//! Webcams, streamed through nokhwa.
 
 mod format;
+mod problem;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod system;
+mod unpack;
 
+use nokhwa::utils::{CameraIndex, RequestedFormat, RequestedFormatType};
 use serde::{Deserialize, Serialize};
 
 pub use format::{CameraFormat, CameraPixels};
+pub use problem::CameraProblem;
 
-use super::SourceError;
+use self::unpack::Unpacker;
+use super::{Next, Opened, Reader, SourceError, SourceInfo};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CameraInfo {
@@ -17,12 +25,71 @@ pub struct CameraInfo {
     pub problem: Option<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum CameraProblem {
-    #[error("has sent no frame for {0} s: unplug it and plug it in again, or try a smaller format")]
-    Stalled(u64),
+struct Camera {
+    index: u32,
+    device: nokhwa::Camera,
+    unpacker: Unpacker,
 }
 
+/// Asks the drivers, so the window's process must not call it.
 pub fn list_cameras() -> Result<Vec<CameraInfo>, SourceError> {
-    Err(SourceError::Stopped)
+    let describe = |(index, name)| match formats(index) {
+        Ok(formats) => Some(CameraInfo { index, name, formats, problem: None }),
+        Err(CameraProblem::NotACamera) => None,
+        Err(problem) => Some(CameraInfo {
+            index,
+            name,
+            formats: Vec::new(),
+            problem: Some(problem.at(index).to_string()),
+        }),
+    };
+    let mut cameras: Vec<_> = devices()?.into_iter().filter_map(describe).collect();
+    cameras.sort_by_key(|camera| camera.index);
+    Ok(cameras)
+}
+
+fn devices() -> Result<Vec<(u32, String)>, SourceError> {
+    system::ask_permission();
+    let found = nokhwa::query(nokhwa::utils::ApiBackend::Auto);
+    let found = found.map_err(|error| SourceError::Listing(error.to_string()))?;
+    let named = |info: &nokhwa::utils::CameraInfo| Some((info.index().as_index().ok()?, info.human_name()));
+    Ok(found.iter().filter_map(named).collect())
+}
+
+fn formats(index: u32) -> Result<Vec<CameraFormat>, CameraProblem> {
+    let mut formats = system::formats(index)?;
+    formats.retain(|format| unpack::layout(*format).is_ok());
+    formats.sort_by_key(|format| (format.pixels, format.width, format.height, std::cmp::Reverse(format.fps)));
+    formats.dedup();
+    if formats.is_empty() { Err(CameraProblem::NoUsableFormat) } else { Ok(formats) }
+}
+
+pub(super) fn open(index: u32, wanted: Option<CameraFormat>) -> Result<Opened, SourceError> {
+    if !devices()?.iter().any(|device| device.0 == index) {
+        let others =
+            list_cameras()?.into_iter().map(|camera| format!("camera:{} ({})", camera.index, camera.name));
+        return Err(CameraProblem::Missing(others.collect()).at(index));
+    }
+    start(index, wanted).map_err(|problem| problem.at(index))
+}
+
+fn start(index: u32, wanted: Option<CameraFormat>) -> Result<Opened, CameraProblem> {
+    let format = format::choose(&formats(index)?, wanted)?;
+    let stride_bytes = system::prepare(index, format)?;
+    let exact = nokhwa::utils::CameraFormat::from(format);
+    let kinds = [exact.format()];
+    let request = RequestedFormat::with_formats(RequestedFormatType::Exact(exact), &kinds);
+    let mut device = nokhwa::Camera::new(CameraIndex::Index(index), request).map_err(system::explain)?;
+    device.open_stream().map_err(system::explain)?;
+    let name = format!("{} ({format})", device.info().human_name());
+    let info =
+        SourceInfo { name, rate_fps: format.fps.map(f64::from), frame_count: None, ends: false, live: true };
+    Ok((info, Box::new(Camera { index, device, unpacker: Unpacker::new(format, stride_bytes)? })))
+}
+
+impl Reader for Camera {
+    fn read(&mut self) -> Result<Next, SourceError> {
+        let bytes = self.device.frame_raw().map_err(system::explain);
+        bytes.and_then(|bytes| self.unpacker.unpack(&bytes)).map_err(|problem| problem.at(self.index))
+    }
 }
