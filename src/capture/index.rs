@@ -1,0 +1,46 @@
+//! Finds the intervals that touch a span of time, by binary search, even when they overlap each other.
+
+use crate::record::{Nanos, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Interval<T> {
+    pub span: Span,
+    /// The latest end of this interval and all before it. Unlike the ends, it never decreases.
+    pub reach: Nanos,
+    pub item: T,
+}
+
+/// Intervals in order of their start.
+pub struct IntervalIndex<T>(Vec<Interval<T>>);
+
+impl<T> Default for IntervalIndex<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> IntervalIndex<T> {
+    /// Quick when intervals arrive nearly in order, as they do.
+    pub fn insert(&mut self, span: Span, item: T) {
+        let at = self.0.iter().rposition(|other| other.span.start <= span.start).map_or(0, |before| before + 1);
+        let reach = self.0[..at].last().map_or(span.end, |before| before.reach.max(span.end));
+        self.0.insert(at, Interval { span, reach, item });
+        for later in self.0[at + 1..].iter_mut().take_while(|later| later.reach < reach) {
+            later.reach = reach;
+        }
+    }
+
+    /// A run that holds every interval which overlaps `span`. Some in it may end before `span` starts.
+    pub fn near(&self, span: Span) -> &[Interval<T>] {
+        let rest = &self.0[self.0.partition_point(|interval| interval.reach <= span.start)..];
+        &rest[..rest.partition_point(|interval| interval.span.start < span.end)]
+    }
+
+    pub fn drop_before(&mut self, time: Nanos) {
+        self.0.drain(..self.0.partition_point(|interval| interval.reach <= time));
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+}

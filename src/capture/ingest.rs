@@ -1,0 +1,173 @@
+//! Takes records into the store.
+
+use super::commands::Placement;
+use super::tail::Tail;
+use super::{BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane};
+use crate::record::{
+    ApiClass, Call, Command, CommandId, Missing, Object, ObjectId, Record, ThreadId, Times,
+};
+
+impl Capture {
+    /// The record must come from a [`Decoder`](crate::record::Decoder), which checks its ids.
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Call(call) => self.add_call(call),
+            Record::Times(times) => self.add_times(times),
+            Record::Begin(begin) => {
+                // A restarted worker never reports on what the last one left open.
+                self.give_up_on_open_commands();
+                self.forget_open_objects();
+                if self.threads.is_empty() {
+                    self.begin = begin;
+                }
+                (self.end, self.closed) = (None, false);
+            }
+            Record::Text(text) => self.texts.push(text),
+            Record::Thread(info) => {
+                let id = ThreadId(self.threads.len() as u32);
+                self.threads.push(ThreadLane { id, info, calls: Tail::default() });
+            }
+            Record::Device(device) => self.devices.push(*device),
+            Record::Site(site) => {
+                self.sites.push(site);
+                self.site_totals.push(SiteTotals::default());
+            }
+            Record::Object(object) => {
+                let id = self.objects.push(object, self.now);
+                if let Object::Queue { device, out_of_order, label } = object {
+                    self.waits.open_queue(id, self.commands.claim_lane(device, label), out_of_order);
+                }
+            }
+            Record::Build(build) => self.objects.announced_build = Some(build),
+            Record::FrameEnd { thread, at } => {
+                self.now = self.now.max(at);
+                self.frames.push_cut(Cut { end: at, thread });
+            }
+            Record::Mark(mark) => {
+                // Settings that never got a frame of their own leave no mark.
+                self.marks.truncate(self.marks.partition_point(|earlier| earlier.frame < mark.frame));
+                self.marks.push(mark);
+            }
+            Record::Note(note) => self.notes.push(note),
+            Record::Lost(count) => self.lost_records = self.lost_records.saturating_add(count),
+            Record::End(end) => {
+                self.now = self.now.max(end.at);
+                self.end = Some(end);
+            }
+        }
+    }
+
+    /// Says that no more records will come, and accounts for the frames that were waiting for them.
+    pub fn close(&mut self) {
+        self.give_up_on_open_commands();
+        self.closed = true;
+        self.refresh();
+    }
+
+    fn give_up_on_open_commands(&mut self) {
+        for command in (self.commands.first_unresolved..self.commands.entries.end()).map(CommandId) {
+            self.add_times(Times { command, stamps: Err(Missing::NotCollected) });
+        }
+        self.close_blind_spots();
+    }
+
+    /// A dead worker's objects went with its process.
+    fn forget_open_objects(&mut self) {
+        let open: Vec<_> =
+            self.objects.iter().filter(|(_, entry)| entry.destroyed_at.is_none()).map(|(id, _)| id).collect();
+        open.into_iter().for_each(|id| self.destroy(id, self.now));
+    }
+
+    fn destroy(&mut self, id: ObjectId, at: crate::record::Nanos) {
+        if let Some(entry) = self.objects.get_mut(id) {
+            entry.destroyed_at = Some(at);
+        }
+        if let Some(lane) = self.waits.close_queue(id) {
+            self.commands.lanes[usize::from(lane)].in_use = false;
+        }
+    }
+
+    fn add_call(&mut self, mut call: Call) {
+        let calls = &self.threads[call.thread.index()].calls;
+        // Searches rely on a thread's calls being in order, whatever a stream says.
+        call.span.start = call.span.start.max(calls.kept().last().map_or(0, |last| last.span.end));
+        call.span.end = call.span.end.max(call.span.start);
+        self.now = self.now.max(call.span.end);
+
+        let at = CallRef::new(call.thread, calls.end());
+        let command = call.command.as_ref().map(|command| self.add_command(&call, command, at));
+        let entry = CallEntry::new(&call, command);
+        self.threads[call.thread.index()].calls.push(entry);
+
+        for id in entry.created() {
+            if let Some(object) = self.objects.get_mut(id) {
+                object.created = call.span;
+            }
+        }
+        if let Some(id) = entry.destroyed() {
+            self.destroy(id, call.span.end);
+        }
+        if matches!(call.api.class(), ApiClass::Build | ApiClass::Binary) {
+            self.compiles.insert(call.span, ());
+            if let Some((details, program)) = self.objects.announced_build.take().zip(call.object) {
+                self.objects.builds.push(BuildEntry { program, call: at, span: call.span, status: call.status, details });
+            }
+        }
+        if let Some(content) = call.content {
+            self.contents.insert(at, content);
+        }
+        if entry.is_sync() && call.status == 0 {
+            self.add_wait(&call, at, command);
+        }
+        let mut totals = self.totals;
+        self.count(&entry, &mut totals);
+        self.totals = totals;
+        if let Some(site) = call.site {
+            self.site_totals[site.index()].add_call(&entry);
+        }
+        self.frames.touch(call.span, call.frame);
+    }
+
+    fn add_command(&mut self, call: &Call, command: &Command, at: CallRef) -> CommandId {
+        let kernel = call.object.and_then(|id| self.objects.get_mut(id)).and_then(|entry| match entry.object {
+            Object::Kernel { program, name, .. } => {
+                entry.uses += 1;
+                Some((program, name))
+            }
+            _ => None,
+        });
+        for memory in &command.memory {
+            if let Some(entry) = self.objects.get_mut(memory.object) {
+                entry.uses += 1;
+            }
+        }
+        let id = CommandId(self.commands.entries.end());
+        let (lane, previous) = self.waits.enqueue(command.queue, id, call);
+        let kernel_name = kernel.map(|(_, name)| name);
+        self.commands.push(call, command, Placement { call: at, lane, kernel_name, previous });
+        if let Some(((program, name), entry)) = kernel.zip(self.commands.entries.get_mut(id.0)) {
+            entry.first_launch = self.first_launches.is_first(program, name, Commands::shape_number(entry));
+        }
+        id
+    }
+
+    fn add_times(&mut self, times: Times) {
+        let Some(command) = self.commands.resolve(times.command, times.stamps) else { return };
+        let Some(call) = self.call(command.call).copied() else { return };
+        self.frames.touch(call.span, call.frame_tag());
+        if let Some(site) = call.site() {
+            self.site_totals[site.index()].add_command(&command);
+        }
+        match times.stamps {
+            Ok(stamps) => {
+                self.now = self.now.max(stamps.run.end);
+                self.observe_start(times.command, &command);
+            }
+            Err(reason) if command.share().is_some() => {
+                *self.missing.entry(reason).or_default() += 1;
+                self.note_missing(times.command, &command, reason);
+            }
+            Err(_) => {}
+        }
+    }
+}

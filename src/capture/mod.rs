@@ -1,0 +1,116 @@
+//! The store: everything that a record stream said, indexed by time and accounted by frame.
+//!
+//! Feed it with [`Capture::apply`], and call [`Capture::refresh`] before reading frames. Frames are a pure
+//! function of the records and the cuts, so a live view and a reopened file agree.
+
+mod account;
+mod calls;
+mod commands;
+mod first_launch;
+mod frame;
+mod frames;
+mod index;
+mod ingest;
+mod kernels;
+mod load;
+mod objects;
+mod shares;
+mod stats;
+mod tail;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod trim;
+mod waits;
+mod warm_up;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use calls::{CallEntry, CallRef, ThreadLane};
+pub use commands::{CommandEntry, Commands, QueueLane};
+pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
+pub use frames::Cut;
+pub use kernels::{KernelRow, SiteTotals};
+pub use load::{LoadError, load, read};
+pub use objects::{BuildEntry, ObjectEntry, Objects};
+pub use shares::Share;
+pub use stats::Stats;
+
+use crate::record::{Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Site, SiteId, TextId};
+use index::IntervalIndex;
+
+#[derive(Default)]
+pub struct Capture {
+    pub begin: Begin,
+    /// None while the producer runs, and if the stream was cut off.
+    pub end: Option<End>,
+    pub devices: Vec<Device>,
+    pub sites: Vec<Site>,
+    pub site_totals: Vec<SiteTotals>,
+    pub threads: Vec<ThreadLane>,
+    pub commands: Commands,
+    pub objects: Objects,
+    pub marks: Vec<Mark>,
+    pub notes: Vec<Note>,
+    pub lost_records: u64,
+    /// Counts over the whole recording, teardown included. Trimming leaves them exact.
+    pub totals: Counts,
+    /// How many commands lack device times, for each reason.
+    pub missing: BTreeMap<Missing, u64>,
+    /// The latest time that any record has named.
+    pub now: Nanos,
+    /// Calls and commands before this have left memory.
+    pub detail_from: Nanos,
+    texts: Vec<Arc<str>>,
+    /// The fingerprints of what transfer calls sent or fetched.
+    contents: rustc_hash::FxHashMap<CallRef, u32>,
+    frames: frames::Frames,
+    /// Builds on any thread, and compilation inferred at first launches.
+    compiles: IntervalIndex<()>,
+    waits: waits::Waits,
+    first_launches: first_launch::FirstLaunches,
+    /// No more records will come, so no frame is held back for them.
+    closed: bool,
+}
+
+impl Capture {
+    pub fn text(&self, id: TextId) -> &str {
+        &self.texts[id.index()]
+    }
+
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.index()]
+    }
+
+    pub fn device(&self, id: DeviceId) -> &Device {
+        &self.devices[id.index()]
+    }
+
+    /// The device of the latest settings or, in a trace, the one that got the most commands.
+    pub fn main_device(&self) -> Option<&Device> {
+        let busiest = || self.commands.lanes.iter().max_by_key(|lane| lane.command_count).map(|lane| lane.device);
+        self.marks.last().and_then(|mark| mark.device).or_else(busiest).map(|id| self.device(id))
+    }
+
+    /// None if the call has left memory.
+    pub fn call(&self, at: CallRef) -> Option<&CallEntry> {
+        self.threads[at.thread().index()].calls.get(at.position())
+    }
+
+    /// The fingerprint of the host bytes that a call sent or fetched, if the producer took one.
+    pub fn content(&self, at: CallRef) -> Option<u32> {
+        self.contents.get(&at).copied()
+    }
+
+    /// The settings that a frame ran under.
+    pub fn mark_of(&self, frame: u32) -> Option<&Mark> {
+        self.marks[..self.marks.partition_point(|mark| mark.frame <= frame)].last()
+    }
+
+    /// The stream stopped without its producer having ended it.
+    pub fn is_cut_off(&self) -> bool {
+        self.closed && self.end.is_none()
+    }
+}

@@ -1,0 +1,137 @@
+//! Charges every instant of a frame to exactly one share.
+
+use crate::record::{Nanos, Span};
+
+/// In order of precedence: an instant goes to the first share that fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Share {
+    Kernel,
+    Upload,
+    Download,
+    Compile,
+    Objects,
+    Unknown,
+    Sync,
+    Api,
+    Idle,
+    Source,
+    Host,
+}
+
+impl Share {
+    /// In the order of the frame CSV, which is also the order in which to show them.
+    pub const ALL: [Self; 11] = [
+        Self::Compile,
+        Self::Objects,
+        Self::Upload,
+        Self::Kernel,
+        Self::Download,
+        Self::Sync,
+        Self::Api,
+        Self::Idle,
+        Self::Source,
+        Self::Host,
+        Self::Unknown,
+    ];
+
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    pub fn meaning(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Kernel => ("kernel", "the device runs a kernel, fill or copy"),
+            Self::Upload => ("upload", "data moves to the device"),
+            Self::Download => ("download", "data moves back to the host"),
+            Self::Compile => ("compile", "a program is built, or compiled at its first launch"),
+            Self::Objects => ("objects", "the host creates or releases OpenCL objects"),
+            Self::Unknown => ("unknown", "the host waits, and the device's times are missing"),
+            Self::Sync => ("sync", "the host waits although the device is idle"),
+            Self::Api => ("api", "the host is in another OpenCL call"),
+            Self::Idle => ("idle", "paused, paced, or waiting for the camera"),
+            Self::Source => ("source", "waiting for the decoder, or copying the frame in"),
+            Self::Host => ("host", "the program's own code"),
+        }
+    }
+}
+
+/// Something that is going on. Any number can be at once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activity {
+    /// Work on the host, or inferred work, that claims this share.
+    Claim(Share),
+    /// The device runs a command of this share.
+    Device(Share),
+    Waiting,
+    /// The device may be running a command that has no times.
+    Blind,
+}
+
+const DEVICE: usize = Share::ALL.len();
+const WAITING: usize = DEVICE + 1;
+const BLIND: usize = DEVICE + 2;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Charges {
+    /// Indexed by `Share as usize`. They add up to the frame's length.
+    pub shares: [Nanos; Share::ALL.len()],
+    /// Device time during which the host was not waiting.
+    pub hidden: Nanos,
+}
+
+/// Collects a frame's activities, then sweeps over their edges.
+pub struct Ledger {
+    frame: Span,
+    /// A time, a counter, and whether the counter rises or falls there.
+    edges: Vec<(Nanos, u8, bool)>,
+}
+
+impl Ledger {
+    pub fn new(frame: Span) -> Self {
+        Self { frame, edges: Vec::new() }
+    }
+
+    pub fn add(&mut self, activity: Activity, span: Span) {
+        let span = span.intersect(self.frame);
+        if span.is_empty() {
+            return;
+        }
+        let mut mark = |counter: usize| self.edges.extend([(span.start, counter as u8, true), (span.end, counter as u8, false)]);
+        match activity {
+            Activity::Claim(share) => mark(share as usize),
+            Activity::Device(share) => [share as usize, DEVICE].into_iter().for_each(mark),
+            Activity::Waiting => mark(WAITING),
+            Activity::Blind => mark(BLIND),
+        }
+    }
+
+    pub fn settle(mut self) -> Charges {
+        // Stable, so that a counter rises before it falls, and quick on the sorted runs that lanes give.
+        self.edges.sort_by_key(|&(time, ..)| time);
+        let mut charges = Charges::default();
+        let mut counters = [0u32; BLIND + 1];
+        let mut active = 0u32;
+        let mut charge = |active: u32, length: Nanos| {
+            let is = |counter: usize| active >> counter & 1;
+            let claims = active
+                | (is(WAITING) & is(BLIND)) << Share::Unknown as u32
+                | is(WAITING) << Share::Sync as u32
+                | 1 << Share::Host as u32;
+            charges.shares[claims.trailing_zeros() as usize] += length;
+            charges.hidden += length * Nanos::from(is(DEVICE) & !is(WAITING));
+        };
+        let mut since = self.frame.start;
+        for (time, counter, rises) in self.edges {
+            charge(active, time - std::mem::replace(&mut since, time));
+            let count = &mut counters[usize::from(counter)];
+            *count = if rises { *count + 1 } else { *count - 1 };
+            active = active & !(1 << counter) | u32::from(*count > 0) << counter;
+        }
+        charge(active, self.frame.end - since);
+        charges
+    }
+}

@@ -1,0 +1,61 @@
+//! A list that keeps its positions when its oldest items are dropped.
+
+pub struct Tail<T> {
+    dropped: u64,
+    items: Vec<T>,
+}
+
+impl<T> Default for Tail<T> {
+    fn default() -> Self {
+        Self { dropped: 0, items: Vec::new() }
+    }
+}
+
+impl<T> Tail<T> {
+    /// The position of the first item that is kept.
+    pub fn start(&self) -> u64 {
+        self.dropped
+    }
+
+    /// The position that the next item will get.
+    pub fn end(&self) -> u64 {
+        self.dropped + self.items.len() as u64
+    }
+
+    pub fn kept(&self) -> &[T] {
+        &self.items
+    }
+
+    pub fn kept_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+
+    pub fn get(&self, position: u64) -> Option<&T> {
+        self.items.get(position.checked_sub(self.dropped)? as usize)
+    }
+
+    pub fn get_mut(&mut self, position: u64) -> Option<&mut T> {
+        self.items.get_mut(position.checked_sub(self.dropped)? as usize)
+    }
+
+    pub fn push(&mut self, item: T) -> u64 {
+        self.items.push(item);
+        self.end() - 1
+    }
+
+    /// Removes the items from `position` on.
+    pub fn truncate(&mut self, position: u64) {
+        self.items.truncate(position.saturating_sub(self.dropped) as usize);
+    }
+
+    /// Drops the items before `position`, and returns them.
+    pub fn drop_before(&mut self, position: u64) -> std::vec::Drain<'_, T> {
+        let count = (position.saturating_sub(self.dropped) as usize).min(self.items.len());
+        self.dropped += count as u64;
+        self.items.drain(..count)
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.kept())
+    }
+}

@@ -1,0 +1,51 @@
+//! Tells the leading frames, whose costs do not recur, from the steady ones.
+
+use super::tail::Tail;
+use super::{Frame, Share, Stats};
+use crate::record::{Mark, Nanos};
+
+/// Warm-up is looked for in this many leading frames, which are compared with those up to `COMPARED`.
+const LEADING: usize = 8;
+const COMPARED: usize = 64;
+/// Costs with no call of their own (page faults, lazy allocation) are believed only this early.
+const UNEXPLAINED: usize = 3;
+const NOTABLE_NS: Nanos = 100_000;
+
+/// Flags warm-up in every stretch of equal settings whose verdict the frames from `changed` on can alter.
+pub fn flag(frames: &mut Tail<Frame>, marks: &[Mark], changed: u64) {
+    let mut end = frames.end();
+    for start in marks.iter().rev().map(|mark| u64::from(mark.frame)).chain([0]) {
+        if start + COMPARED as u64 <= changed || start < frames.start() {
+            break;
+        }
+        if start < end {
+            let offset = frames.start();
+            let stretch = &mut frames.kept_mut()[(start - offset) as usize..(end - offset) as usize];
+            let compared = stretch.len().min(COMPARED);
+            let length = length(&stretch[..compared]);
+            stretch[..compared].iter_mut().enumerate().for_each(|(n, frame)| frame.warm_up = n < length);
+            end = start;
+        }
+    }
+}
+
+/// The first frame always is warm-up: it holds the set-up.
+fn length(frames: &[Frame]) -> usize {
+    let candidates = 1..LEADING.min(frames.len().saturating_sub(2));
+    let last = candidates.rev().find(|&n| stands_out(n, &frames[n], &frames[n + 1..])).unwrap_or(0);
+    // Frames that were already in flight waited behind the warm-up.
+    let over_at = frames[last].span.end;
+    last + 1 + frames[last + 1..].iter().take_while(|frame| frame.calls.start < over_at).count()
+}
+
+fn stands_out(position: usize, frame: &Frame, later: &[Frame]) -> bool {
+    let most = |value: fn(&Frame) -> u64| later.iter().map(value).max().unwrap_or(0);
+    let only_here = |count: fn(&Frame) -> u64| count(frame) > 0 && most(count) == 0;
+    let compile = |frame: &Frame| frame.busy(Share::Compile).unwrap_or(0);
+    let usual = Stats::of(later.iter().map(Frame::active));
+    frame.counts.builds > most(|frame| frame.counts.builds)
+        || only_here(|frame| frame.counts.kernels_created)
+        || only_here(|frame| frame.counts.buffers_created)
+        || compile(frame) / 4 > later.iter().map(compile).max().unwrap_or(0) + NOTABLE_NS / 4
+        || (position < UNEXPLAINED && usual.is_some_and(|usual| frame.active() / 2 > usual.p95 + NOTABLE_NS))
+}

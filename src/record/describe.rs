@@ -1,0 +1,157 @@
+//! The rare records. They are stored as JSON, so a field with a default can be added without a new version.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceId, Nanos};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Producer {
+    #[default]
+    Engine,
+    Tracer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Begin {
+    pub producer: Producer,
+    pub clscope_version: String,
+    pub started_unix_s: u64,
+    /// The traced program and its arguments. Shown, never run.
+    pub command: Vec<String>,
+}
+
+impl Begin {
+    pub fn now(producer: Producer, command: Vec<String>) -> Self {
+        let started_unix_s = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+        Self { producer, clscope_version: env!("CARGO_PKG_VERSION").into(), started_unix_s, command }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thread {
+    pub pid: u32,
+    pub tid: u64,
+    pub process_name: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    Gpu,
+    Cpu,
+    Accelerator,
+    /// clscope's own CPU code, without OpenCL.
+    Reference,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl DeviceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gpu => "GPU",
+            Self::Cpu => "CPU",
+            Self::Accelerator => "accelerator",
+            Self::Reference => "plain CPU code",
+            Self::Other => "other",
+        }
+    }
+
+    /// From a `cl_device_type` bit field.
+    pub fn from_bits(bits: u64) -> Self {
+        [(4, Self::Gpu), (2, Self::Cpu), (8, Self::Accelerator)]
+            .into_iter()
+            .find_map(|(bit, kind)| (bits & bit != 0).then_some(kind))
+            .unwrap_or(Self::Other)
+    }
+}
+
+/// A device as its driver describes it. What the driver would not say is None.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Device {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: DeviceKind,
+    pub platform: String,
+    pub vendor: String,
+    pub version: String,
+    pub driver: String,
+    pub compute_units: Option<u32>,
+    pub max_work_group: Option<u64>,
+    pub global_memory_bytes: Option<u64>,
+    pub max_allocation_bytes: Option<u64>,
+    pub local_memory_bytes: Option<u64>,
+    pub constant_memory_bytes: Option<u64>,
+    /// The device works in the host's memory.
+    pub shared_memory: Option<bool>,
+}
+
+/// The op, or the place in a traced program, that made a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Site {
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl std::fmt::Display for Site {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{} ({file}:{line})", self.function),
+            (Some(file), None) => write!(f, "{} ({file})", self.function),
+            (None, _) => f.write_str(&self.function),
+        }
+    }
+}
+
+/// The engine's settings from `frame` on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mark {
+    pub frame: u32,
+    /// What differs from the mark before, such as `kernel=per-call`.
+    pub change: String,
+    pub device: Option<DeviceId>,
+    pub source: String,
+    /// The first stage's input, such as `1920x1080 yuyv`.
+    pub input: String,
+    /// Every stage that runs, conversions included.
+    pub stages: Vec<String>,
+    /// Each switch and its value in effect.
+    pub switches: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Warning,
+    Error,
+    #[default]
+    #[serde(other)]
+    Info,
+}
+
+/// Something that whoever reads the recording should know.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    pub at: Nanos,
+    pub level: Level,
+    pub text: String,
+}
+
+/// The producer ended in order. A stream without this was cut off.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct End {
+    pub at: Nanos,
+    /// The traced program's exit status.
+    pub exit_status: Option<i32>,
+}
