@@ -14,6 +14,7 @@ mod ingest;
 mod kernels;
 mod load;
 mod objects;
+mod recording;
 mod shares;
 mod stats;
 mod tail;
@@ -35,6 +36,7 @@ pub use frames::Cut;
 pub use kernels::{KernelRow, SiteTotals};
 pub use load::{LoadError, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
+pub use recording::Recording;
 pub use shares::Share;
 pub use stats::Stats;
 

@@ -1,0 +1,43 @@
+//! A capture that is still growing, and the file that it is written to as it grows.
+
+use std::io::{self, Write};
+
+use super::Capture;
+use crate::record::{Decoder, Encoder, IdCounts, Level, Note, StreamError};
+
+#[derive(Default)]
+pub struct Recording {
+    pub capture: Capture,
+    decoder: Decoder,
+    file: Option<Box<dyn Write + Send + Sync>>,
+    /// Why the file stopped growing. The recording goes on in memory.
+    pub write_error: Option<io::Error>,
+}
+
+impl Recording {
+    pub fn new(file: Option<Box<dyn Write + Send + Sync>>) -> Self {
+        Self { file, ..Self::default() }
+    }
+
+    /// Appends part of a stream. Call `capture.refresh()` before reading frames.
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
+        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(bytes).and_then(|()| file.flush())) {
+            (self.file, self.write_error) = (None, Some(error));
+        }
+        self.decoder.feed(bytes, |record| self.capture.apply(record))
+    }
+
+    /// The ids that a producer must continue from. None if nothing has been recorded.
+    pub fn ids(&self) -> Option<IdCounts> {
+        self.decoder.has_begun().then(|| self.decoder.ids())
+    }
+
+    /// Adds a note on behalf of a producer that can no longer speak, such as why it died.
+    pub fn note(&mut self, level: Level, text: String) {
+        let mut encoder = if self.decoder.has_begun() { Encoder::default() } else { Encoder::new(&self.capture.begin) };
+        encoder.note(&Note { at: self.capture.now, level, text: text.clone() });
+        if self.feed(&encoder.take()).is_err() {
+            self.capture.notes.push(Note { at: self.capture.now, level, text });
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! What a worker and its parent say to each other.
+//!
+//! The parent writes lines of JSON to the worker's stdin: a [`Task`], then [`Order`]s. The worker answers
+//! with envelopes. Both ends are the same executable, so none of this is a public format.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Inventory, Playback, Settings};
+use crate::picture::{Layout, Picture};
+use crate::record::{IdCounts, Nanos};
+use crate::source::{CameraInfo, SourceInfo};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Task {
+    Stream(Box<Job>),
+    ListDevices,
+    ListCameras,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    pub settings: Settings,
+    pub playback: Playback,
+    pub length: Length,
+    /// Where to write the last result.
+    pub save_output: Option<PathBuf>,
+    /// Continue a recording whose worker has ended.
+    pub resume: Option<Resume>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Length {
+    /// Until [`Order::Stop`]. After a failure or the source's end, the worker waits for new orders.
+    #[default]
+    UntilStopped,
+    /// A source that ends runs to its end, and any other for 300 frames.
+    Natural,
+    Frames(u32),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Resume {
+    pub ids: IdCounts,
+    pub now: Nanos,
+    pub frames: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Order {
+    /// Takes effect at the next frame. Also tries again after a failure.
+    Configure(Box<Settings>),
+    Playback(Playback),
+    /// One more frame, while paused.
+    Step,
+    /// Asks for one [`Preview`] of the next frame to finish, or of the last one if none is coming.
+    /// Nothing is copied unless it is asked for, so a window that is behind costs nothing.
+    WantPreview(PreviewRequest),
+    /// Finish the frames in flight, release everything and end the stream.
+    Stop,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PreviewRequest {
+    /// Run the stages only as far as this one. None shows the chain's result.
+    pub stage: Option<usize>,
+    /// Larger pictures come as RGB thumbnails of this size. None gives the exact data.
+    pub max_side: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub header: PreviewHeader,
+    pub input: Picture,
+    /// Key points are never scaled: they are in the pixels of `header.output`.
+    pub output: Picture,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct PreviewHeader {
+    pub frame: u32,
+    pub request: PreviewRequest,
+    /// The real layouts, before any scaling.
+    pub input: Layout,
+    pub output: Layout,
+}
+
+/// A stage as it runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StageInfo {
+    pub label: String,
+    pub output: Layout,
+    /// A conversion that the user did not ask for.
+    pub inserted: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Event {
+    /// New settings are running. The rest of what is in effect is in the stream's mark.
+    Running { source: SourceInfo, stages: Vec<StageInfo>, planned_frames: Option<u64> },
+    /// The source has ended, and is not looping.
+    SourceEnded,
+    /// The stream has stopped, for this reason. The same text is in the recording.
+    Failed(String),
+    Devices(Inventory),
+    Cameras(Vec<CameraInfo>),
+}
+
+#[derive(Debug)]
+pub enum Message {
+    /// Whole records, to be appended to the stream.
+    Records(Vec<u8>),
+    Preview(Box<Preview>),
+    Event(Event),
+    /// A line that the driver or a kernel's `printf` wrote.
+    Printed(String),
+}
+
+const RECORDS: u8 = b'R';
+const PREVIEW: u8 = b'P';
+const EVENT: u8 = b'E';
+const PRINTED: u8 = b'T';
+
+fn put(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
+    out.write_all(&(bytes.len() as u64).to_le_bytes())?;
+    out.write_all(bytes)
+}
+
+fn take(input: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut length = [0; 8];
+    input.read_exact(&mut length)?;
+    let length = u64::from_le_bytes(length);
+    let mut bytes = Vec::with_capacity(length.min(1 << 26) as usize);
+    if input.take(length).read_to_end(&mut bytes)? as u64 == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+}
+
+impl Message {
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut envelope = |kind: u8, parts: &[&[u8]]| {
+            out.write_all(&[kind])?;
+            parts.iter().try_for_each(|part| put(out, part))
+        };
+        match self {
+            Self::Records(bytes) => envelope(RECORDS, &[bytes]),
+            Self::Event(event) => envelope(EVENT, &[&serde_json::to_vec(event)?]),
+            Self::Printed(line) => envelope(PRINTED, &[line.as_bytes()]),
+            Self::Preview(preview) => {
+                let header = serde_json::to_vec(&(preview.header, preview.input.layout, preview.output.layout))?;
+                envelope(PREVIEW, &[&header, &preview.input.data, &preview.output.data])
+            }
+        }
+    }
+
+    pub fn read(input: &mut impl Read) -> io::Result<Self> {
+        let mut kind = [0];
+        input.read_exact(&mut kind)?;
+        let first = take(input)?;
+        Ok(match kind[0] {
+            RECORDS => Self::Records(first),
+            EVENT => Self::Event(serde_json::from_slice(&first)?),
+            PRINTED => Self::Printed(String::from_utf8_lossy(&first).into()),
+            PREVIEW => {
+                let (header, input_layout, output_layout) = serde_json::from_slice(&first)?;
+                Self::Preview(Box::new(Preview {
+                    header,
+                    input: Picture { layout: input_layout, data: take(input)? },
+                    output: Picture { layout: output_layout, data: take(input)? },
+                }))
+            }
+            _ => return Err(io::ErrorKind::InvalidData.into()),
+        })
+    }
+}
