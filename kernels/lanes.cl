@@ -44,14 +44,54 @@ INLINE void store(ucharN bytes, __global uchar *to, int room) {
     for (int i = 0; i < room; i++) to[i] = lanes[i];
 }
 
-// The three channels of LANES pixels: R G B, or Y U V.
+// Loads the first `room` lanes, or all of them. The rest are 0.
+INLINE ucharN load_part(__global const uchar *from, int room) {
+    if (room >= LANES) return load(from);
+    uchar lanes[LANES];
+    for (int i = 0; i < LANES; i++) lanes[i] = i < room ? from[i] : 0;
+    return from_array(lanes);
+}
+
+INLINE ucharN difference(ucharN a, ucharN b) { return max(a, b) - min(a, b); }
+
+// The three channels of LANES pixels: R G B, or Y U V. Also three vectors as they lie in memory.
 typedef struct { ucharN a, b, c; } Pixels;
 
-#if LANES == 16
-INLINE Pixels split_channels(uchar16 p, uchar16 q, uchar16 r) {
-    Pixels pixels = {(uchar16)(p.s0369, p.scf, q.s258b, q.se, r.s147a, r.sd),
-                     (uchar16)(p.s147a, p.sd, q.s0369, q.scf, r.s258b, r.se),
-                     (uchar16)(p.s258b, p.se, q.s147a, q.sd, r.s0369, r.scf)};
+INLINE Pixels pixels_of(ucharN a, ucharN b, ucharN c) {
+    Pixels pixels = {a, b, c};
     return pixels;
 }
+
+#if LANES == 16
+#define LANE_NUMBERS (short16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
+INLINE bool any_set(uchar16 bytes) { return (as_ulong2(bytes).x | as_ulong2(bytes).y) != 0; }
+
+INLINE Pixels split_channels(uchar16 p, uchar16 q, uchar16 r) {
+    return pixels_of((uchar16)(p.s0369, p.scf, q.s258b, q.se, r.s147a, r.sd),
+                     (uchar16)(p.s147a, p.sd, q.s0369, q.scf, r.s258b, r.se),
+                     (uchar16)(p.s258b, p.se, q.s147a, q.sd, r.s0369, r.scf));
+}
+
+// Each third of the packed bytes draws on 16 channel values: gather those, then put them in order.
+INLINE Pixels join_channels(uchar16 r, uchar16 g, uchar16 b) {
+    return pixels_of(((uchar16)(r.s0123, r.s45, g.s0123, g.s4, b.s0123, b.s4)).s06b17c28d39e4af5,
+                     ((uchar16)(g.s5678, g.s9a, b.s5678, b.s9, r.s6789, r.sa)).s06b17c28d39e4af5,
+                     ((uchar16)(b.sabcd, b.sef, r.sbcde, r.sf, g.sbcde, g.sf)).s06b17c28d39e4af5);
+}
+#elif LANES == 4
+#define LANE_NUMBERS (short4)(0, 1, 2, 3)
+
+INLINE bool any_set(uchar4 bytes) { return as_uint(bytes) != 0; }
+
+INLINE Pixels split_channels(uchar4 p, uchar4 q, uchar4 r) {
+    return pixels_of((uchar4)(p.s03, q.s2, r.s1), (uchar4)(p.s1, q.s03, r.s2), (uchar4)(p.s2, q.s1, r.s03));
+}
+
+INLINE Pixels join_channels(uchar4 r, uchar4 g, uchar4 b) {
+    return pixels_of((uchar4)(r.s0, g.s0, b.s0, r.s1), (uchar4)(g.s1, b.s1, r.s2, g.s2),
+                     (uchar4)(b.s2, r.s3, g.s3, b.s3));
+}
+#else
+#define split_channels pixels_of
 #endif

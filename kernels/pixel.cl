@@ -8,8 +8,7 @@ INLINE uchar16 from_fixed(int16 sum) { return convert_uchar16(min(max(sum >> 20,
 // BT.601 with 20 binary places.
 INLINE Pixels apply_yuv(Pixels yuv) {
     int16 y = luma_of(yuv) * 1220542 + (1 << 19), u = centred(yuv.b), v = centred(yuv.c);
-    Pixels rgb = {from_fixed(y + 1673527 * v), from_fixed(y - 409993 * u - 852492 * v), from_fixed(y + 2116026 * u)};
-    return rgb;
+    return pixels_of(from_fixed(y + 1673527 * v), from_fixed(y - 409993 * u - 852492 * v), from_fixed(y + 2116026 * u));
 }
 
 // BT.601 in floats, plus a half for rounding. The weights have 14 binary places, so every sum is exact
@@ -26,38 +25,31 @@ INLINE Levels yuv_levels(Pixels yuv) {
 
 INLINE Pixels apply_yuv_saturate(Pixels yuv) {
     Levels levels = yuv_levels(yuv);
-    Pixels rgb = {convert_uchar16_sat(levels.r), convert_uchar16_sat(levels.g), convert_uchar16_sat(levels.b)};
-    return rgb;
+    return pixels_of(convert_uchar16_sat(levels.r), convert_uchar16_sat(levels.g), convert_uchar16_sat(levels.b));
 }
 
 INLINE uchar16 clamped(float16 level) { return convert_uchar16(clamp(level, 0.0f, 255.0f)); }
 
 INLINE Pixels apply_yuv_clamp(Pixels yuv) {
     Levels levels = yuv_levels(yuv);
-    Pixels rgb = {clamped(levels.r), clamped(levels.g), clamped(levels.b)};
-    return rgb;
+    return pixels_of(clamped(levels.r), clamped(levels.g), clamped(levels.b));
 }
 
 INLINE Pixels apply_gray(Pixels rgb) {
     int16 sum = convert_int16(rgb.a) * 9798 + convert_int16(rgb.b) * 19235 + convert_int16(rgb.c) * 3735;
     uchar16 level = convert_uchar16((sum + (1 << 14)) >> 15);
-    Pixels gray = {level, level, level};
-    return gray;
+    return pixels_of(level, level, level);
 }
 
 INLINE Pixels apply_rgb(Pixels gray) { return gray; }
 
 INLINE Pixels apply_threshold(Pixels pixels, int value) {
     uchar16 limit = (uchar)value;
-    Pixels above = {as_uchar16(pixels.a > limit), as_uchar16(pixels.b > limit), as_uchar16(pixels.c > limit)};
-    return above;
+    return pixels_of(as_uchar16(pixels.a > limit), as_uchar16(pixels.b > limit), as_uchar16(pixels.c > limit));
 }
 
 __kernel void KERNEL(__global const uchar *src, __global uchar *dst, int width, int height PARAMETERS) {
-    int columns = (width + 15) / 16, count = width * height;
-    int column = get_global_id(0), row = get_global_id(1);
-    if (column >= columns || row >= height) return;
-    int at = (row * columns + column) * 16;
+    int at = first_pixel(width, height), count = width * height;
     if (at >= count) return;
     Pixels pixels = READ(src, at, count, width);
     WRITE(APPLY(pixels), dst, at, count);

@@ -3,10 +3,8 @@
 
 // Bytes `at` to `at + 15` of a buffer of `size`. GPUs move them in one access only if told the alignment.
 INLINE uchar16 read_block(__global const uchar *src, int at, int size) {
-    if (at + 16 <= size) return IS_GPU ? as_uchar16(*(__global const uint4 *)(src + at)) : load(src + at);
-    uchar lanes[16];
-    for (int i = 0; i < 16; i++) lanes[i] = at + i < size ? src[at + i] : 0;
-    return from_array(lanes);
+    if (IS_GPU && at + 16 <= size) return as_uchar16(*(__global const uint4 *)(src + at));
+    return load_part(src + at, size - at);
 }
 
 INLINE void write_block(uchar16 bytes, __global uchar *dst, int at, int size) {
@@ -16,8 +14,7 @@ INLINE void write_block(uchar16 bytes, __global uchar *dst, int at, int size) {
 
 INLINE Pixels read_gray(__global const uchar *src, int at, int count, int width) {
     uchar16 level = read_block(src, at, count);
-    Pixels pixels = {level, level, level};
-    return pixels;
+    return pixels_of(level, level, level);
 }
 
 INLINE Pixels read_rgb(__global const uchar *src, int at, int count, int width) {
@@ -27,8 +24,7 @@ INLINE Pixels read_rgb(__global const uchar *src, int at, int count, int width) 
 
 // `chroma` holds a U and a V for each pair of pixels.
 INLINE Pixels with_chroma(uchar16 luma, uchar16 chroma) {
-    Pixels pixels = {luma, chroma.s0022446688aaccee, chroma.s1133557799bbddff};
-    return pixels;
+    return pixels_of(luma, chroma.s0022446688aaccee, chroma.s1133557799bbddff);
 }
 
 INLINE Pixels read_yuyv(__global const uchar *src, int at, int count, int width) {
@@ -77,11 +73,14 @@ INLINE void write_gray(Pixels pixels, __global uchar *dst, int at, int count) {
 }
 
 INLINE void write_rgb(Pixels pixels, __global uchar *dst, int at, int count) {
-    uchar16 r = pixels.a, g = pixels.b, b = pixels.c;
-    uchar16 first = (uchar16)(r.s0, g.s0, b.s0, r.s1, g.s1, b.s1, r.s2, g.s2, b.s2, r.s3, g.s3, b.s3, r.s4, g.s4, b.s4, r.s5);
-    uchar16 second = (uchar16)(g.s5, b.s5, r.s6, g.s6, b.s6, r.s7, g.s7, b.s7, r.s8, g.s8, b.s8, r.s9, g.s9, b.s9, r.sa, g.sa);
-    uchar16 third = (uchar16)(b.sa, r.sb, g.sb, b.sb, r.sc, g.sc, b.sc, r.sd, g.sd, b.sd, r.se, g.se, b.se, r.sf, g.sf, b.sf);
-    write_block(first, dst, 3 * at, 3 * count);
-    write_block(second, dst, 3 * at + 16, 3 * count);
-    write_block(third, dst, 3 * at + 32, 3 * count);
+    Pixels packed = join_channels(pixels.a, pixels.b, pixels.c);
+    write_block(packed.a, dst, 3 * at, 3 * count);
+    write_block(packed.b, dst, 3 * at + 16, 3 * count);
+    write_block(packed.c, dst, 3 * at + 32, 3 * count);
+}
+
+// The first pixel of this work-item, in a launch with one for each 16 pixels of a row; `count` for spare ones.
+INLINE int first_pixel(int width, int height) {
+    int columns = (width + 15) / 16, column = get_global_id(0), row = get_global_id(1);
+    return column < columns && row < height ? (row * columns + column) * 16 : width * height;
 }

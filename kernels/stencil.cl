@@ -44,3 +44,14 @@ INLINE ucharN beside_or(__global const uchar *row, int x, int dx, int width, boo
 INLINE ucharN beside(__global const uchar *row, int x, int dx, int width, bool inside) {
     return beside_or(row, x, dx, width, inside, 0);
 }
+
+// The pixels dx to the right of pixel x, channel by channel. Gray pixels have only channel a.
+INLINE Pixels pixels_beside(__global const uchar *row, int x, int dx, int width, bool inside) {
+    ucharN first = beside(row, x * CHANNELS, dx, width, inside);
+    if (CHANNELS == 1) return pixels_of(first, (ucharN)0, (ucharN)0);
+    return split_channels(first, beside(row, x * 3 + LANES, dx, width, inside),
+                          beside(row, x * 3 + 2 * LANES, dx, width, inside));
+}
+
+// Whether the LANES pixels from x can move `reach` pixels either way and stay in the row.
+INLINE bool pixels_are_inside(int x, int reach, int width) { return x >= reach && x + LANES + reach <= width; }

@@ -116,6 +116,21 @@ pub fn fold_row<A: Copy, B: Copy>(into: &mut [A], from: &[B], f: impl Fn(A, B) -
     }
 }
 
+/// Calls `visit` with the index of each byte that is not 0, passing quickly over the rest.
+#[inline(always)]
+pub fn for_each_set(row: &[u8], mut visit: impl FnMut(usize)) {
+    let (words, rest) = row.as_chunks::<8>();
+    for (index, &word) in words.iter().enumerate() {
+        let mut bits = u64::from_le_bytes(word);
+        while bits != 0 {
+            let byte = bits.trailing_zeros() / 8;
+            visit(index * 8 + byte as usize);
+            bits &= !(0xff << (byte * 8));
+        }
+    }
+    (row.len() - rest.len()..row.len()).filter(|&x| row[x] != 0).for_each(visit);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -170,6 +170,10 @@ impl<'a> Values<'a> {
         self.text(name).parse().expect("numbers were checked against their range")
     }
 
+    pub fn flag(&self, name: &str) -> bool {
+        ParamKind::parse_bool(self.text(name)).expect("flags were checked")
+    }
+
     pub fn pair(&self, name: &str) -> [i32; 2] {
         ParamKind::parse_pair(self.text(name)).expect("pairs were checked")
     }

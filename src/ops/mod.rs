@@ -2,16 +2,24 @@
 //!
 //! A [`Chain`] is text that the user edits. [`resolve`] turns it into [`Stage`]s for one input layout.
 
+mod bilateral;
 mod blur;
+mod canny;
 mod chain;
 mod cpu;
+mod edge_weights;
+mod equalize;
 mod error;
+mod fast;
 mod kind;
+mod median;
 mod morphology;
 mod null;
 mod pixel;
 pub mod plan;
 mod planner;
+mod resize;
+mod sobel;
 mod stage;
 mod yuv;
 
@@ -29,12 +37,20 @@ pub const KINDS: &[OpKind] = &[
     pixel::GRAY,
     pixel::RGB,
     pixel::THRESHOLD,
+    equalize::EQUALIZE,
+    resize::RESIZE,
     blur::GAUSSIAN,
     blur::BOX,
+    median::MEDIAN,
+    bilateral::BILATERAL,
     morphology::DILATE,
     morphology::ERODE,
     morphology::OPEN,
     morphology::CLOSE,
+    sobel::SOBEL,
+    canny::CANNY,
+    fast::FAST,
+    edge_weights::EDGE_WEIGHTS,
     null::NULL,
 ];
 

@@ -111,17 +111,15 @@ impl Op for PixelRun {
             pixels = format!("apply_{}({pixels}{argument})", step.name());
         }
         let name = self.0.iter().map(|step| step.name()).collect::<Vec<_>>().join("_");
-        let mut planner = Planner::with_lanes(input, target, 16);
+        let mut planner = Planner::flat(input, target);
         planner
-            .define("IS_GPU", u8::from(target.is_gpu))
             .define("KERNEL", &name)
             .define("PARAMETERS", parameters)
             .define("READ", format_args!("read_{}", input.format))
             .define("APPLY(pixels)", pixels)
             .define("WRITE", format_args!("write_{}", self.output(input).format))
-            .include(include_str!("../../kernels/pixel_formats.cl"))
             .include(include_str!("../../kernels/pixel.cl"));
-        planner.launch(&name, planner.per_pixels(), &[Slot::Input, Slot::Output], &values);
+        planner.launch(&name, planner.per_pixels(1), &[Slot::Input, Slot::Output], &values);
         planner.finish()
     }
 

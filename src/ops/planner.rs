@@ -34,11 +34,18 @@ impl<'a> Planner<'a> {
         Self::with_lanes(input, target, if target.is_gpu { 4 } else { 16 })
     }
 
+    /// A plan that takes the picture as one run of pixels, 16 at a time on any device.
+    pub fn flat(input: Layout, target: &'a Target) -> Self {
+        let mut planner = Self::with_lanes(input, target, 16);
+        planner.include(include_str!("../../kernels/pixel_formats.cl"));
+        planner
+    }
+
     pub fn with_lanes(input: Layout, target: &'a Target, lanes: usize) -> Self {
         // Without -w, Clang-based drivers print a remark on stderr for vectors wider than a register.
         let plan = Plan { options: "-cl-std=CL1.2 -w".to_owned(), ..Plan::default() };
         let mut planner = Self { target, input, lanes, defines: String::new(), library: String::new(), plan };
-        planner.define("LANES", lanes).include(LANES_SOURCE);
+        planner.define("IS_GPU", u8::from(target.is_gpu)).define("LANES", lanes).include(LANES_SOURCE);
         planner
     }
 
@@ -78,9 +85,9 @@ impl<'a> Planner<'a> {
         [self.input.row_bytes().div_ceil(self.lanes), (self.input.height as usize).div_ceil(rows)]
     }
 
-    /// Work-items that each take one vector of a row's pixels.
-    pub fn per_pixels(&self) -> [usize; 2] {
-        [(self.input.width as usize).div_ceil(self.lanes), self.input.height as usize]
+    /// Work-items that each take one vector of a row's pixels, in `rows` rows.
+    pub fn per_pixels(&self, rows: usize) -> [usize; 2] {
+        [(self.input.width as usize).div_ceil(self.lanes), (self.input.height as usize).div_ceil(rows)]
     }
 
     /// Launches a kernel whose arguments are `buffers`, the input's width and height, and `values`.
@@ -101,6 +108,10 @@ impl<'a> Planner<'a> {
         let args = buffers.iter().map(|&slot| Arg::Buffer(slot)).chain(size).chain(values.iter().copied());
         let shape = self.target.grid(items, group);
         self.plan.steps.push(Step::Launch(Launch { kernel: kernel.to_owned(), args: args.collect(), shape }));
+    }
+
+    pub fn clear(&mut self, buffer: Slot, bytes: usize) {
+        self.plan.steps.push(Step::Clear { buffer, bytes });
     }
 
     pub fn finish(self) -> Plan {

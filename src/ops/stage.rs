@@ -114,6 +114,14 @@ mod tests {
         assert_eq!(labels("", Format::Nv12, false).unwrap(), "(yuv)");
         assert_eq!(labels("yuv:variant=clamp,box", Format::Yuyv, false).unwrap(), "yuv:variant=clamp box");
         assert_eq!(labels("gray,box", Format::Gray, false).unwrap(), "box");
+        assert_eq!(
+            labels("equalize,edge-weights", Format::Rgb, false).unwrap(),
+            "(gray) equalize (rgb) edge-weights"
+        );
+        assert!(matches!(
+            labels("fast,null,box", Format::Gray, false),
+            Err(OpError::NotAPicture { op: "box", .. })
+        ));
         assert_eq!(labels("yuv", Format::Rgb, false), Err(OpError::NotYuv(Format::Rgb)));
     }
 

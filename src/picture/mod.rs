@@ -7,8 +7,8 @@ mod save;
 mod thumbnail;
 
 pub use colour::YuvWeights;
-pub use layout::{Format, Layout, LayoutError};
-pub use points::{KeyPoint, key_points, used_bytes};
+pub use layout::{Format, Layout, LayoutError, MAX_SIDE};
+pub use points::{KeyPoint, key_points, list_bytes, used_bytes, write_key_points};
 pub use save::{SaveError, check_save_path, save};
 pub use thumbnail::{Thumbnail, thumbnail};
 

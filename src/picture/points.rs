@@ -28,6 +28,18 @@ pub fn used_bytes(layout: Layout, start: &[u8]) -> usize {
     }
 }
 
+/// Makes `list` hold `points`. It must have room for them.
+pub fn write_key_points(points: impl Iterator<Item = KeyPoint>, list: &mut [u8]) {
+    let (header, body) = list.split_at_mut(HEADER_BYTES);
+    let mut count = 0u32;
+    for (slot, point) in body.chunks_exact_mut(POINT_BYTES).zip(points) {
+        slot[..4].copy_from_slice(bytemuck::cast_slice(&[point.x, point.y]));
+        slot[4..].copy_from_slice(&point.score.to_ne_bytes());
+        count += 1;
+    }
+    header.copy_from_slice(bytemuck::cast_slice(&[count, 0]));
+}
+
 /// The points of a list, row by row and then left to right, which is OpenCV's order.
 pub fn key_points(list: &[u8]) -> Vec<KeyPoint> {
     let Some((header, body)) = list.split_first_chunk::<HEADER_BYTES>() else { return Vec::new() };

@@ -123,13 +123,12 @@ fn write_npy(view: View, mut out: impl Write) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::picture::{Layout, Picture};
+    use crate::picture::{Layout, Picture, write_key_points};
 
     #[test]
     fn key_points_are_drawn_where_the_backdrop_has_them() {
         let mut points = Picture::zeroed(Layout::new(Format::Points, 10, 10).unwrap());
-        points.data[..4].copy_from_slice(&1u32.to_ne_bytes());
-        points.data[8..12].copy_from_slice(bytemuck::cast_slice(&[4u16, 0]));
+        write_key_points([KeyPoint { x: 4, y: 0, score: 9 }].into_iter(), &mut points.data);
         let backdrop = Picture { layout: Layout::new(Format::Gray, 20, 20).unwrap(), data: vec![7; 400] };
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("points.PNG");

@@ -1,0 +1,136 @@
+// Canny edges in three launches, however long the edges are.
+//
+// canny_classify marks the ridges of the gradient as strong or weak. canny_link puts touching weak pixels
+// in one set, and those that touch a strong pixel in set 0. canny_settle keeps the members of set 0.
+// Pixel i is node i + 1 of a union-find forest in which a parent's number is always below its child's.
+
+#define WEAK 1
+#define STRONG 255
+
+typedef struct { shortN x, y, size; } Gradient;
+
+INLINE shortN magnitude(shortN value) { return max(value, -value); }
+INLINE shortN channel(Pixels p, int c) { return convert_shortN(c == 0 ? p.a : c == 1 ? p.b : p.c); }
+
+// The Sobel gradient dx pixels to the right of x, in the channel where it is steepest. Outside, its size is 0.
+INLINE Gradient gradient(__global const uchar *src, int x, int dx, int y, int width, int height, bool inside) {
+    Pixels p[3][3];
+#pragma unroll
+    for (int i = 0; i < 9; i++)
+        p[i / 3][i % 3] = pixels_beside(row_at(src, y + i / 3 - 1, width, height), x, dx + i % 3 - 1, width, inside);
+    Gradient best;
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+        shortN falling = channel(p[2][2], c) - channel(p[0][0], c), rising = channel(p[0][2], c) - channel(p[2][0], c);
+        shortN gx = falling + rising + (channel(p[1][2], c) - channel(p[1][0], c)) * (short)2;
+        shortN gy = falling - rising + (channel(p[2][1], c) - channel(p[0][1], c)) * (short)2;
+        shortN size = magnitude(gx) + magnitude(gy);
+        if (c == 0) best.x = gx, best.y = gy, best.size = size;
+        best.x = size > best.size ? gx : best.x;
+        best.y = size > best.size ? gy : best.y;
+        best.size = max(size, best.size);
+    }
+    shortN column = (short)(x + dx) + LANE_NUMBERS;
+    if (!inside) best.size &= (column >= (short)0) & (column < (short)width);
+    if (y < 0 || y >= height) best.size = 0;
+    return best;
+}
+
+// A row's gradient, with the sizes to either side of it.
+typedef struct { Gradient at; shortN left, right; } GradientRow;
+
+INLINE ucharN classify(GradientRow above, GradientRow row, GradientRow below, short low, short high) {
+    shortN size = row.at.size, run = magnitude(row.at.x), rise = magnitude(row.at.y);
+    // run times tan(22.5 degrees). tan(67.5 degrees) is 2 more.
+    shortN flat = convert_shortN(convert_intN(run + run) * 13573 >> 16);
+    shortN diagonal = (row.at.x ^ row.at.y) < (short)0 ? max(above.right, below.left) : max(above.left, below.right);
+    // On the axes a tie goes to the first of the two pixels.
+    shortN rival = rise <= flat ? max(row.left, row.right - (short)1)
+                 : rise > flat + run + run ? max(above.at.size, below.at.size - (short)1) : diagonal;
+    shortN grade = size > high ? (shortN)STRONG : (shortN)WEAK;
+    return convert_ucharN(grade & (size > max(rival, (shortN)low)));
+}
+
+INLINE ucharN weak_lanes(ucharN grades) { return grades == (uchar)WEAK ? grades : (ucharN)0; }
+
+// Runs a statement with `at` set to the pixel of each weak lane.
+#define FOR_EACH_WEAK(grades, first, statement)       \
+    if (any_set(weak_lanes(grades))) {                \
+        uchar lanes[LANES];                           \
+        to_array(grades, lanes);                      \
+        for (int lane = 0; lane < LANES; lane++) {    \
+            int at = (first) + lane;                  \
+            if (lanes[lane] == WEAK) statement;       \
+        }                                             \
+    }
+
+INLINE void classify_strip(__global const uchar *src, __global uchar *dst, __global int *parents, int x, int top,
+                           int width, int height, short low, short high, bool inside) {
+    GradientRow above, row = {{(shortN)0}}, below = row;
+    for (int y = top - 2; y < min(top + ROWS, height); y++) {
+        above = row, row = below;
+        below.left = gradient(src, x, -1, y + 1, width, height, inside).size;
+        below.at = gradient(src, x, 0, y + 1, width, height, inside);
+        below.right = gradient(src, x, 1, y + 1, width, height, inside).size;
+        if (y < top) continue;
+        ucharN grades = classify(above, row, below, low, high);
+        store(grades, dst + y * width + x, inside ? LANES : width - x);
+        FOR_EACH_WEAK(grades, y * width + x, parents[at + 1] = at + 1)
+    }
+}
+
+__kernel void canny_classify(__global const uchar *src, __global uchar *dst, __global int *parents, int width, int height,
+                             int low, int high) {
+    int x = get_global_id(0) * LANES, top = get_global_id(1) * ROWS;
+    if (x >= width || top >= height) return;
+    if (pixels_are_inside(x, 2, width)) classify_strip(src, dst, parents, x, top, width, height, low, high, true);
+    else classify_strip(src, dst, parents, x, top, width, height, low, high, false);
+}
+
+// Other work-items relink nodes meanwhile, so every access is atomic. Each step also hangs the node that it
+// came from on its grandparent, which keeps long edges from becoming long chains.
+static int find_root(__global int *parents, int node) {
+    int child = 0;
+    while (node != 0) {
+        int parent = atomic_or(parents + node, 0);
+        if (parent == node) break;
+        if (child != 0) atomic_min(parents + child, parent);
+        child = node, node = parent;
+    }
+    return node;
+}
+
+static void unite(__global int *parents, int a, int b) {
+    for (;;) {
+        a = find_root(parents, a), b = find_root(parents, b);
+        int later = max(a, b);
+        if (a == b || atomic_cmpxchg(parents + later, later, min(a, b)) == later) return;
+    }
+}
+
+INLINE void link_pixel(__global const uchar *grades, __global int *parents, int at, int x, int y, int width, int height) {
+    bool touches_strong = false;
+    for (int i = 0; i < 9; i++) {
+        int dx = i % 3 - 1, dy = i / 3 - 1;
+        if (x + dx < 0 || x + dx >= width || y + dy < 0 || y + dy >= height) continue;
+        uchar grade = grades[at + dy * width + dx];
+        touches_strong |= grade == STRONG;
+        // The four later neighbours link back to this pixel themselves.
+        if (i < 4 && grade == WEAK) unite(parents, at + 1, at + dy * width + dx + 1);
+    }
+    if (touches_strong) unite(parents, at + 1, 0);
+}
+
+__kernel void canny_link(__global const uchar *grades, __global int *parents, int width, int height) {
+    int x = get_global_id(0) * LANES, y = get_global_id(1);
+    if (x >= width || y >= height) return;
+    ucharN own = load_part(grades + y * width + x, width - x);
+    FOR_EACH_WEAK(own, y * width + x, link_pixel(grades, parents, at, x + lane, y, width, height))
+}
+
+__kernel void canny_settle(__global uchar *grades, __global int *parents, int width, int height) {
+    int x = get_global_id(0) * LANES, y = get_global_id(1);
+    if (x >= width || y >= height) return;
+    ucharN own = load_part(grades + y * width + x, width - x);
+    FOR_EACH_WEAK(own, y * width + x, grades[at] = find_root(parents, at + 1) == 0 ? STRONG : 0)
+}
