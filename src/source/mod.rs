@@ -9,7 +9,6 @@ mod images;
 mod planes;
 mod pool;
 mod raw;
-mod replay;
 mod scene;
 mod spec;
 mod video;

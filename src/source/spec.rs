@@ -38,6 +38,8 @@ pub enum SpecError {
     Empty,
     #[error("`{found}` is not {expected}: write {usage}")]
     Part { found: String, expected: &'static str, usage: &'static str },
+    #[error("{expected} is missing: write {usage}")]
+    Missing { expected: &'static str, usage: &'static str },
     #[error("`{found}` is not a pixel format of this source: use one of {valid}")]
     Format { found: String, valid: String },
     #[error(transparent)]
@@ -157,7 +159,10 @@ fn named<T: Copy>(
 }
 
 fn part(found: &str, expected: &'static str, usage: &'static str) -> SpecError {
-    SpecError::Part { found: found.to_owned(), expected, usage }
+    match found {
+        "" => SpecError::Missing { expected, usage },
+        _ => SpecError::Part { found: found.to_owned(), expected, usage },
+    }
 }
 
 impl FromStr for SourceSpec {
@@ -195,6 +200,62 @@ impl TryFrom<Written> for SourceSpec {
         match written {
             Written::Text(text) => text.parse(),
             Written::Bytes(text) => Self::from_os(&text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_round_trips_as_text_and_json() {
+        for (text, shown) in [
+            ("scene", "scene:1280x720:rgb"),
+            ("Scene:64X48:YUY2", "scene:64x48:yuyv"),
+            ("camera", "camera:0"),
+            ("camera:2:640x480:MJPG", "camera:2:640x480:mjpeg"),
+            ("camera:2:640x480:nv12:30", "camera:2:640x480:nv12:30"),
+            ("raw:4x2:nv12:C:\\a:b.yuv", "raw:4x2:nv12:C:\\a:b.yuv"),
+            ("-a, \"b\": ü.png", "-a, \"b\": ü.png"),
+            ("scene.png", "scene.png"),
+            ("file:clip.mp4", "clip.mp4"),
+            ("file:scene", "file:scene"),
+            ("file:camera:x", "file:camera:x"),
+            ("file:file:a", "file:file:a"),
+        ] {
+            let spec: SourceSpec = text.parse().unwrap();
+            assert_eq!(spec.to_string(), shown);
+            assert_eq!(shown.parse().as_ref(), Ok(&spec));
+            assert_eq!(serde_json::to_value(&spec).unwrap(), shown);
+            assert_eq!(serde_json::from_value::<SourceSpec>(shown.into()).unwrap(), spec);
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_path_that_is_not_utf8_survives_json() {
+        use std::os::unix::ffi::OsStrExt;
+        let spec = SourceSpec::from_os(OsStr::from_bytes(b"raw:2x2:gray:caf\xe9")).unwrap();
+        assert!(matches!(&spec, SourceSpec::Raw { path, .. } if path.as_os_str().as_bytes() == b"caf\xe9"));
+        assert_eq!(serde_json::from_str::<SourceSpec>(&serde_json::to_string(&spec).unwrap()).unwrap(), spec);
+    }
+
+    #[test]
+    fn mistakes_name_the_remedy() {
+        for (text, expected) in [
+            ("", "no path"),
+            ("scene:yuyv", "`yuyv` is not a size: write scene[:WxH[:FORMAT]]"),
+            ("scene:64x48:hsv", "use one of rgb, gray, yuyv, uyvy, nv12, i420"),
+            ("scene:641x480:yuyv", "width must be even"),
+            ("scene:0x4", "from 1 to 16384"),
+            ("camera:front", "`front` is not a camera's number"),
+            ("camera:0:640x480", "a pixel format is missing: write camera[:N"),
+            ("camera:0:640x480:yuyv:29.97", "a whole number of frames"),
+            ("raw:frames.yuv", "write raw:WxH:FORMAT:PATH"),
+        ] {
+            let message = text.parse::<SourceSpec>().unwrap_err().to_string();
+            assert!(message.contains(expected), "{text}: {message}");
         }
     }
 }

@@ -106,3 +106,41 @@ pub fn choose(offered: &[CameraFormat], wanted: Option<CameraFormat>) -> Result<
         CameraProblem::NoSuchFormat { wanted: wanted.to_string(), offered }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::CameraPixels::{Mjpeg, Yuyv};
+    use super::*;
+
+    fn webcam() -> [CameraFormat; 5] {
+        [
+            (640, 480, Yuyv, 30),
+            (640, 480, Yuyv, 15),
+            (1280, 720, Yuyv, 10),
+            (1280, 720, Mjpeg, 60),
+            (1280, 720, Mjpeg, 30),
+        ]
+        .map(|(width, height, pixels, fps)| CameraFormat { width, height, pixels, fps: Some(fps) })
+    }
+
+    #[test]
+    fn the_default_is_smooth_and_then_raw() {
+        assert_eq!(choose(&webcam(), None), Ok(webcam()[0]));
+        assert_eq!(choose(&webcam()[1..], None), Ok(webcam()[4]));
+    }
+
+    #[test]
+    fn a_request_is_met_exactly_or_refused_with_the_nearest_offers() {
+        let ask = |format| choose(&webcam(), Some(format));
+        assert_eq!(ask(CameraFormat { fps: None, ..webcam()[4] }), Ok(webcam()[3]));
+        assert_eq!(ask(webcam()[1]), Ok(webcam()[1]));
+        let refusal = |format| ask(format).unwrap_err().to_string();
+        assert!(
+            refusal(CameraFormat { fps: Some(60), ..webcam()[0] })
+                .contains("of 640x480:yuyv:30, 640x480:yuyv:15 ")
+        );
+        assert!(
+            refusal(CameraFormat { width: 2, ..webcam()[0] }).contains("of 640x480:yuyv, 1280x720:yuyv ")
+        );
+    }
+}

@@ -105,3 +105,74 @@ impl Unpacker {
         Ok(picture)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use image::{ImageFormat, Rgb, RgbImage};
+
+    use super::*;
+
+    fn unpacker(pixels: CameraPixels, side: u32, stride_bytes: Option<usize>) -> Unpacker {
+        Unpacker::new(CameraFormat { width: side, height: side, pixels, fps: None }, stride_bytes).unwrap()
+    }
+
+    fn data(next: Result<Next, CameraProblem>) -> Vec<u8> {
+        let Ok(Next::Frame(picture)) = next else { panic!("no frame: {next:?}") };
+        picture.data.clone()
+    }
+
+    fn whole_jpeg() -> Vec<u8> {
+        let mut bytes = Cursor::new(Vec::new());
+        let image = RgbImage::from_fn(32, 32, |x, y| Rgb([x as u8 * 8, y as u8 * 8, 90]));
+        image.write_to(&mut bytes, ImageFormat::Jpeg).unwrap();
+        bytes.into_inner()
+    }
+
+    #[test]
+    fn padding_is_taken_off_the_rows_of_every_plane() {
+        for stride_bytes in [Some(3), None] {
+            let nv12 = unpacker(CameraPixels::Nv12, 2, stride_bytes).unpack(&[1, 2, 0, 3, 4, 0, 5, 6, 0]);
+            assert_eq!(data(nv12), [1, 2, 3, 4, 5, 6]);
+        }
+        let spare_room = [1, 2, 3, 4, 0, 0, 5, 6, 7, 8, 0, 0, 9, 9, 9, 9];
+        assert_eq!(
+            data(unpacker(CameraPixels::Yuyv, 2, Some(6)).unpack(&spare_room)),
+            [1, 2, 3, 4, 5, 6, 7, 8]
+        );
+        assert_eq!(data(unpacker(CameraPixels::Bgr, 1, Some(4)).unpack(&[1, 2, 3, 0])), [3, 2, 1]);
+        let short = unpacker(CameraPixels::Yuyv, 2, Some(6)).unpack(&spare_room[..9]);
+        assert!(matches!(short, Ok(Next::Notice(text)) if text.contains("9 of 10 bytes")));
+    }
+
+    #[test]
+    fn mjpeg_needs_no_huffman_tables_and_may_have_bytes_after_it() {
+        let whole = whole_jpeg();
+        let mut bare = whole.clone();
+        while let Some(at) = bare.windows(2).position(|marker| marker == [0xff, 0xc4]) {
+            bare.drain(at..at + 2 + usize::from(u16::from_be_bytes([bare[at + 2], bare[at + 3]])));
+        }
+        assert!(bare.len() + 400 < whole.len());
+        bare.extend([0xff; 99]);
+        let expected = image::load_from_memory(&whole).unwrap().into_rgb8().into_raw();
+        assert_eq!(data(unpacker(CameraPixels::Mjpeg, 32, None).unpack(&bare)), expected);
+    }
+
+    #[test]
+    fn corrupt_frames_are_skipped_and_counted_until_it_is_hopeless() {
+        let whole = whole_jpeg();
+        let mut unpacker = unpacker(CameraPixels::Mjpeg, 32, None);
+        let mut notices = Vec::new();
+        for length in 0..whole.len() {
+            match unpacker.unpack(&whole[..length]).unwrap() {
+                Next::Notice(_) => notices.push(length + 1),
+                next => assert!(matches!(next, Next::Pending)),
+            }
+            if length % 50 == 0 || length + 1 == whole.len() {
+                data(unpacker.unpack(&whole));
+            }
+        }
+        assert_eq!(notices, [1, 10, 100]);
+        let tolerated = (0..100).take_while(|_| unpacker.unpack(&[0; 64]).is_ok()).count();
+        assert_eq!(tolerated + 1, HOPELESS_FRAMES as usize);
+    }
+}

@@ -67,3 +67,45 @@ impl Reader for Scene {
         Ok(Next::Frame(picture))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::picture::{Format, Picture};
+
+    fn frame(scene: &mut Scene) -> Arc<Picture> {
+        let Ok(Next::Frame(picture)) = scene.read() else { panic!("the scene has only frames") };
+        picture
+    }
+
+    #[test]
+    fn recycled_buffers_give_the_same_frames_as_new_ones() {
+        for format in Format::INPUTS {
+            for (width, height) in [(1, 1), (2, 2), (33, 21), (64, 36), (500, 2), (2, 500)] {
+                let Ok(layout) = Layout::new(format, width, height) else { continue };
+                let (mut fresh, mut recycling) = (Scene::new(layout), Scene::new(layout));
+                let expected: Vec<_> = (0..80).map(|_| frame(&mut fresh)).collect();
+                let mut held = Vec::new();
+                for (index, expected) in expected.iter().enumerate() {
+                    held.push(frame(&mut recycling));
+                    assert!(held.last() == Some(expected), "{layout}, frame {index}");
+                    held.drain(..held.len().saturating_sub(index % 5));
+                }
+                assert_eq!(expected[0].data.len(), layout.bytes());
+                assert!(height != 36 || expected.windows(2).all(|pair| pair[0] != pair[1]), "{layout} moves");
+            }
+        }
+    }
+
+    #[test]
+    fn a_buffer_that_is_free_is_used_again() {
+        let mut scene = Scene::new(Layout { format: Format::Rgb, width: 16, height: 16 });
+        let first = frame(&mut scene).data.as_ptr();
+        assert_eq!(
+            scene.pool.fill(scene.layout, |data, previous| (data.as_ptr(), previous)).1,
+            (first, Some(0))
+        );
+    }
+}

@@ -1,13 +1,17 @@
 //! Reads a source on a thread of its own, so that decoding stays out of the consumer's time.
 
+mod replay;
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use self::replay::Replay;
 use super::camera::CameraProblem;
-use super::replay::Replay;
 use super::{Next, Opened, Reader, SourceError, SourceInfo, SourceSpec};
 
 /// How many frames are decoded ahead.

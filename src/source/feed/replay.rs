@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Next;
 use crate::picture::Picture;
+use crate::source::Next;
 
 /// Modest, because small boards share their memory with the device.
 const BUDGET_BYTES: usize = 64 << 20;
