@@ -39,7 +39,8 @@ impl Capture {
                 add_busy(share, command.run().map(Span::duration));
                 if command.first_launch {
                     // Without device times, it is unknown whether the driver compiled here.
-                    let inferred = call.command().and_then(|id| self.inferred_compile(id)).unwrap_or_default();
+                    let inferred =
+                        call.command().and_then(|id| self.inferred_compile(id)).unwrap_or_default();
                     add_busy(Share::Compile, command.run().map(|_| inferred.duration()));
                 }
                 end = command.run().map(|run| run.end);
@@ -92,7 +93,9 @@ impl Capture {
     /// The share that a call's own time goes to, unless something with precedence goes on meanwhile.
     pub fn call_share(&self, call: &CallEntry) -> Share {
         let copies_in = |id| {
-            self.objects.get(id).is_some_and(|entry| matches!(entry.object, Object::Memory { copied_in: true, .. }))
+            self.objects
+                .get(id)
+                .is_some_and(|entry| matches!(entry.object, Object::Memory { copied_in: true, .. }))
         };
         match call.api.class() {
             _ if call.is_sync() => Share::Sync,
@@ -111,7 +114,9 @@ impl Capture {
     pub fn waits_in(&self, call: &CallEntry) -> bool {
         call.is_sync()
             || self.command_of(call).is_some_and(|command| {
-                command.is_transfer() && !command.pinned && command.run().is_some_and(|run| run.end <= call.span.end)
+                command.is_transfer()
+                    && !command.pinned
+                    && command.run().is_some_and(|run| run.end <= call.span.end)
             })
     }
 

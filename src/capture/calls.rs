@@ -54,7 +54,8 @@ impl CallEntry {
                 (u64::from(count) << 32 | u64::from(object.0), HAS_OBJECT | CREATES)
             }
         };
-        if call.api.class() == ApiClass::Wait || call.command.as_ref().is_some_and(|command| command.blocking) {
+        if call.api.class() == ApiClass::Wait || call.command.as_ref().is_some_and(|command| command.blocking)
+        {
             flags |= BLOCKS;
         }
         let (frame, site) = (call.frame.unwrap_or(ABSENT), call.site.map_or(ABSENT, |id| id.0));

@@ -6,8 +6,8 @@ use super::index::{Interval, IntervalIndex};
 use super::tail::Tail;
 use super::{CallRef, Share};
 use crate::record::{
-    Call, Command, CommandId, CommandKind, DeviceId, MemoryUse, Missing, Nanos, ObjectId, Shape, Span, Stamps,
-    TextId,
+    Call, Command, CommandId, CommandKind, DeviceId, MemoryUse, Missing, Nanos, ObjectId, Shape, Span,
+    Stamps, TextId,
 };
 
 const NO_SUBMIT: Nanos = Nanos::MIN;
@@ -209,9 +209,16 @@ impl Commands {
 
     /// Gives a new queue a lane. Past 65,535 queues alive at once, the last lane is shared.
     pub(super) fn claim_lane(&mut self, device: DeviceId, label: Option<TextId>) -> u16 {
-        let free = self.lanes.iter().position(|lane| !lane.in_use && (lane.device, lane.label) == (device, label));
+        let free =
+            self.lanes.iter().position(|lane| !lane.in_use && (lane.device, lane.label) == (device, label));
         if free.is_none() && self.lanes.len() < usize::from(u16::MAX) {
-            self.lanes.push(QueueLane { device, label, command_count: 0, in_use: true, runs: Default::default() });
+            self.lanes.push(QueueLane {
+                device,
+                label,
+                command_count: 0,
+                in_use: true,
+                runs: Default::default(),
+            });
         }
         let lane = free.unwrap_or(self.lanes.len() - 1);
         self.lanes[lane].in_use = true;
@@ -227,6 +234,8 @@ impl Commands {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.entries.bytes() + self.links.bytes() + self.lanes.iter().map(|lane| lane.runs.bytes()).sum::<usize>()
+        self.entries.bytes()
+            + self.links.bytes()
+            + self.lanes.iter().map(|lane| lane.runs.bytes()).sum::<usize>()
     }
 }

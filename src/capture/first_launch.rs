@@ -63,7 +63,11 @@ impl Capture {
         }
         for (id, usual) in std::mem::take(&mut self.first_launches.deferred) {
             let Some(command) = self.commands.get(id).copied() else { continue };
-            if self.commands.dependencies(&command).any(|id| self.commands.get(id).is_some_and(|c| !c.resolved)) {
+            if self
+                .commands
+                .dependencies(&command)
+                .any(|id| self.commands.get(id).is_some_and(|c| !c.resolved))
+            {
                 self.first_launches.deferred.push((id, usual));
             } else if let Some(span) = self.compile_before(&command, usual) {
                 self.first_launches.inferred.insert(id, span);

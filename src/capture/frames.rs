@@ -117,7 +117,8 @@ impl Capture {
     pub fn refresh(&mut self) {
         let stale_from = self.frames.stale_from.take().unwrap_or(Nanos::MAX);
         let Frames { cuts, tagged, accounted, .. } = &self.frames;
-        let ending_by = |time| cuts.start() + cuts.kept().partition_point(|(span, _)| span.end <= time) as u64;
+        let ending_by =
+            |time| cuts.start() + cuts.kept().partition_point(|(span, _)| span.end <= time) as u64;
         // Frames whose calls have left memory stay as they are.
         let first = ending_by(stale_from.max(self.detail_from)).min(accounted.end());
         let end = ending_by(self.unresolved_since().max(self.now - PATIENCE_NS)).max(accounted.end());

@@ -22,7 +22,8 @@ impl<T> Default for IntervalIndex<T> {
 impl<T> IntervalIndex<T> {
     /// Quick when intervals arrive nearly in order, as they do.
     pub fn insert(&mut self, span: Span, item: T) {
-        let at = self.0.iter().rposition(|other| other.span.start <= span.start).map_or(0, |before| before + 1);
+        let at =
+            self.0.iter().rposition(|other| other.span.start <= span.start).map_or(0, |before| before + 1);
         let reach = self.0[..at].last().map_or(span.end, |before| before.reach.max(span.end));
         self.0.insert(at, Interval { span, reach, item });
         for later in self.0[at + 1..].iter_mut().take_while(|later| later.reach < reach) {

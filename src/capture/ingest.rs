@@ -3,9 +3,7 @@
 use super::commands::Placement;
 use super::tail::Tail;
 use super::{BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane};
-use crate::record::{
-    ApiClass, Call, Command, CommandId, Missing, Object, ObjectId, Record, ThreadId, Times,
-};
+use crate::record::{ApiClass, Call, Command, CommandId, Missing, Object, ObjectId, Record, ThreadId, Times};
 
 impl Capture {
     /// The record must come from a [`Decoder`](crate::record::Decoder), which checks its ids.
@@ -110,7 +108,13 @@ impl Capture {
         if matches!(call.api.class(), ApiClass::Build | ApiClass::Binary) {
             self.compiles.insert(call.span, ());
             if let Some((details, program)) = self.objects.announced_build.take().zip(call.object) {
-                self.objects.builds.push(BuildEntry { program, call: at, span: call.span, status: call.status, details });
+                self.objects.builds.push(BuildEntry {
+                    program,
+                    call: at,
+                    span: call.span,
+                    status: call.status,
+                    details,
+                });
             }
         }
         if let Some(content) = call.content {
@@ -129,13 +133,14 @@ impl Capture {
     }
 
     fn add_command(&mut self, call: &Call, command: &Command, at: CallRef) -> CommandId {
-        let kernel = call.object.and_then(|id| self.objects.get_mut(id)).and_then(|entry| match entry.object {
-            Object::Kernel { program, name, .. } => {
-                entry.uses += 1;
-                Some((program, name))
-            }
-            _ => None,
-        });
+        let kernel =
+            call.object.and_then(|id| self.objects.get_mut(id)).and_then(|entry| match entry.object {
+                Object::Kernel { program, name, .. } => {
+                    entry.uses += 1;
+                    Some((program, name))
+                }
+                _ => None,
+            });
         for memory in &command.memory {
             if let Some(entry) = self.objects.get_mut(memory.object) {
                 entry.uses += 1;

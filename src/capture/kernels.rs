@@ -38,7 +38,12 @@ impl Capture {
         }
         let mut rows: Vec<_> = kernels
             .into_iter()
-            .map(|(name, (launches, times, shape))| KernelRow { name: name.into(), launches, times: Stats::of(times), shape })
+            .map(|(name, (launches, times, shape))| KernelRow {
+                name: name.into(),
+                launches,
+                times: Stats::of(times),
+                shape,
+            })
             .collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.times.map(|times| times.total)));
         rows

@@ -22,7 +22,9 @@ pub enum LoadError {
 /// `progress` gets the number of bytes read so far.
 pub fn load(path: &Path, mut progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
     match read(File::open(path)?, &mut progress) {
-        Err(LoadError::Stream(damage @ StreamError::Damaged { sound_bytes: sound_bytes @ 1.. })) if path.is_file() => {
+        Err(LoadError::Stream(damage @ StreamError::Damaged { sound_bytes: sound_bytes @ 1.. }))
+            if path.is_file() =>
+        {
             // What followed the last good checksum may be wrong, so start again without it.
             let mut capture = read(File::open(path)?.take(sound_bytes), progress)?;
             let text = format!("{damage}, so only the part before that is shown");

@@ -92,7 +92,8 @@ impl Capture {
 
     /// The device of the latest settings or, in a trace, the one that got the most commands.
     pub fn main_device(&self) -> Option<&Device> {
-        let busiest = || self.commands.lanes.iter().max_by_key(|lane| lane.command_count).map(|lane| lane.device);
+        let busiest =
+            || self.commands.lanes.iter().max_by_key(|lane| lane.command_count).map(|lane| lane.device);
         self.marks.last().and_then(|mark| mark.device).or_else(busiest).map(|id| self.device(id))
     }
 

@@ -52,7 +52,8 @@ impl Objects {
     /// Oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (ObjectId, &ObjectEntry)> {
         let first = self.entries.start() as u32;
-        let recent = self.entries.kept().iter().enumerate().map(move |(n, entry)| (ObjectId(first + n as u32), entry));
+        let recent =
+            self.entries.kept().iter().enumerate().map(move |(n, entry)| (ObjectId(first + n as u32), entry));
         self.survivors.iter().map(|(&id, entry)| (id, entry)).chain(recent)
     }
 

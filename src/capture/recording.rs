@@ -21,7 +21,9 @@ impl Recording {
 
     /// Appends part of a stream. Call `capture.refresh()` before reading frames.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
-        if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(bytes).and_then(|()| file.flush())) {
+        if let Some(Err(error)) =
+            self.file.as_mut().map(|file| file.write_all(bytes).and_then(|()| file.flush()))
+        {
             (self.file, self.write_error) = (None, Some(error));
         }
         self.decoder.feed(bytes, |record| self.capture.apply(record))
@@ -34,7 +36,8 @@ impl Recording {
 
     /// Adds a note on behalf of a producer that can no longer speak, such as why it died.
     pub fn note(&mut self, level: Level, text: String) {
-        let mut encoder = if self.decoder.has_begun() { Encoder::default() } else { Encoder::new(&self.capture.begin) };
+        let mut encoder =
+            if self.decoder.has_begun() { Encoder::default() } else { Encoder::new(&self.capture.begin) };
         encoder.note(&Note { at: self.capture.now, level, text: text.clone() });
         if self.feed(&encoder.take()).is_err() {
             self.capture.notes.push(Note { at: self.capture.now, level, text });

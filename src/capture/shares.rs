@@ -100,7 +100,9 @@ impl Ledger {
         if span.is_empty() {
             return;
         }
-        let mut mark = |counter: usize| self.edges.extend([(span.start, counter as u8, true), (span.end, counter as u8, false)]);
+        let mut mark = |counter: usize| {
+            self.edges.extend([(span.start, counter as u8, true), (span.end, counter as u8, false)])
+        };
         match activity {
             Activity::Claim(share) => mark(share as usize),
             Activity::Device(share) => [share as usize, DEVICE].into_iter().for_each(mark),

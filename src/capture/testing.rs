@@ -20,12 +20,18 @@ impl Script {
     pub fn new() -> Self {
         let mut encoder = Encoder::new(&Begin::default());
         let thread = encoder.thread(&Thread::default());
-        let device = encoder.device(&Device { name: "Test GPU".into(), kind: DeviceKind::Gpu, ..Device::default() });
+        let device =
+            encoder.device(&Device { name: "Test GPU".into(), kind: DeviceKind::Gpu, ..Device::default() });
         let queue = encoder.object(Object::Queue { device, out_of_order: false, label: None });
         Self { encoder, thread, device, queue, frame: Some(0), site: None }
     }
 
-    pub fn call(&mut self, api: Api, (start, end): (Nanos, Nanos), edit: impl FnOnce(&mut Call)) -> Option<CommandId> {
+    pub fn call(
+        &mut self,
+        api: Api,
+        (start, end): (Nanos, Nanos),
+        edit: impl FnOnce(&mut Call),
+    ) -> Option<CommandId> {
         let mut call = Call::new(self.thread, api, Span::new(start * US, end * US));
         (call.frame, call.site) = (self.frame, self.site);
         edit(&mut call);
@@ -41,18 +47,25 @@ impl Script {
     /// Builds a program during the given time, and makes a kernel of it at its end.
     pub fn kernel(&mut self, name: &str, build: (Nanos, Nanos)) -> ObjectId {
         let (name, options) = (self.encoder.text(name), self.encoder.text(""));
-        let program = Object::Program { origin: ProgramOrigin::Source, source: Some(name), digest: name.0.into() };
+        let program =
+            Object::Program { origin: ProgramOrigin::Source, source: Some(name), digest: name.0.into() };
         let program = self.create(Api::CreateProgramWithSource, (build.0, build.0), program);
         self.encoder.build(Build { options, log: None });
         self.call(Api::BuildProgram, build, |call| call.object = Some(program));
-        self.create(Api::CreateKernel, (build.1, build.1), Object::Kernel { program, name, group_multiple: 32 })
+        self.create(
+            Api::CreateKernel,
+            (build.1, build.1),
+            Object::Kernel { program, name, group_multiple: 32 },
+        )
     }
 
     pub fn launch(&mut self, kernel: ObjectId, during: (Nanos, Nanos)) -> CommandId {
         let shape = Some(Shape { dims: 2, global: [640, 480, 0], local: [32, 8, 0], offset: [0; 3] });
         let command = Command { shape, ..Command::new(CommandKind::Kernel, self.queue) };
-        self.call(Api::EnqueueNDRangeKernel, during, |call| (call.object, call.command) = (Some(kernel), Some(command)))
-            .unwrap()
+        self.call(Api::EnqueueNDRangeKernel, during, |call| {
+            (call.object, call.command) = (Some(kernel), Some(command))
+        })
+        .unwrap()
     }
 
     pub fn transfer(&mut self, kind: CommandKind, blocking: bool, during: (Nanos, Nanos)) -> CommandId {
@@ -67,7 +80,8 @@ impl Script {
     }
 
     pub fn ran(&mut self, command: CommandId, submit: Nanos, (start, end): (Nanos, Nanos)) {
-        let stamps = Stamps { queued: submit * US, submit: Some(submit * US), run: Span::new(start * US, end * US) };
+        let stamps =
+            Stamps { queued: submit * US, submit: Some(submit * US), run: Span::new(start * US, end * US) };
         self.encoder.times(Times { command, stamps: Ok(stamps) });
     }
 

@@ -10,7 +10,11 @@ use crate::record::{Api, CommandKind, Decoder, HostBacking, MemoryKind, Object, 
 
 /// The shares that are not zero, in microseconds.
 fn shares(frame: &Frame) -> Vec<(&'static str, Nanos)> {
-    Share::ALL.iter().map(|&share| (share.name(), frame.charged(share) / US)).filter(|&(_, time)| time > 0).collect()
+    Share::ALL
+        .iter()
+        .map(|&share| (share.name(), frame.charged(share) / US))
+        .filter(|&(_, time)| time > 0)
+        .collect()
 }
 
 #[test]
@@ -25,7 +29,14 @@ fn a_read_is_not_blamed_for_the_compile_and_kernel_that_it_waits_on() {
     script.ran(read, 1_200, (8_820, 8_950));
     script.end_frame(9_000);
     let frame = script.capture().frames()[0];
-    let expected = [("compile", 6_000), ("upload", 100), ("kernel", 2_670), ("download", 200), ("api", 10), ("host", 20)];
+    let expected = [
+        ("compile", 6_000),
+        ("upload", 100),
+        ("kernel", 2_670),
+        ("download", 200),
+        ("api", 10),
+        ("host", 20),
+    ];
     assert_eq!(shares(&frame), expected);
     assert_eq!(frame.busy(Share::Download), Some(130 * US));
     assert_eq!(frame.busy(Share::Compile), Some(6_000 * US));
@@ -53,7 +64,8 @@ fn shares_follow_the_clock_and_busy_times_follow_the_frame() {
     let mut script = Script::new();
     let kernel = script.kernel("blur", (0, 0));
     let launch = script.launch(kernel, (0, 0));
-    script.queue = script.encoder.object(Object::Queue { device: script.device, out_of_order: false, label: None });
+    script.queue =
+        script.encoder.object(Object::Queue { device: script.device, out_of_order: false, label: None });
     script.frame = Some(1);
     let next_upload = script.transfer(CommandKind::Write, false, (0, 0));
     script.frame = Some(0);
@@ -86,7 +98,10 @@ fn missing_times_are_unknown_not_zero() {
         let capture = script.capture();
         let frame = capture.frames()[0];
         assert_eq!(shares(&frame), [("sync", 20), ("api", 10), ("unknown", 490)]);
-        assert_eq!([frame.share(Share::Kernel), frame.busy(Share::Kernel), frame.latency, frame.hidden()], [None; 4]);
+        assert_eq!(
+            [frame.share(Share::Kernel), frame.busy(Share::Kernel), frame.latency, frame.hidden()],
+            [None; 4]
+        );
         assert_eq!(frame.share(Share::Upload), Some(0));
         let reason = if reported { Missing::Placeholders } else { Missing::NotCollected };
         assert_eq!(capture.missing, BTreeMap::from([(reason, 1)]));
@@ -97,7 +112,8 @@ fn missing_times_are_unknown_not_zero() {
 fn a_buffer_made_from_host_data_is_an_upload() {
     let mut script = Script::new();
     for (during, copied_in) in [((0, 30), true), ((30, 35), false)] {
-        let memory = Object::Memory { kind: MemoryKind::Buffer, bytes: 64, backing: HostBacking::None, copied_in };
+        let memory =
+            Object::Memory { kind: MemoryKind::Buffer, bytes: 64, backing: HostBacking::None, copied_in };
         script.create(Api::CreateBuffer, during, memory);
     }
     script.end_frame(35);
@@ -120,7 +136,13 @@ fn warm_up_ends_with_the_last_cost_that_does_not_recur_and_restarts_at_a_mark() 
             }
             script.end_frame(start + 1_000);
         }
-        script.capture().frames().iter().filter(|frame| frame.warm_up).map(|frame| frame.index).collect::<Vec<_>>()
+        script
+            .capture()
+            .frames()
+            .iter()
+            .filter(|frame| frame.warm_up)
+            .map(|frame| frame.index)
+            .collect::<Vec<_>>()
     };
     assert_eq!(warm_up(|n| n == 0 || n == 2), [0, 1, 2, 20]);
     assert_eq!(warm_up(|_| true), [0, 20]);
@@ -190,7 +212,8 @@ fn watch(pieces: &[Vec<u8>], mut after_each: impl FnMut(&mut Capture)) -> Captur
 fn activity() -> impl Strategy<Value = Activity> {
     use Share::*;
     prop_oneof![
-        prop::sample::select(&[Kernel, Upload, Download, Compile, Objects, Api, Idle, Source][..]).prop_map(Activity::Claim),
+        prop::sample::select(&[Kernel, Upload, Download, Compile, Objects, Api, Idle, Source][..])
+            .prop_map(Activity::Claim),
         prop::sample::select(&[Kernel, Upload, Download][..]).prop_map(Activity::Device),
         Just(Activity::Waiting),
         Just(Activity::Blind),

@@ -41,8 +41,10 @@ impl Waits {
     pub fn enqueue(&mut self, queue: ObjectId, id: CommandId, call: &Call) -> (u16, Option<CommandId>) {
         let Some(queue) = self.queues.get_mut(&queue) else { return (u16::MAX, None) };
         let previous = queue.gate;
-        let is_barrier =
-            matches!(call.api, Api::EnqueueBarrier | Api::EnqueueBarrierWithWaitList | Api::EnqueueWaitForEvents);
+        let is_barrier = matches!(
+            call.api,
+            Api::EnqueueBarrier | Api::EnqueueBarrierWithWaitList | Api::EnqueueWaitForEvents
+        );
         if !queue.out_of_order || is_barrier {
             queue.gate = Some(id);
         }
@@ -68,10 +70,13 @@ impl Capture {
             && let Some(queue) = call.object.and_then(|id| self.waits.queues.get_mut(&id))
         {
             // Another thread's enqueue that returned during the finish may or may not have been covered.
-            pending.extend(queue.open.extract_if(.., |(_, queued)| *queued <= call.span.start).map(|(id, _)| id));
+            pending.extend(
+                queue.open.extract_if(.., |(_, queued)| *queued <= call.span.start).map(|(id, _)| id),
+            );
         }
         while let Some(id) = pending.pop() {
-            let Some(command) = self.commands.entries.get_mut(id.0).filter(|entry| entry.waited_by.is_none()) else {
+            let Some(command) = self.commands.entries.get_mut(id.0).filter(|entry| entry.waited_by.is_none())
+            else {
                 continue;
             };
             command.waited_by = Some(at);

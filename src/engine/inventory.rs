@@ -32,16 +32,24 @@ impl Inventory {
             return Err(ChoiceError::NoDevices(self.advice.clone().unwrap_or_default()));
         }
         let first = |test: &dyn Fn(&Device) -> bool| self.devices.iter().position(test);
-        let Some(wanted) = wanted else { return Ok(first(&|device| device.kind == DeviceKind::Gpu).unwrap_or(0)) };
+        let Some(wanted) = wanted else {
+            return Ok(first(&|device| device.kind == DeviceKind::Gpu).unwrap_or(0));
+        };
         let part = wanted.trim().to_lowercase();
         let index = part.parse().ok().filter(|&index: &usize| index < self.devices.len());
         index
             .or_else(|| first(&|device| device.name.to_lowercase().contains(&part)))
             .or_else(|| first(&|device| device.platform.to_lowercase().contains(&part)))
             .or_else(|| first(&|device| device.kind.name().eq_ignore_ascii_case(&part)))
-            .or_else(|| first(&|device| device.version.to_lowercase().contains(&part) && !part.starts_with(char::is_numeric)))
+            .or_else(|| {
+                first(&|device| {
+                    device.version.to_lowercase().contains(&part) && !part.starts_with(char::is_numeric)
+                })
+            })
             .ok_or_else(|| {
-                let line = |(index, device): (usize, &Device)| format!("  {index}  {} ({})", device.name, device.platform);
+                let line = |(index, device): (usize, &Device)| {
+                    format!("  {index}  {} ({})", device.name, device.platform)
+                };
                 let listing = self.devices.iter().enumerate().map(line).collect::<Vec<_>>().join("\n");
                 ChoiceError::Unknown { wanted: wanted.into(), listing }
             })
@@ -67,12 +75,22 @@ mod tests {
 
     #[test]
     fn a_number_is_an_index_if_there_is_one_and_otherwise_part_of_a_name() {
-        let device = |name: &str, platform: &str, kind| Device { name: name.into(), platform: platform.into(), kind, ..Device::default() };
+        let device = |name: &str, platform: &str, kind| Device {
+            name: name.into(),
+            platform: platform.into(),
+            kind,
+            ..Device::default()
+        };
         let inventory = Inventory {
-            devices: vec![device("cpu-1", "Portable", DeviceKind::Cpu), device("RTX 4090", "NVIDIA CUDA", DeviceKind::Gpu)],
+            devices: vec![
+                device("cpu-1", "Portable", DeviceKind::Cpu),
+                device("RTX 4090", "NVIDIA CUDA", DeviceKind::Gpu),
+            ],
             ..Inventory::default()
         };
-        for (wanted, index) in [(None, 1), (Some("1"), 1), (Some("4090"), 1), (Some("nvidia"), 1), (Some("PORT"), 0)] {
+        for (wanted, index) in
+            [(None, 1), (Some("1"), 1), (Some("4090"), 1), (Some("nvidia"), 1), (Some("PORT"), 0)]
+        {
             assert_eq!(inventory.choose(wanted), Ok(index), "{wanted:?}");
         }
         assert!(inventory.choose(Some("7")).unwrap_err().to_string().contains("1  RTX 4090"));

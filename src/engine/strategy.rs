@@ -120,7 +120,9 @@ impl LocalSize {
         match text {
             "auto" => Some(Self::Auto),
             "driver" => Some(Self::Driver),
-            _ => text.split_once('x').and_then(|(width, height)| Some(Self::Fixed([side(width)?, side(height)?]))),
+            _ => text
+                .split_once('x')
+                .and_then(|(width, height)| Some(Self::Fixed([side(width)?, side(height)?]))),
         }
     }
 
@@ -161,7 +163,8 @@ impl Strategy {
         sync: SyncMode::PerOp,
         ..Self::OPENCV
     };
-    pub const PRESETS: [(&str, Self); 3] = [("naive", Self::NAIVE), ("opencv", Self::OPENCV), ("tuned", Self::TUNED)];
+    pub const PRESETS: [(&str, Self); 3] =
+        [("naive", Self::NAIVE), ("opencv", Self::OPENCV), ("tuned", Self::TUNED)];
 
     pub fn preset(name: &str) -> Result<Self, StrategyError> {
         let found = Self::PRESETS.into_iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name.trim()));
@@ -177,14 +180,19 @@ impl Strategy {
         let switch = switch.ok_or_else(|| StrategyError::Switch(name.into()))?;
         (switch.set)(self, &value.trim().to_ascii_lowercase()).ok_or_else(|| {
             let more = if switch.name == "local" { " or another WIDTHxHEIGHT" } else { "" };
-            StrategyError::Value { switch: switch.name, value: value.into(), valid: switch.values.join(", ") + more }
+            StrategyError::Value {
+                switch: switch.name,
+                value: value.into(),
+                valid: switch.values.join(", ") + more,
+            }
         })
     }
 
     /// Applies `SWITCH=VALUE`, or several with commas between them.
     pub fn assign(&mut self, assignments: &str) -> Result<(), StrategyError> {
         assignments.split(',').try_for_each(|assignment| {
-            let (name, value) = assignment.split_once('=').ok_or_else(|| StrategyError::Assignment(assignment.into()))?;
+            let (name, value) =
+                assignment.split_once('=').ok_or_else(|| StrategyError::Assignment(assignment.into()))?;
             self.set(name, value)
         })
     }

@@ -125,7 +125,12 @@ mod tests {
         let raw = |n: i64| {
             let at = n * 1_000_000;
             let stamps = Ok([2_000, 10_000, 50_000, 150_000].map(|after| device(at + after)));
-            RawTimes { command: CommandId(n as u64), call: Span::new(at, at + 5_000), ended_by: at + 900_000, stamps }
+            RawTimes {
+                command: CommandId(n as u64),
+                call: Span::new(at, at + 5_000),
+                ended_by: at + 900_000,
+                stamps,
+            }
         };
         let (mut clock, mut out) = (DeviceClock::default(), Vec::new());
         for batch in (0..count).map(raw).collect::<Vec<_>>().chunks(4) {
@@ -137,7 +142,9 @@ mod tests {
     #[test]
     fn an_epoch_clock_that_drifts_stays_within_the_call() {
         let epoch = 1_800_000_000_000_000_000;
-        for (n, stamps) in aligned(10_000, |host| (epoch + host + host / 4_000) as u64).into_iter().enumerate() {
+        for (n, stamps) in
+            aligned(10_000, |host| (epoch + host + host / 4_000) as u64).into_iter().enumerate()
+        {
             let (stamps, at) = (stamps.unwrap(), n as i64 * 1_000_000);
             assert!((at..=at + 5_000).contains(&stamps.queued));
             assert!((stamps.run.duration() - 100_025).abs() <= 1);
@@ -146,8 +153,11 @@ mod tests {
 
     #[test]
     fn placeholders_are_refused() {
-        let order = |host| [2_000, 10_000, 50_000, 150_000].iter().position(|&t| t == host % 1_000_000).unwrap();
-        assert!(aligned(8, |host| order(host) as u64).iter().all(|stamps| *stamps == Err(Missing::Placeholders)));
+        let order =
+            |host| [2_000, 10_000, 50_000, 150_000].iter().position(|&t| t == host % 1_000_000).unwrap();
+        assert!(
+            aligned(8, |host| order(host) as u64).iter().all(|stamps| *stamps == Err(Missing::Placeholders))
+        );
     }
 
     #[test]
@@ -159,14 +169,22 @@ mod tests {
 
     #[test]
     fn a_clock_that_jumps_once_is_trusted_again() {
-        let all = aligned(200, |host| (1_000_000 + host + if host > 50_000_000 { 1 << 40 } else { 0 }) as u64);
-        assert!(all[..48].iter().all(Result::is_ok) && all[51].is_err() && all[80..].iter().all(Result::is_ok));
+        let all =
+            aligned(200, |host| (1_000_000 + host + if host > 50_000_000 { 1 << 40 } else { 0 }) as u64);
+        assert!(
+            all[..48].iter().all(Result::is_ok) && all[51].is_err() && all[80..].iter().all(Result::is_ok)
+        );
     }
 
     #[test]
     fn disorder_costs_only_the_stamps_that_it_touches() {
         let convert = |stamps| {
-            let raw = RawTimes { command: CommandId(0), call: Span::new(0, 0), ended_by: 9_000, stamps: Ok(stamps) };
+            let raw = RawTimes {
+                command: CommandId(0),
+                call: Span::new(0, 0),
+                ended_by: 9_000,
+                stamps: Ok(stamps),
+            };
             let mut out = None;
             DeviceClock::default().align(&[raw], |times| out = Some(times.stamps));
             out.unwrap()

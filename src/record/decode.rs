@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use super::wire::{self, Context, Fields, MAX_TIME, has, tag};
 use super::{
     Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, IdCounts, Mark,
-    MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin, Record, Shape, SiteId, Span, Stamps,
-    TextId, ThreadId, Times,
+    MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin, Record, Shape, SiteId, Span,
+    Stamps, TextId, ThreadId, Times,
 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -133,9 +133,9 @@ impl Context {
                 thread: ThreadId(fields.below(ids.threads)?),
                 at: fields.time_after(self.call_end)?,
             },
-            tag::MARK => {
-                Record::Mark(json(payload).filter(|mark: &Mark| mark.device.is_none_or(|id| id.0 < ids.devices))?)
-            }
+            tag::MARK => Record::Mark(
+                json(payload).filter(|mark: &Mark| mark.device.is_none_or(|id| id.0 < ids.devices))?,
+            ),
             tag::NOTE => Record::Note(json(payload).filter(|note: &Note| (0..MAX_TIME).contains(&note.at))?),
             tag::LOST => Record::Lost(fields.unsigned()?),
             tag::END => Record::End(json(payload).filter(|end: &End| (0..MAX_TIME).contains(&end.at))?),
@@ -218,7 +218,9 @@ impl Context {
         }
         if parts & has::EFFECT != 0 {
             let after_first = self.ids.objects - call.object?.0;
-            call.effect = fields.optional_below(after_first.saturating_add(1))?.map_or(Effect::Destroys, Effect::Creates);
+            call.effect = fields
+                .optional_below(after_first.saturating_add(1))?
+                .map_or(Effect::Destroys, Effect::Creates);
         }
         if parts & has::STATUS != 0 {
             call.status = fields.signed()?.try_into().ok()?;
@@ -254,7 +256,9 @@ impl Context {
         }
         for _ in 0..fields.unsigned()? {
             let value = fields.unsigned()?;
-            command.memory.push(MemoryUse { object: self.object_at_age(value >> 1)?, written: value & 1 != 0 });
+            command
+                .memory
+                .push(MemoryUse { object: self.object_at_age(value >> 1)?, written: value & 1 != 0 });
         }
         Some(command)
     }

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::wire::{self, Context, has, put_optional, put_signed, put_unsigned, tag};
 use super::{
-    Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, IdCounts, Mark, Nanos, Note, Object,
-    ObjectId, Site, SiteId, TextId, Thread, ThreadId, Times,
+    Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, IdCounts, Mark, Nanos, Note,
+    Object, ObjectId, Site, SiteId, TextId, Thread, ThreadId, Times,
 };
 
 /// Texts are remembered by hash, and forgotten past this many so that a long run's memory stays flat.
@@ -265,7 +265,10 @@ fn put_command(out: &mut Vec<u8>, context: &Context, command: &Command) {
         let dims = shape.dims.min(3);
         out.push(dims | flag(has_local, wire::shape::LOCAL) | flag(has_offset, wire::shape::OFFSET));
         for (present, sizes) in [(true, shape.global), (has_local, shape.local), (has_offset, shape.offset)] {
-            sizes.iter().take(if present { dims.into() } else { 0 }).for_each(|&size| put_unsigned(out, size));
+            sizes
+                .iter()
+                .take(if present { dims.into() } else { 0 })
+                .for_each(|&size| put_unsigned(out, size));
         }
     }
     put_unsigned(out, command.memory.len() as u64);

@@ -51,7 +51,10 @@ pub enum Record {
     Call(Call),
     Times(Times),
     /// The engine's host has a frame's result. Traced programs have no such record; their frames are found.
-    FrameEnd { thread: ThreadId, at: Nanos },
+    FrameEnd {
+        thread: ThreadId,
+        at: Nanos,
+    },
     Mark(Mark),
     Note(Note),
     /// This many records could not be kept.

@@ -5,13 +5,32 @@ use super::{DeviceId, ObjectId, TextId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Object {
     /// `device` is the context's first.
-    Context { device: Option<DeviceId> },
-    Queue { device: DeviceId, out_of_order: bool, label: Option<TextId> },
+    Context {
+        device: Option<DeviceId>,
+    },
+    Queue {
+        device: DeviceId,
+        out_of_order: bool,
+        label: Option<TextId>,
+    },
     /// `source` is absent unless the program was made from source. `digest` identifies the source or binary.
-    Program { origin: ProgramOrigin, source: Option<TextId>, digest: u64 },
+    Program {
+        origin: ProgramOrigin,
+        source: Option<TextId>,
+        digest: u64,
+    },
     /// `group_multiple` is the driver's preferred work-group size multiple, or 0 if unknown.
-    Kernel { program: ObjectId, name: TextId, group_multiple: u32 },
-    Memory { kind: MemoryKind, bytes: u64, backing: HostBacking, copied_in: bool },
+    Kernel {
+        program: ObjectId,
+        name: TextId,
+        group_multiple: u32,
+    },
+    Memory {
+        kind: MemoryKind,
+        bytes: u64,
+        backing: HostBacking,
+        copied_in: bool,
+    },
 }
 
 coded_enum! {

@@ -28,7 +28,12 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
         Object::Queue { device, out_of_order: true, label: None },
         Object::Program { origin: ProgramOrigin::Source, source: Some(text), digest: u64::MAX },
         Object::Kernel { program: ObjectId(2), name: text, group_multiple: 32 },
-        Object::Memory { kind: MemoryKind::Image, bytes: 1 << 40, backing: HostBacking::Used, copied_in: true },
+        Object::Memory {
+            kind: MemoryKind::Image,
+            bytes: 1 << 40,
+            backing: HostBacking::Used,
+            copied_in: true,
+        },
     ] {
         encoder.object(object);
         expected.push(Record::Object(object));
@@ -45,9 +50,23 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
     };
     let plain = |api, start| Call::new(thread, api, Span::new(start, start + 700));
     for call in [
-        Call { object: Some(ObjectId(3)), effect: Effect::Creates(2), ..plain(Api::CreateKernelsInProgram, 5) },
-        Call { command: Some(command), frame: Some(0), site: Some(site), ..plain(Api::EnqueueNDRangeKernel, 900) },
-        Call { waits_for: smallvec![CommandId(0)], status: -14, content: Some(7), ..plain(Api::WaitForEvents, 1 << 50) },
+        Call {
+            object: Some(ObjectId(3)),
+            effect: Effect::Creates(2),
+            ..plain(Api::CreateKernelsInProgram, 5)
+        },
+        Call {
+            command: Some(command),
+            frame: Some(0),
+            site: Some(site),
+            ..plain(Api::EnqueueNDRangeKernel, 900)
+        },
+        Call {
+            waits_for: smallvec![CommandId(0)],
+            status: -14,
+            content: Some(7),
+            ..plain(Api::WaitForEvents, 1 << 50)
+        },
         Call { object: Some(ObjectId(0)), effect: Effect::Destroys, ..plain(Api::ReleaseContext, 3) },
     ] {
         encoder.call(&call);

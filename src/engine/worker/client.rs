@@ -81,7 +81,8 @@ impl Worker {
         command.arg(WORKER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         system::detach(&mut command);
         let mut child = command.spawn()?;
-        let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             unreachable!("all three were piped")
         };
@@ -129,7 +130,9 @@ impl Worker {
     fn outcome(&mut self) -> Result<(), WorkerError> {
         let deadline = Instant::now() + Duration::from_secs(5);
         let status = loop {
-            if let Some(status) = self.remote.child.lock().unwrap_or_else(PoisonError::into_inner).try_wait()? {
+            if let Some(status) =
+                self.remote.child.lock().unwrap_or_else(PoisonError::into_inner).try_wait()?
+            {
                 break status;
             }
             if Instant::now() > deadline {
@@ -145,7 +148,10 @@ impl Worker {
     }
 
     /// Waits for the one answer of a short task.
-    pub(in crate::engine) fn answer<T>(mut self, pick: impl Fn(Event) -> Option<T>) -> Result<T, WorkerError> {
+    pub(in crate::engine) fn answer<T>(
+        mut self,
+        pick: impl Fn(Event) -> Option<T>,
+    ) -> Result<T, WorkerError> {
         let deadline = Instant::now() + LISTING_TIMEOUT;
         loop {
             match self.next(deadline.saturating_duration_since(Instant::now())) {
@@ -158,7 +164,9 @@ impl Worker {
                 Heard::Message(_) => {}
                 Heard::Nothing => return Err(WorkerError::Hung),
                 Heard::Ended(outcome) => {
-                    return Err(outcome.err().unwrap_or(WorkerError::Failed("the worker gave no answer".into())));
+                    return Err(outcome
+                        .err()
+                        .unwrap_or(WorkerError::Failed("the worker gave no answer".into())));
                 }
             }
         }
@@ -190,10 +198,12 @@ fn forward_lines(output: impl Read, sender: &SyncSender<Option<Message>>) {
 
 /// Lists the OpenCL devices in a worker of its own. Blocks while the drivers load.
 pub fn list_devices() -> Result<Inventory, WorkerError> {
-    Worker::spawn(&Task::ListDevices)?.answer(|event| if let Event::Devices(found) = event { Some(found) } else { None })
+    Worker::spawn(&Task::ListDevices)?
+        .answer(|event| if let Event::Devices(found) = event { Some(found) } else { None })
 }
 
 /// Lists the cameras in a worker of its own. Blocks meanwhile.
 pub fn list_cameras() -> Result<Vec<CameraInfo>, WorkerError> {
-    Worker::spawn(&Task::ListCameras)?.answer(|event| if let Event::Cameras(found) = event { Some(found) } else { None })
+    Worker::spawn(&Task::ListCameras)?
+        .answer(|event| if let Event::Cameras(found) = event { Some(found) } else { None })
 }

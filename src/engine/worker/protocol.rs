@@ -99,7 +99,11 @@ pub struct StageInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     /// New settings are running. The rest of what is in effect is in the stream's mark.
-    Running { source: SourceInfo, stages: Vec<StageInfo>, planned_frames: Option<u64> },
+    Running {
+        source: SourceInfo,
+        stages: Vec<StageInfo>,
+        planned_frames: Option<u64>,
+    },
     /// The source has ended, and is not looping.
     SourceEnded,
     /// The stream has stopped, for this reason. The same text is in the recording.
@@ -133,7 +137,11 @@ fn take(input: &mut impl Read) -> io::Result<Vec<u8>> {
     input.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
     let mut bytes = Vec::with_capacity(length.min(1 << 26) as usize);
-    if input.take(length).read_to_end(&mut bytes)? as u64 == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    if input.take(length).read_to_end(&mut bytes)? as u64 == length {
+        Ok(bytes)
+    } else {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
 }
 
 impl Message {
@@ -147,7 +155,8 @@ impl Message {
             Self::Event(event) => envelope(EVENT, &[&serde_json::to_vec(event)?]),
             Self::Printed(line) => envelope(PRINTED, &[line.as_bytes()]),
             Self::Preview(preview) => {
-                let header = serde_json::to_vec(&(preview.header, preview.input.layout, preview.output.layout))?;
+                let header =
+                    serde_json::to_vec(&(preview.header, preview.input.layout, preview.output.layout))?;
                 envelope(PREVIEW, &[&header, &preview.input.data, &preview.output.data])
             }
         }
