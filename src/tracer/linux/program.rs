@@ -1,0 +1,121 @@
+//! The traced program as a child process: starting it, signalling it, and its exit status.
+
+use std::ffi::{OsString, c_int, c_void};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
+
+use super::output::Output;
+use crate::tracer::{Console, Launch, Stopper, TraceError};
+
+const GRACE: Duration = Duration::from_secs(3);
+
+/// The program that shares our console, or 0.
+static FOREGROUND: AtomicI32 = AtomicI32::new(0);
+
+pub struct Program {
+    child: Child,
+    /// Present if the console is captured, and then the program leads a process group of its own.
+    pub output: Option<Output>,
+    stopper: Stopper,
+    asked_to_stop: Option<Instant>,
+    /// The signal handlers to put back when the program has ended.
+    handlers: Vec<(c_int, libc::sigaction)>,
+}
+
+impl Program {
+    pub fn start(
+        launch: &Launch,
+        environment: Vec<(&str, OsString)>,
+        stopper: Stopper,
+    ) -> Result<Self, TraceError> {
+        let mut command = Command::new(&launch.command[0]);
+        command.args(&launch.command[1..]).envs(launch.environment.iter().cloned()).envs(environment);
+        if let Some(folder) = &launch.folder {
+            command.current_dir(folder);
+        }
+        let mut output = None;
+        match launch.console {
+            Console::Shared => {}
+            Console::StdoutToStderr => drop(command.stdout(io::stderr().as_fd().try_clone_to_owned()?)),
+            Console::Captured => {
+                let output = output.insert(Output::new()?);
+                command
+                    .stdin(Stdio::null())
+                    .stdout(output.writer()?)
+                    .stderr(output.writer()?)
+                    .process_group(0);
+            }
+        }
+        let child = command.spawn().map_err(|cause| TraceError::Start {
+            program: launch.command[0].display().to_string(),
+            remedy: match cause.kind() {
+                ErrorKind::NotFound => "Check its name; a program in the current folder needs `./` before it",
+                _ => "Name an executable file, or a script's interpreter first, as in `python app.py`",
+            },
+            cause,
+        })?;
+        let handlers = if output.is_none() { forward_signals(child.id() as i32) } else { Vec::new() };
+        Ok(Self { child, output, stopper, asked_to_stop: None, handlers })
+    }
+
+    /// Acts on requests to stop, and returns the exit status once there is one.
+    pub fn poll(&mut self) -> Option<i32> {
+        match self.child.try_wait() {
+            Ok(None) => {}
+            Ok(Some(status)) => return status.code().or(status.signal().map(|signal| 128 + signal)),
+            // Our parent left SIGCHLD ignored, so the system has discarded the status.
+            Err(_) => return Some(125),
+        }
+        let signal = match (self.stopper.0.load(Ordering::Relaxed), self.asked_to_stop) {
+            (0, _) => return None,
+            (1, Some(since)) if since.elapsed() < GRACE => return None,
+            (1, None) => libc::SIGTERM,
+            _ => libc::SIGKILL,
+        };
+        self.asked_to_stop.get_or_insert_with(Instant::now);
+        let pid = self.child.id() as i32;
+        // SAFETY: `kill` touches no memory, and the id is still our child's because it has not been reaped.
+        unsafe { libc::kill(if self.output.is_some() { -pid } else { pid }, signal) };
+        None
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        for (signal, handler) in &self.handlers {
+            FOREGROUND.store(0, Ordering::Relaxed);
+            // SAFETY: `handler` is what `sigaction` returned for this signal.
+            unsafe { libc::sigaction(*signal, handler, std::ptr::null_mut()) };
+        }
+    }
+}
+
+/// Lets the program decide what a signal means, while we go on recording. Returns the old handlers.
+fn forward_signals(pid: i32) -> Vec<(c_int, libc::sigaction)> {
+    extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+        let pid = FOREGROUND.load(Ordering::Relaxed);
+        // SAFETY: the kernel passes a valid `info`, and `kill` may be called in a handler.
+        unsafe {
+            // What the terminal sends has reached the program already, as has what it sent to its own group.
+            if pid > 0 && (*info).si_code != libc::SI_KERNEL && (*info).si_pid() != pid {
+                libc::kill(pid, signal);
+            }
+        }
+    }
+    FOREGROUND.store(pid, Ordering::Relaxed);
+    let install = |signal| {
+        // SAFETY: all zeros is a valid `sigaction`, and `forward` has the signature that SA_SIGINFO asks for.
+        unsafe {
+            let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+            new.sa_sigaction = forward as *const () as usize;
+            new.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &new, &mut old);
+            (signal, old)
+        }
+    };
+    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].map(install).into()
+}

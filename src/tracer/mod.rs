@@ -1,0 +1,99 @@
+//! Traces another program: the library that is loaded into it, and the launcher that listens.
+//!
+//! `library/` is a crate of its own, which `build.rs` compiles and this one embeds. It writes what it sees to
+//! shared memory, as `shared/` lays down. `linux/` starts the program and turns that into a record stream.
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc::Receiver;
+
+/// A program to trace. No OpenCL driver is loaded into the process that starts it.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The program and its arguments. No shell reads them.
+    pub command: Vec<OsString>,
+    pub folder: Option<PathBuf>,
+    /// Added to this process's environment.
+    pub environment: Vec<(OsString, OsString)>,
+    /// Leaves queues and events alone, and so gets no device times.
+    pub host_only: bool,
+    pub without_sites: bool,
+    pub console: Console,
+}
+
+/// Where the program's input and output go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Console {
+    /// It shares ours, and gets the signals that are sent to us.
+    #[default]
+    Shared,
+    /// Like `Shared`, but its stdout goes to our stderr.
+    StdoutToStderr,
+    /// It has no input, and what it prints comes as [`Event::Output`].
+    Captured,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// Whole records, for [`Recording::feed`](crate::capture::Recording::feed).
+    Stream(Vec<u8>),
+    /// A line of stdout or stderr, without its ending.
+    Output(String),
+    /// The program's exit status, or 128 + the signal that ended it. Nothing follows.
+    Exited(i32),
+}
+
+/// A running trace. If it is dropped, the program runs on unrecorded.
+pub struct Trace {
+    /// Holds a few seconds' worth. If it is read too slowly, records are lost and counted.
+    pub events: Receiver<Event>,
+    pub stopper: Stopper,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stopper(Arc<AtomicU32>);
+
+impl Stopper {
+    /// Asks the program to end (SIGTERM). It is killed if asked again, or if it still runs 3 seconds later.
+    pub fn stop(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TraceError {
+    #[cfg(not(target_os = "linux"))]
+    #[error(
+        "tracing works on Linux only. Trace on a Linux machine with `clscope trace --capture FILE`, and open the file here"
+    )]
+    Unsupported,
+    #[error("there is no program to trace: give its command, such as `python app.py`")]
+    NoCommand,
+    #[error("there is no folder {} to run the program in", .0.display())]
+    NoFolder(PathBuf),
+    #[error("cannot start `{program}`: {cause}. {remedy}")]
+    Start { program: String, cause: io::Error, remedy: &'static str },
+    #[error("cannot set up the tracer's files: {0}. Point TMPDIR at a folder that can be written to")]
+    Files(#[from] io::Error),
+}
+
+impl Launch {
+    pub fn start(&self) -> Result<Trace, TraceError> {
+        if self.command.is_empty() {
+            return Err(TraceError::NoCommand);
+        }
+        if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(TraceError::NoFolder(folder.clone()));
+        }
+        #[cfg(target_os = "linux")]
+        return linux::start(self);
+        #[cfg(not(target_os = "linux"))]
+        Err(TraceError::Unsupported)
+    }
+}
