@@ -1,10 +1,19 @@
 //! clscope shows where each frame's time goes in an OpenCL vision workload.
 
 mod capture;
+mod cli;
 mod engine;
+mod export;
+mod files;
 mod ops;
 mod picture;
 mod record;
 mod source;
+mod units;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == engine::worker::WORKER_ARGUMENT) {
+        engine::worker::serve();
+    }
+    cli::main()
+}

@@ -29,6 +29,8 @@ mod warm_up;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 pub use calls::{CallEntry, CallRef, ThreadLane};
 pub use commands::{CommandEntry, Commands, QueueLane};
 pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
@@ -40,7 +42,7 @@ pub use recording::Recording;
 pub use shares::Share;
 pub use stats::Stats;
 
-use crate::record::{Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Site, SiteId, TextId};
+use crate::record::{Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Site, SiteId, Span, TextId};
 use index::IntervalIndex;
 
 #[derive(Default)]
@@ -100,6 +102,11 @@ impl Capture {
     /// None if the call has left memory.
     pub fn call(&self, at: CallRef) -> Option<&CallEntry> {
         self.threads[at.thread().index()].calls.get(at.position())
+    }
+
+    /// The calls of all threads during `span`, in order of their start.
+    pub fn calls_in_order(&self, span: Span) -> impl Iterator<Item = (CallRef, &CallEntry)> {
+        self.threads.iter().map(|lane| lane.calls_in(span)).kmerge_by(|a, b| a.1.span.start < b.1.span.start)
     }
 
     /// The fingerprint of the host bytes that a call sent or fetched, if the producer took one.

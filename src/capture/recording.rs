@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::Capture;
 use crate::record::{Decoder, Encoder, IdCounts, Level, Note, StreamError};
 
@@ -41,6 +43,21 @@ impl Recording {
         encoder.note(&Note { at: self.capture.now, level, text: text.clone() });
         if self.feed(&encoder.take()).is_err() {
             self.capture.notes.push(Note { at: self.capture.now, level, text });
+        }
+    }
+}
+
+impl Capture {
+    /// What was going on when the engine went silent, and what to try, as sentences.
+    pub fn last_words(&self) -> String {
+        let open = &self.commands.entries.kept()[(self.commands.first_unresolved - self.commands.entries.start()) as usize..];
+        let names = open.iter().filter(|command| command.waited_by.is_none()).filter_map(|command| command.kernel_name());
+        let names: Vec<_> = names.map(|name| format!("`{}`", self.text(name))).unique().collect();
+        let kept = "What was recorded until then is kept";
+        match &names[..] {
+            [] => format!("{kept}; try again, or another device."),
+            [name] => format!("The kernel {name} had not finished. {kept}; check that kernel, or try another device."),
+            _ => format!("The kernels {} had not finished. {kept}; check them, or try another device.", names.join(", ")),
         }
     }
 }

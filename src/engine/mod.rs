@@ -1,6 +1,16 @@
 //! Runs a chain of ops on a device under a strategy, and records every call that this takes.
 
+mod cl;
+mod device;
+mod error;
+mod input;
 mod inventory;
+mod marks;
+mod pipeline;
+mod previews;
+mod recorder;
+mod runner;
+mod workbench;
 mod settings;
 mod strategy;
 pub mod worker;

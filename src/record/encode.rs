@@ -50,6 +50,11 @@ impl Encoder {
         std::mem::replace(&mut self.out, next)
     }
 
+    /// How much [`Encoder::take`] would return.
+    pub fn waiting_bytes(&self) -> usize {
+        self.out.len()
+    }
+
     pub fn text(&mut self, text: &str) -> TextId {
         if self.texts.len() >= REMEMBERED_TEXTS {
             self.texts.clear();

@@ -1,8 +1,12 @@
 //! The worker process, in which all drivers and cameras are used, and the parent's handle on it.
 
 mod client;
+mod outbox;
 mod protocol;
+mod serve;
 mod system;
 
 pub use client::{Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, list_cameras, list_devices};
-pub use protocol::{Event, Job, Length, Message, Order, Preview, PreviewRequest, Resume, StageInfo};
+pub(super) use outbox::Outbox;
+pub use serve::serve;
+pub use protocol::{PreviewHeader, Event, Job, Length, Message, Order, Preview, PreviewRequest, Resume, StageInfo};

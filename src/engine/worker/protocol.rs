@@ -55,6 +55,8 @@ pub enum Order {
     Playback(Playback),
     /// One more frame, while paused.
     Step,
+    /// This many more frames, while paused, and then an [`Event::BatchDone`].
+    Batch(u32),
     /// Asks for one [`Preview`] of the next frame to finish, or of the last one if none is coming.
     /// Nothing is copied unless it is asked for, so a window that is behind costs nothing.
     WantPreview(PreviewRequest),
@@ -104,6 +106,8 @@ pub enum Event {
         stages: Vec<StageInfo>,
         planned_frames: Option<u64>,
     },
+    /// `digest` identifies the last frame's result.
+    BatchDone { digest: u32 },
     /// The source has ended, and is not looping.
     SourceEnded,
     /// The stream has stopped, for this reason. The same text is in the recording.

@@ -1,0 +1,91 @@
+//! The command line: a file per command.
+
+mod cameras;
+mod devices;
+mod interrupt;
+mod outputs;
+mod pipeline;
+mod report;
+mod run;
+mod summary;
+mod table;
+mod window;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// The exit status of every error.
+const FAILURE: u8 = 2;
+
+const EXAMPLES: &str = "\
+Examples:
+  clscope                                       open the window on the built-in scene
+  clscope clip.mp4 --ops 'gray,fast'            open it on a video
+  clscope run --strategy naive --csv frames.csv measure without a display
+  clscope trace -- python app.py                measure your own program";
+
+/// Shows where each frame's time goes in an OpenCL vision workload, and what would win it back.
+#[derive(Parser)]
+#[command(name = "clscope", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    window: window::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a pipeline without a display, and report where its time went
+    Run(run::Args),
+    /// Summarise or export a capture
+    Report(report::Args),
+    /// List the OpenCL devices
+    Devices(Listing),
+    /// List the cameras and their formats
+    Cameras(Listing),
+}
+
+#[derive(clap::Args)]
+struct Listing {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let result = match cli.command {
+        None => window::run(cli.window),
+        Some(Command::Run(args)) => run::run(args),
+        Some(Command::Report(args)) => report::run(args),
+        Some(Command::Devices(listing)) => devices::run(listing.json),
+        Some(Command::Cameras(listing)) => cameras::run(listing.json),
+    };
+    result.unwrap_or_else(|error| {
+        warn(&format!("error: {error:#}"));
+        ExitCode::from(FAILURE)
+    })
+}
+
+/// Prints to stdout. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    anyhow::Context::context(ignore_closed_pipe(written), "cannot write to standard output")
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// Prints a line to stderr, which has nowhere to report its own failure.
+fn warn(line: &str) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,124 @@
+//! The files that `run`, `trace` and `report` write, and the summary that follows them.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+
+use super::{ignore_closed_pipe, print, summary, warn};
+use crate::capture::{Capture, Recording};
+use crate::export::{self, ExportError, Kind};
+use crate::files;
+
+/// Without an export that lists calls, the oldest leave memory past this.
+const DETAIL_BUDGET_BYTES: usize = 512 << 20;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Outputs (- is standard output)")]
+pub struct Outputs {
+    /// A row per frame
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// A row per call
+    #[arg(long, value_name = "FILE")]
+    events_csv: Option<PathBuf>,
+    /// Totals, statistics, sites and findings
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// A timeline for ui.perfetto.dev
+    #[arg(long, value_name = "FILE")]
+    perfetto: Option<PathBuf>,
+    /// Everything, written as it happens, for `report`, `compare` and the window
+    #[arg(long, value_name = "FILE.clscope")]
+    pub capture: Option<PathBuf>,
+}
+
+pub fn is_stdio(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+impl Outputs {
+    fn exports(&self) -> impl Iterator<Item = (Kind, &Path)> {
+        let all = [
+            (Kind::FramesCsv, &self.csv),
+            (Kind::EventsCsv, &self.events_csv),
+            (Kind::Json, &self.json),
+            (Kind::Perfetto, &self.perfetto),
+        ];
+        all.into_iter().filter_map(|(kind, path)| Some((kind, path.as_deref()?)))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.exports().map(|(_, path)| path).chain(self.capture.as_deref())
+    }
+
+    pub fn uses_stdout(&self) -> bool {
+        self.paths().any(is_stdio)
+    }
+
+    /// Refuses, before anything runs, outputs that could not be written or would overwrite `input` or each other.
+    pub fn check(&self, input: Option<&Path>) -> anyhow::Result<()> {
+        let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let is_device = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        let paths: Vec<_> = self.paths().filter(|path| !is_device(path)).collect();
+        for (n, &path) in paths.iter().enumerate() {
+            if paths[..n].iter().any(|earlier| identity(earlier) == identity(path)) {
+                bail!("two outputs go to `{}`: give each a file of its own", path.display());
+            }
+            if !is_stdio(path) {
+                if input.is_some_and(|input| identity(input) == identity(path)) {
+                    bail!("{} is the input, and would be overwritten: choose another name", path.display());
+                }
+                files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where `--capture` goes.
+    pub fn capture_file(&self) -> anyhow::Result<Option<Box<dyn Write + Send + Sync>>> {
+        Ok(match self.capture.as_deref() {
+            None => None,
+            Some(path) if is_stdio(path) => Some(Box::new(io::stdout())),
+            Some(path) => Some(Box::new(File::create(path).map_err(|cause| ExportError { path: path.into(), cause })?)),
+        })
+    }
+
+    /// Keeps a long recording within memory, as far as the exports allow. Call it after each refresh.
+    pub fn trim(&self, capture: &mut Capture) {
+        if !self.exports().any(|(kind, _)| kind.needs_detail()) {
+            capture.trim_detail(DETAIL_BUDGET_BYTES);
+        }
+    }
+
+    /// Writes the exports and then the summary. One that fails does not keep the others from being written.
+    pub fn finish(&self, capture: &Capture, summary_to_stderr: bool) -> anyhow::Result<()> {
+        let write = |(kind, path): (Kind, &Path)| -> anyhow::Result<()> {
+            if !is_stdio(path) {
+                return Ok(export::write(kind, capture, path, &|_| {})?);
+            }
+            let mut out = BufWriter::new(io::stdout().lock());
+            let written = export::write_to(kind, capture, &mut out, &|_| {}).and_then(|()| out.flush());
+            ignore_closed_pipe(written).context("cannot write to standard output")
+        };
+        let written: Vec<_> = self.exports().map(write).collect();
+        let summary = summary::summary(capture);
+        if summary_to_stderr || self.uses_stdout() {
+            warn(summary.trim_end());
+        } else {
+            print(&summary)?;
+        }
+        written.into_iter().collect()
+    }
+
+    /// Fails if the capture file stopped growing before the recording did.
+    pub fn check_capture(&self, recording: &mut Recording) -> anyhow::Result<()> {
+        match recording.write_error.take().zip(self.capture.clone()) {
+            Some((cause, path)) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(ExportError { path, cause }).context("the capture holds only the start of the run")
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The arguments that describe a pipeline.
+
+use std::ffi::OsString;
+
+use crate::engine::{Settings, Strategy};
+use crate::source::SourceSpec;
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Pipeline")]
+pub struct PipelineArgs {
+    /// scene[:WxH[:FORMAT]], camera[:N], or the path of an image, folder or video
+    #[arg(long, value_name = "SOURCE", allow_hyphen_values = true)]
+    pub source: Option<OsString>,
+    /// The chain, such as 'gray,gaussian:size=5,dilate:shape=ellipse:size=5'; `clscope ops` lists them
+    #[arg(long, value_name = "OPS")]
+    ops: Option<String>,
+    /// An index, part of a device's or platform's name, or `reference` for plain CPU code [default: the first GPU]
+    #[arg(long, value_name = "DEVICE")]
+    device: Option<String>,
+    /// How the host drives the device: naive, opencv or tuned [default: tuned]
+    #[arg(long, value_name = "NAME")]
+    strategy: Option<String>,
+    /// Change switches of the strategy: context, program, kernel, buffers, transfer, residency, sync, local, fuse
+    #[arg(long, value_name = "SWITCH=VALUE", num_args = 1..)]
+    set: Vec<String>,
+    /// Decode N frames first, into the transfer's own memory, and loop them
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    preload: Option<u32>,
+}
+
+impl PipelineArgs {
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let mut settings = Settings::default();
+        if let Some(source) = &self.source {
+            settings.source = SourceSpec::from_os(source)?;
+        }
+        if let Some(ops) = &self.ops {
+            settings.ops = ops.parse()?;
+        }
+        if let Some(name) = &self.strategy {
+            settings.strategy = Strategy::preset(name)?;
+        }
+        self.set.iter().try_for_each(|assignment| settings.strategy.assign(assignment))?;
+        settings.device = self.device.clone().or(settings.device);
+        settings.preload = self.preload.or(settings.preload);
+        Ok(settings)
+    }
+}

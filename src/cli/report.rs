@@ -1,0 +1,60 @@
+//! `clscope report`
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+use super::outputs::{Outputs, is_stdio};
+use crate::capture::{self, Capture};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A capture file, or - for a stream on standard input
+    #[arg(value_name = "CAPTURE")]
+    input: PathBuf,
+    #[command(flatten)]
+    outputs: Outputs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    args.outputs.check(Some(&args.input))?;
+    let capture = match args.outputs.capture.is_some() {
+        false => open(&args.input)?,
+        true => copy_and_open(&args.input, &args.outputs).with_context(|| cannot_open(&args.input))?,
+    };
+    args.outputs.finish(&capture, false)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Opens a capture file, or standard input.
+pub fn open(path: &Path) -> anyhow::Result<Capture> {
+    let capture = if is_stdio(path) { capture::read(io::stdin().lock(), |_| {}) } else { capture::load(path, |_| {}) };
+    capture.with_context(|| cannot_open(path))
+}
+
+fn cannot_open(path: &Path) -> String {
+    format!("cannot open {}", if is_stdio(path) { "standard input".into() } else { path.display().to_string() })
+}
+
+fn copy_and_open(path: &Path, outputs: &Outputs) -> anyhow::Result<Capture> {
+    let from: Box<dyn Read> = if is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let to = outputs.capture_file()?.unwrap_or_else(|| Box::new(io::sink()));
+    Ok(capture::read(Tee { from, to }, |_| {})?)
+}
+
+/// Writes what is read through it.
+struct Tee {
+    from: Box<dyn Read>,
+    to: Box<dyn Write + Send + Sync>,
+}
+
+impl Read for Tee {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.from.read(buffer)?;
+        let copied = self.to.write_all(&buffer[..count]).and_then(|()| self.to.flush());
+        copied.map(|()| count).map_err(|error| io::Error::other(format!("its copy could not be written: {error}")))
+    }
+}

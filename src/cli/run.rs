@@ -1,0 +1,123 @@
+//! `clscope run`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::bail;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::outputs::Outputs;
+use super::pipeline::PipelineArgs;
+use super::table::printable;
+use super::{interrupt, warn};
+use crate::capture::Recording;
+use crate::engine::Playback;
+use crate::engine::worker::{Event, Heard, Job, Length, Message, Order, Worker};
+use crate::picture::check_save_path;
+use crate::record::Level;
+use crate::source::SourceSpec;
+
+/// How long the frames in flight get to finish after Ctrl-C.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run N frames, looping a shorter source [default: a video or folder to its end, anything else 300]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000_000))]
+    frames: Option<u32>,
+    /// Take frames at the source's own rate, rather than flat out
+    #[arg(long)]
+    paced: bool,
+    /// Write the last result as a picture (.png) or as exact values (.npy)
+    #[arg(long, value_name = "FILE")]
+    save_output: Option<PathBuf>,
+    /// Give up when one call has not returned after this long; 0 never does
+    #[arg(long, value_name = "SECONDS", default_value_t = 60.0, value_parser = seconds)]
+    timeout: f64,
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+    #[command(flatten)]
+    outputs: Outputs,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|seconds| (0.0..1e9).contains(seconds)).ok_or("give a number of seconds, such as 60")
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let settings = args.pipeline.settings()?;
+    args.outputs.check(if let SourceSpec::Path(path) = &settings.source { Some(path) } else { None })?;
+    args.save_output.as_deref().map(check_save_path).transpose()?;
+    interrupt::watch();
+    let mut recording = Recording::new(args.outputs.capture_file()?);
+    let worker = Worker::start(Job {
+        settings,
+        playback: Playback { paced: args.paced, ..Playback::default() },
+        length: args.frames.map_or(Length::Natural, Length::Frames),
+        save_output: args.save_output.clone(),
+        resume: None,
+    })?;
+    let failure = follow(worker, &mut recording, &args);
+    recording.capture.close();
+    if let (Some(failure), 0) = (&failure, recording.capture.frame_count()) {
+        // With no frame there is nothing to export, and files from earlier runs are left as they are.
+        bail!("{failure}");
+    }
+    let finished = args.outputs.finish(&recording.capture, false).and(args.outputs.check_capture(&mut recording));
+    if let Some(failure) = failure {
+        finished.unwrap_or_else(|error| warn(&format!("error: {error:#}")));
+        bail!("{failure}");
+    }
+    finished.map(|()| ExitCode::SUCCESS)
+}
+
+/// Records until the worker ends, and returns why if that was a failure.
+fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> Option<String> {
+    let bar = ProgressBar::no_length().with_style(style("{spinner} frame {pos}  {per_sec}"));
+    let (mut failure, mut heard_at, mut stopped_at) = (None, Instant::now(), None::<Instant>);
+    let lost = loop {
+        let closed_pipe = recording.write_error.as_ref().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+        if stopped_at.is_none() && (interrupt::count() > 0 || closed_pipe) {
+            worker.remote().send(Order::Stop);
+            stopped_at = Some(Instant::now());
+        }
+        if interrupt::count() > 1 || stopped_at.is_some_and(|at| at.elapsed() > GRACE) {
+            break Some("interrupted before the frames in flight had finished".into());
+        }
+        match worker.next(Duration::from_millis(50)) {
+            Heard::Message(Message::Records(bytes)) => {
+                if let Err(error) = recording.feed(&bytes) {
+                    break Some(format!("the worker's memory was overwritten, probably by a kernel: {error}"));
+                }
+                recording.capture.refresh();
+                args.outputs.trim(&mut recording.capture);
+                bar.set_position(recording.capture.frame_count().into());
+                heard_at = Instant::now();
+            }
+            Heard::Message(Message::Event(Event::Running { planned_frames: Some(frames), .. })) => {
+                bar.set_length(frames);
+                bar.set_style(style("{wide_bar} {pos}/{len} frames, {eta} left"));
+            }
+            Heard::Message(Message::Event(Event::Failed(text))) => failure = failure.or(Some(text)),
+            Heard::Message(Message::Printed(line)) => bar.suspend(|| warn(&printable(&line))),
+            Heard::Message(_) | Heard::Nothing => {}
+            Heard::Ended(outcome) => {
+                break outcome.err().map(|error| format!("{}. {}", error.to_string().trim_end(), recording.capture.last_words()));
+            }
+        }
+        if args.timeout > 0.0 && heard_at.elapsed().as_secs_f64() > args.timeout {
+            let last_words = recording.capture.last_words();
+            break Some(format!("no call has returned for {} s. {last_words} If it only needs longer, raise --timeout.", args.timeout));
+        }
+    };
+    bar.finish_and_clear();
+    if let Some(text) = &lost {
+        recording.note(Level::Error, text.clone());
+    }
+    failure.or(lost)
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}

@@ -1,0 +1,25 @@
+//! Columns of text for the terminal.
+
+/// Lays out rows with two spaces between columns. `align` has an `l` or `r` for each column.
+pub fn table(align: &str, rows: &[Vec<String>]) -> String {
+    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let columns: Vec<_> = align.chars().enumerate().map(|(n, side)| (side, width(n).unwrap_or(0))).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&columns).map(|(cell, &(side, width))| match side {
+            'r' => format!("  {cell:>width$}"),
+            _ => format!("  {cell:<width$}"),
+        });
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn row<const N: usize>(cells: [&dyn ToString; N]) -> Vec<String> {
+    cells.iter().map(|cell| cell.to_string()).collect()
+}
+
+/// Names come from other people's programs and files, and must not drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c }).collect()
+}

@@ -1,0 +1,110 @@
+//! The instrumented wrapper: every OpenCL call that the engine makes is made, timed and recorded here.
+//!
+//! It uses OpenCL 1.2 only. Objects release themselves, commands keep the host memory that they use alive
+//! until they have ended, and a command on one queue waits for the last use of its buffers on another.
+
+mod context;
+mod devices;
+mod event;
+mod memory;
+mod program;
+mod queue;
+
+use std::rc::Rc;
+
+pub use context::Context;
+pub use devices::{Device, Devices};
+pub use event::Event;
+pub use memory::{Buffer, HostMemory};
+pub use program::{Binding, Kernel, Program, ProgramInput};
+pub use queue::{MapFor, Queue};
+
+use super::recorder::Recorder;
+use crate::record::{Api, Call, Effect, Object, ObjectId, status_name};
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("{} failed with {}{}", api.name(), status_name(*status), advice(*status))]
+pub struct ClError {
+    pub api: Api,
+    pub status: i32,
+}
+
+fn advice(status: i32) -> &'static str {
+    use opencl3::error_codes::*;
+    match status {
+        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_INVALID_BUFFER_SIZE | CL_OUT_OF_HOST_MEMORY => {
+            ": there is not enough memory. Use smaller frames or preload fewer, or close other programs that use the device"
+        }
+        CL_OUT_OF_RESOURCES | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
+            ": a kernel went outside its buffers or the device ran out of resources. Try smaller frames or another device"
+        }
+        CL_DEVICE_NOT_AVAILABLE => ": another program may hold the device. Close it, or choose another device",
+        _ => ". Try another device, and `clscope doctor`",
+    }
+}
+
+type ClResult<T> = Result<T, ClError>;
+
+impl Recorder {
+    /// Makes one call. `describe` completes its record if it succeeds.
+    fn cl<T>(&self, api: Api, call: impl FnOnce() -> Result<T, i32>, describe: impl FnOnce(&mut Call)) -> ClResult<T> {
+        let (result, mut record) = self.time(api, call);
+        match result {
+            Ok(_) => describe(&mut record),
+            Err(status) => record.status = status,
+        }
+        self.record(&record);
+        result.map_err(|status| ClError { api, status })
+    }
+
+    fn query<T>(&self, api: Api, call: impl FnOnce() -> Result<T, i32>) -> ClResult<T> {
+        self.cl(api, call, |_| {})
+    }
+}
+
+type Handle = *mut std::ffi::c_void;
+type Release = unsafe fn(Handle) -> Result<(), i32>;
+
+/// The one reference to an OpenCL object.
+struct Owned {
+    handle: Handle,
+    id: ObjectId,
+    recorder: Rc<Recorder>,
+    release: (Api, Release),
+}
+
+impl Owned {
+    /// `create` must return a new reference, of the kind that `release` gives up.
+    fn create(
+        recorder: &Rc<Recorder>,
+        (api, create): (Api, impl FnOnce() -> Result<Handle, i32>),
+        release: (Api, Release),
+        describe: impl FnOnce(Handle) -> Object,
+    ) -> ClResult<Self> {
+        let (result, mut call) = recorder.time(api, create);
+        let handle = result.map_err(|status| {
+            recorder.record(&Call { status, ..call.clone() });
+            ClError { api, status }
+        })?;
+        let object = describe(handle);
+        let id = recorder.encoder().object(object);
+        (call.object, call.effect) = (Some(id), Effect::Creates(1));
+        recorder.record(&call);
+        Ok(Self { handle, id, recorder: recorder.clone(), release })
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        let (api, release) = self.release;
+        // SAFETY: this holds the only reference, and the driver keeps what queued commands still use.
+        let release = || unsafe { release(self.handle) };
+        // A failure is in the record, and nothing more can be done about it.
+        self.recorder.cl(api, release, |call| (call.object, call.effect) = (Some(self.id), Effect::Destroys)).ok();
+    }
+}
+
+/// A string that a driver returned, without its terminator and padding.
+fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_matches(|c: char| c == '\0' || c.is_whitespace()).into()
+}

@@ -1,0 +1,38 @@
+//! Why the engine stopped.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::cl::ClError;
+use super::inventory::ChoiceError;
+use crate::ops::OpError;
+use crate::picture::SaveError;
+use crate::record::status_name;
+use crate::source::SourceError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    #[error(transparent)]
+    Op(#[from] OpError),
+    #[error(transparent)]
+    Choice(#[from] ChoiceError),
+    #[error(transparent)]
+    Save(#[from] SaveError),
+    #[error(transparent)]
+    Cl(#[from] ClError),
+    #[error("the device's compiler refused `{op}` ({}). Try another device. Its log:\n{log}", status_name(*status))]
+    Build { op: String, status: i32, log: String },
+    #[error(
+        "the work-group size {}x{} does not fit the kernel `{kernel}` on this device{}: use a smaller one, or local=auto",
+        size[0], size[1], most.map(|most| format!(", whose groups hold at most {most} work-items")).unwrap_or_default()
+    )]
+    LocalSize { kernel: String, size: [usize; 2], most: Option<u64> },
+    #[error("`{op}` needs a buffer of {} MiB, and this device allows {} MiB: use smaller frames", bytes >> 20, most >> 20)]
+    TooLarge { op: String, bytes: u64, most: u64 },
+    #[error("{frames} preloaded frames would take more than {} GiB: preload fewer", most_bytes >> 30)]
+    Preload { frames: u32, most_bytes: u64 },
+    #[error("cannot keep program binaries in {}: {source}. Make it writable, or use program=per-frame", folder.display())]
+    BinaryCache { folder: PathBuf, source: io::Error },
+}

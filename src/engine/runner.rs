@@ -1,0 +1,300 @@
+//! The frame loop: takes frames from the source, keeps the pipeline full, and obeys orders in between.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+
+use super::error::EngineError;
+use super::input::{Input, Poll};
+use super::previews::Previews;
+use super::recorder::Recorder;
+use super::workbench::{Assembly, Workbench};
+use super::worker::{Event, Job, Length, Message, Order, Outbox};
+use super::{Strategy, marks};
+use crate::picture::{self, Format, Picture, View, key_points};
+use crate::record::{Api, End, Level, Mark};
+
+/// How long a source that never ends runs by default.
+const DEFAULT_FRAMES: u32 = 300;
+
+pub struct Runner {
+    job: Job,
+    recorder: Rc<Recorder>,
+    outbox: Outbox,
+    assembly: Option<Assembly>,
+    workbench: Workbench,
+    input: Option<Input>,
+    /// The inputs of the frames in flight, oldest first.
+    flights: VecDeque<Arc<Picture>>,
+    /// How many frames have ended, and the input of the last.
+    ended: u32,
+    last_input: Option<Arc<Picture>>,
+    last_mark: Option<(Mark, Strategy)>,
+    /// Frames that are still to be taken although paused.
+    steps: u32,
+    in_batch: bool,
+    /// The source has ended or something has failed. Only an order starts the stream again.
+    halted: bool,
+    stopping: bool,
+    previews: Previews,
+    /// The latest result that may turn out to be the last.
+    last_output: Option<Picture>,
+}
+
+impl Runner {
+    pub fn new(job: Job, recorder: Rc<Recorder>, outbox: Outbox) -> Self {
+        Self {
+            ended: job.resume.map_or(0, |resume| resume.frames),
+            job,
+            workbench: Workbench::new(&recorder),
+            recorder,
+            outbox,
+            assembly: None,
+            input: None,
+            flights: VecDeque::new(),
+            last_input: None,
+            last_mark: None,
+            steps: 0,
+            in_batch: false,
+            halted: false,
+            stopping: false,
+            previews: Previews::default(),
+            last_output: None,
+        }
+    }
+
+    /// Runs until the job is done or stopped, and ends the stream.
+    pub fn run(mut self, orders: &Receiver<Order>) {
+        while !self.stopping {
+            if let Err(error) = self.turn(orders) {
+                self.fail(&error);
+            }
+            self.stopping |= self.halted && self.job.length != Length::UntilStopped;
+        }
+        if let Err(error) = self.drain() {
+            self.fail(&error);
+        }
+        self.recorder.frame.set(None);
+        self.assembly = None;
+        self.workbench.clear();
+        let end = End { at: self.recorder.now(), exit_status: None };
+        if let Err(error) = self.save_output() {
+            self.fail(&error);
+        }
+        self.input = None;
+        self.recorder.encoder().end(&end);
+        self.outbox.close();
+    }
+
+    /// The number of frames after which the job is done.
+    fn limit(&self) -> Option<u32> {
+        match self.job.length {
+            Length::Frames(count) => Some(count),
+            Length::Natural if self.input.as_ref().is_some_and(|input| !input.info.ends) => Some(DEFAULT_FRAMES),
+            _ => None,
+        }
+    }
+
+    fn next_frame(&self) -> u32 {
+        self.ended + self.flights.len() as u32
+    }
+
+    fn wants_frames(&self) -> bool {
+        let allowed = !self.job.playback.paused || self.steps > 0;
+        allowed && !self.halted && !self.stopping && self.limit().is_none_or(|limit| self.next_frame() < limit)
+    }
+
+    /// Does one thing: obeys an order, submits a frame, retires one, or waits.
+    fn turn(&mut self, orders: &Receiver<Order>) -> Result<(), EngineError> {
+        self.recorder.frame.set(Some(self.next_frame()));
+        if let Ok(order) = orders.try_recv() {
+            return self.obey(order);
+        }
+        if self.outbox.is_overfull() {
+            self.recorder.span(Api::Paused, || self.outbox.flush());
+        }
+        let depth = self.assembly.as_ref().map_or(1, |assembly| assembly.pipeline.depth());
+        if self.wants_frames() && self.flights.len() < depth {
+            // With frames in flight the source is only polled, so that none is held back for its sake.
+            let (playback, wait) = (self.job.playback, self.flights.is_empty());
+            let recorder = self.recorder.clone();
+            match self.input()?.poll(&recorder, playback, wait)? {
+                Poll::Frame(picture) => return self.submit(picture),
+                Poll::Ended => {
+                    self.halted = true;
+                    self.outbox.send(Message::Event(Event::SourceEnded));
+                }
+                Poll::NotYet => {}
+            }
+        }
+        if !self.flights.is_empty() {
+            self.retire()?;
+            if self.previews.wanted.is_some_and(|request| request.stage.is_some()) {
+                self.drain()?;
+                self.compute_preview()?;
+            }
+        } else if self.job.length != Length::UntilStopped {
+            self.stopping = !self.wants_frames();
+        } else if !self.wants_frames() {
+            self.drain()?;
+            self.compute_preview()?;
+            let order = self.recorder.span(Api::Paused, || self.outbox.rest(|| orders.recv()));
+            self.obey(order.unwrap_or(Order::Stop))?;
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, order: Order) -> Result<(), EngineError> {
+        match order {
+            Order::Configure(settings) => {
+                if *settings != self.job.settings || self.halted || self.job.playback.paused {
+                    let drained = self.drain();
+                    (self.assembly, self.last_input, self.halted) = (None, None, false);
+                    self.input.take_if(|input| !input.serves(&settings));
+                    self.input.iter_mut().for_each(Input::rewind_preloaded);
+                    self.job.settings = *settings;
+                    drained?;
+                }
+            }
+            Order::Playback(playback) => {
+                self.job.playback = playback;
+                if let Some(input) = &mut self.input {
+                    input.set_looping(playback.looping);
+                    // A failure leaves no assembly, and is tried again only with new settings.
+                    self.halted &= !(playback.looping && self.assembly.is_some());
+                }
+            }
+            Order::Step => self.steps += u32::from(self.job.playback.paused && !self.halted),
+            Order::Batch(frames) => (self.steps, self.in_batch) = (frames, true),
+            Order::WantPreview(request) => self.previews.wanted = Some(request),
+            Order::Stop => self.stopping = true,
+        }
+        Ok(())
+    }
+
+    fn input(&mut self) -> Result<&mut Input, EngineError> {
+        Ok(match &mut self.input {
+            Some(input) => input,
+            none => {
+                // A wrong device is reported before a camera starts or a long preload.
+                self.workbench.workshop(self.job.settings.device.as_deref())?;
+                let looping = self.job.playback.looping || matches!(self.job.length, Length::Frames(_));
+                none.insert(Input::open(&self.recorder, &self.job.settings, looping)?)
+            }
+        })
+    }
+
+    fn submit(&mut self, picture: Arc<Picture>) -> Result<(), EngineError> {
+        if self.assembly.as_ref().is_none_or(|assembly| assembly.input != picture.layout) {
+            self.drain()?;
+            self.assembly = None;
+            self.assemble(&picture)?;
+        }
+        if let Some(assembly) = &mut self.assembly {
+            assembly.pipeline.submit(&picture)?;
+            self.flights.push_back(picture);
+            self.steps = self.steps.saturating_sub(1);
+        }
+        Ok(())
+    }
+
+    fn assemble(&mut self, first: &Picture) -> Result<(), EngineError> {
+        let (Some(input), settings) = (&self.input, &self.job.settings) else { return Ok(()) };
+        let assembly = self.workbench.assemble(settings, first.layout, &input.preloaded, None)?;
+        let mark = marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
+        self.recorder.encoder().mark(&mark);
+        self.last_mark = Some((mark, settings.strategy));
+        let planned_frames = self.limit().map(u64::from).or(input.info.frame_count.filter(|_| input.info.ends));
+        let (source, stages) = (input.info.clone(), assembly.stages.clone());
+        self.outbox.send(Message::Event(Event::Running { source, stages, planned_frames }));
+        self.assembly = Some(assembly);
+        Ok(())
+    }
+
+    fn retire(&mut self) -> Result<(), EngineError> {
+        let sure_to_go_on = self.flights.len() > 1
+            || (self.wants_frames() && self.input.as_ref().is_some_and(|input| !input.info.live) && self.limit().is_some());
+        let keep = self.job.save_output.is_some() && !sure_to_go_on;
+        let (Some(assembly), Some(input)) = (&mut self.assembly, self.flights.pop_front()) else { return Ok(()) };
+        let (frame, recorder) = (self.ended, &self.recorder);
+        let ends_batch = self.steps == 0 && self.flights.is_empty() && std::mem::take(&mut self.in_batch);
+        let mut answer = None;
+        recorder.frame.set(Some(frame));
+        assembly.pipeline.retire(&mut |output| {
+            recorder.end_frame();
+            self.ended += 1;
+            let show = self.previews.wanted.is_some_and(|request| request.stage.is_none());
+            if show || keep || ends_batch {
+                recorder.span(Api::Preview, || {
+                    if show && let Some(preview) = self.previews.copy(frame, &input, output) {
+                        self.outbox.send(Message::Preview(preview));
+                    }
+                    self.last_output = keep.then(|| output.to_picture());
+                    answer = ends_batch.then(|| Event::BatchDone { digest: digest(output) });
+                });
+            }
+        })?;
+        self.last_input = Some(input);
+        if let Some(answer) = answer {
+            assembly.pipeline.settle()?;
+            self.outbox.send(Message::Event(answer));
+        }
+        Ok(())
+    }
+
+    /// Retires every frame in flight, and collects the last of their times.
+    fn drain(&mut self) -> Result<(), EngineError> {
+        while !self.flights.is_empty() {
+            self.retire()?;
+        }
+        self.recorder.frame.set(Some(self.ended));
+        self.assembly.as_mut().map_or(Ok(()), |assembly| assembly.pipeline.settle())
+    }
+
+    fn compute_preview(&mut self) -> Result<(), EngineError> {
+        let frame = self.ended.saturating_sub(1);
+        let Some(input) = self.last_input.as_ref().filter(|_| self.previews.is_owed(frame)) else { return Ok(()) };
+        let preview = self.recorder.span(Api::Preview, || self.previews.compute(frame, input, &self.job.settings))?;
+        preview.into_iter().for_each(|preview| self.outbox.send(Message::Preview(preview)));
+        Ok(())
+    }
+
+    fn fail(&mut self, error: &EngineError) {
+        // The frames in flight came before the fault. If the device is what failed, they are lost with it.
+        self.drain().ok();
+        self.flights.clear();
+        self.recorder.site.set(None);
+        (self.assembly, self.last_input, self.halted) = (None, None, true);
+        (self.steps, self.in_batch) = (0, false);
+        match error {
+            EngineError::Source(_) => self.input = None,
+            EngineError::Cl(_) => self.workbench.clear(),
+            _ => {}
+        }
+        self.recorder.note(Level::Error, error.to_string());
+        self.outbox.send(Message::Event(Event::Failed(error.to_string())));
+    }
+
+    fn save_output(&self) -> Result<(), EngineError> {
+        match (&self.job.save_output, &self.last_output) {
+            (Some(path), Some(output)) => picture::save(output.view(), self.last_input.as_deref().map(Picture::view), path)?,
+            (Some(path), None) if self.ended > 0 => {
+                self.recorder.note(Level::Warning, format!("The run was cut short, so {} was not written.", path.display()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Equal for equal results. Key points come in any order, so they are sorted first.
+fn digest(output: View) -> u32 {
+    match output.layout.format {
+        Format::Points => {
+            let words: Vec<_> = key_points(output.data).iter().flat_map(|p| [p.x.into(), p.y.into(), p.score]).collect();
+            crc32fast::hash(bytemuck::cast_slice::<u32, u8>(&words))
+        }
+        _ => crc32fast::hash(output.data),
+    }
+}

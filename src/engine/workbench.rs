@@ -1,0 +1,87 @@
+//! From settings to a pipeline: picks the device, resolves the ops, and says what is in effect.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::cl::Devices;
+use super::device::{DevicePipeline, Workshop};
+use super::error::EngineError;
+use super::pipeline::{Pipeline, ReferencePipeline};
+use super::recorder::Recorder;
+use super::strategy::Fuse;
+use super::worker::StageInfo;
+use super::{REFERENCE, Settings, reference_device};
+use crate::ops::resolve;
+use crate::picture::{Layout, Picture};
+use crate::record::DeviceId;
+
+/// A pipeline for one input layout.
+pub struct Assembly {
+    pub pipeline: Box<dyn Pipeline>,
+    pub input: Layout,
+    pub device: DeviceId,
+    pub stages: Vec<StageInfo>,
+    /// The switches that have an effect, with the values that they really have.
+    pub switches: Vec<(String, String)>,
+}
+
+pub struct Workbench {
+    workshop: Option<Rc<Workshop>>,
+    /// Found when first needed, so that the CPU reference loads no driver.
+    devices: Option<Devices>,
+    reference: Option<DeviceId>,
+    recorder: Rc<Recorder>,
+}
+
+impl Workbench {
+    pub fn new(recorder: &Rc<Recorder>) -> Self {
+        Self { workshop: None, devices: None, reference: None, recorder: recorder.clone() }
+    }
+
+    /// Releases every OpenCL object that no pipeline holds.
+    pub fn clear(&mut self) {
+        self.workshop = None;
+    }
+
+    /// The workshop of the device that `wanted` names. None for the CPU reference.
+    pub fn workshop(&mut self, wanted: Option<&str>) -> Result<Option<Rc<Workshop>>, EngineError> {
+        if wanted.is_some_and(|name| name.trim().eq_ignore_ascii_case(REFERENCE)) {
+            self.clear();
+            return Ok(None);
+        }
+        let devices = self.devices.get_or_insert_with(|| Devices::find(&self.recorder));
+        let device = &devices.list[devices.inventory.choose(wanted)?];
+        self.workshop.take_if(|workshop| workshop.device.id != device.id);
+        Ok(Some(self.workshop.get_or_insert_with(|| Workshop::new(device)).clone()))
+    }
+
+    /// `last_stage` cuts the chain short.
+    pub fn assemble(
+        &mut self,
+        settings: &Settings,
+        input: Layout,
+        preloaded: &[Arc<Picture>],
+        last_stage: Option<usize>,
+    ) -> Result<Assembly, EngineError> {
+        let workshop = self.workshop(settings.device.as_deref())?;
+        let strategy = workshop.as_ref().map_or(settings.strategy, |workshop| {
+            settings.strategy.in_effect(workshop.device.info.shared_memory == Some(true))
+        });
+        let mut stages = resolve(&settings.ops, input, strategy.fuse == Fuse::On)?;
+        stages.truncate(last_stage.map_or(usize::MAX, |last| last + 1));
+        let described =
+            stages.iter().map(|stage| StageInfo { label: stage.label.clone(), output: stage.output, inserted: stage.inserted });
+        let (described, mut switches) = (described.collect(), strategy.pairs());
+        let (pipeline, device): (Box<dyn Pipeline>, _) = match workshop {
+            Some(workshop) => {
+                (Box::new(DevicePipeline::new(&workshop, strategy, input, &stages, preloaded)?), workshop.device.id)
+            }
+            None => {
+                switches.retain(|(name, _)| name == "fuse");
+                let device = *self.reference.get_or_insert_with(|| self.recorder.encoder().device(&reference_device()));
+                (Box::new(ReferencePipeline::new(&self.recorder, stages)), device)
+            }
+        };
+        Ok(Assembly { pipeline, input, device, stages: described, switches })
+    }
+}

@@ -1,0 +1,96 @@
+//! The worker's side of the pipe. A thread of its own does the writing, so the engine never waits for it.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::protocol::Message;
+use super::system;
+use crate::engine::recorder::SharedEncoder;
+
+/// Records reach the parent this often, which is also the most that a crash can lose.
+const PERIOD: Duration = Duration::from_millis(10);
+/// If this much is waiting for a parent that does not read, the engine pauses rather than drop records.
+const MOST_WAITING_BYTES: usize = 64 << 20;
+
+enum Post {
+    Message(Message),
+    /// Answers when the records so far are written.
+    Flush(Sender<()>),
+    /// No records are coming until the next post.
+    Rest,
+    Wake,
+}
+
+pub struct Outbox {
+    posts: Sender<Post>,
+    encoder: SharedEncoder,
+    writer: JoinHandle<()>,
+}
+
+impl Outbox {
+    pub(super) fn new(pipe: File, encoder: SharedEncoder) -> Self {
+        let (posts, pending) = mpsc::channel();
+        let records = encoder.clone();
+        let writer = thread::spawn(move || {
+            let mut pipe = BufWriter::new(pipe);
+            let mut write = |message: Message| {
+                if message.write(&mut pipe).and_then(|()| pipe.flush()).is_err() {
+                    system::exit_with_children();
+                }
+            };
+            let mut patience = PERIOD;
+            loop {
+                let post = pending.recv_timeout(std::mem::replace(&mut patience, PERIOD));
+                let bytes = records.lock().take();
+                if !bytes.is_empty() {
+                    write(Message::Records(bytes));
+                }
+                match post {
+                    Ok(Post::Message(message)) => write(message),
+                    Ok(Post::Flush(done)) => drop(done),
+                    Ok(Post::Rest) => patience = Duration::MAX,
+                    Ok(Post::Wake) | Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => return,
+                }
+            }
+        });
+        Self { posts, encoder, writer }
+    }
+
+    fn post(&self, post: Post) {
+        // The writer ends only with the process.
+        self.posts.send(post).ok();
+    }
+
+    /// The message follows all records so far.
+    pub fn send(&self, message: Message) {
+        self.post(Post::Message(message));
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        self.encoder.lock().waiting_bytes() > MOST_WAITING_BYTES
+    }
+
+    /// Waits until the parent has been sent every record so far.
+    pub fn flush(&self) {
+        let (done, written) = mpsc::channel();
+        self.post(Post::Flush(done));
+        written.recv().ok();
+    }
+
+    /// Lets the writer sleep while `wait` does, so that a paused worker uses no CPU.
+    pub fn rest<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.post(Post::Rest);
+        let result = wait();
+        self.post(Post::Wake);
+        result
+    }
+
+    pub fn close(self) {
+        drop(self.posts);
+        self.writer.join().ok();
+    }
+}

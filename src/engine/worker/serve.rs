@@ -1,0 +1,51 @@
+//! The worker's `main`.
+
+use std::io;
+use std::rc::Rc;
+use std::sync::mpsc;
+use std::thread;
+
+use super::outbox::Outbox;
+use super::protocol::{Event, Message, Task};
+use super::system;
+use crate::engine::cl::Devices;
+use crate::engine::recorder::{Recorder, SharedEncoder};
+use crate::engine::runner::Runner;
+use crate::record::{Begin, Encoder, Producer};
+use crate::source;
+
+pub fn serve() -> ! {
+    if let Err(error) = work() {
+        eprintln!("{error}");
+        system::exit_now(2);
+    }
+    system::exit_now(0)
+}
+
+fn work() -> io::Result<()> {
+    let mut pipe = system::claim_stdout()?;
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let task = serde_json::from_str(&line)?;
+    let (sender, orders) = mpsc::channel();
+    thread::spawn(move || {
+        for order in io::stdin().lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok()) {
+            sender.send(order).ok();
+        }
+        // The parent is gone. This ends the worker even if the engine is stuck in a driver.
+        system::exit_with_children()
+    });
+    let answer = match task {
+        Task::ListDevices => Event::Devices(Devices::find(&Rc::new(Recorder::new(SharedEncoder::default(), 0))).inventory),
+        Task::ListCameras => source::list_cameras().map_or_else(|error| Event::Failed(error.to_string()), Event::Cameras),
+        Task::Stream(job) => {
+            let begin = Begin::now(Producer::Engine, Vec::new());
+            let encoder = job.resume.map_or_else(|| Encoder::new(&begin), |resume| Encoder::resume(&begin, resume.ids));
+            let encoder = SharedEncoder::new(encoder);
+            let recorder = Rc::new(Recorder::new(encoder.clone(), job.resume.map_or(0, |resume| resume.now)));
+            Runner::new(*job, recorder, Outbox::new(pipe, encoder)).run(&orders);
+            return Ok(());
+        }
+    };
+    Message::Event(answer).write(&mut pipe)
+}

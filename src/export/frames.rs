@@ -1,0 +1,27 @@
+//! The frame CSV: a row per frame.
+
+use std::io::{self, Write};
+
+use super::io_error;
+use crate::capture::{COUNT_COLUMNS, Capture, TIME_COLUMNS};
+use crate::record::Nanos;
+
+pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    let header = ["frame", "start_ms"].into_iter().chain(TIME_COLUMNS.map(|(name, _)| name));
+    csv.write_record(header.chain(COUNT_COLUMNS.map(|(name, _)| name)).chain(["warm_up"])).map_err(io_error)?;
+    for frame in capture.frames() {
+        let row = [frame.index.to_string(), exact_ms(frame.span.start)]
+            .into_iter()
+            .chain(TIME_COLUMNS.iter().map(|(_, time)| time(frame).map(exact_ms).unwrap_or_default()))
+            .chain(COUNT_COLUMNS.iter().map(|(_, count)| count(&frame.counts).to_string()))
+            .chain([u8::from(frame.warm_up).to_string()]);
+        csv.write_record(row).map_err(io_error)?;
+    }
+    csv.flush()
+}
+
+/// Every digit, so that the shares add up in the file as they do in the capture.
+fn exact_ms(time: Nanos) -> String {
+    format!("{}.{:06}", time / 1_000_000, time % 1_000_000)
+}

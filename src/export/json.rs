@@ -1,0 +1,146 @@
+//! The JSON report.
+
+use std::io::{self, Write};
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::capture::{COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
+use crate::record::{Device, Level, Nanos, Span, to_ms};
+
+const REPORT_FORMAT: u32 = 1;
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    format: u32,
+    device: Option<&'a str>,
+    device_details: Option<&'a Device>,
+    settings: Option<Settings<'a>>,
+    frames: u32,
+    warm_up_frames: usize,
+    lost_records: u64,
+    cut_off: bool,
+    totals: Ordered<&'a str, u64>,
+    steady: Option<Ordered<&'a str, Quantiles>>,
+    missing_times: Vec<MissingTimes>,
+    kernels: Vec<Kernel>,
+    sites: Vec<Site<'a>>,
+    findings: Vec<()>,
+    notes: Vec<Note<'a>>,
+}
+
+/// An object whose keys keep their order.
+struct Ordered<K, V>(Vec<(K, V)>);
+
+impl<K: Serialize, V: Serialize> Serialize for Ordered<K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(self.0.len()))?;
+        self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        map.end()
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Settings<'a> {
+    source: &'a str,
+    input: &'a str,
+    stages: &'a [String],
+    switches: Ordered<&'a str, &'a str>,
+}
+
+#[derive(serde::Serialize)]
+struct Quantiles {
+    median: Option<f64>,
+    p95: Option<f64>,
+    mean: Option<f64>,
+}
+
+impl From<Option<Stats>> for Quantiles {
+    fn from(stats: Option<Stats>) -> Self {
+        let ms = |pick: fn(&Stats) -> Nanos| stats.as_ref().map(pick).map(to_ms);
+        Self { median: ms(|stats| stats.median), p95: ms(|stats| stats.p95), mean: ms(Stats::mean) }
+    }
+}
+
+#[derive(serde::Serialize)]
+struct MissingTimes {
+    commands: u64,
+    reason: &'static str,
+}
+
+#[derive(serde::Serialize)]
+struct Kernel {
+    name: String,
+    launches: u64,
+    total_ms: Option<f64>,
+    median_ms: Option<f64>,
+    p95_ms: Option<f64>,
+}
+
+#[derive(serde::Serialize)]
+struct Site<'a> {
+    function: &'a str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    device_ms: Option<f64>,
+    blocked_ms: f64,
+}
+
+#[derive(serde::Serialize)]
+struct Note<'a> {
+    level: Level,
+    text: &'a str,
+}
+
+pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
+    let steady = capture.steady_frames();
+    let column = |(name, time): (_, fn(&_) -> Option<Nanos>)| (name, Stats::of(steady.clone().filter_map(time)).into());
+    let report = Report {
+        format: REPORT_FORMAT,
+        device: capture.main_device().map(|device| &*device.name),
+        device_details: capture.main_device(),
+        settings: capture.marks.last().map(|mark| Settings {
+            source: &mark.source,
+            input: &mark.input,
+            stages: &mark.stages,
+            switches: Ordered(mark.switches.iter().map(|(name, value)| (&**name, &**value)).collect()),
+        }),
+        frames: capture.frame_count(),
+        warm_up_frames: capture.frames().len() - steady.clone().count(),
+        lost_records: capture.lost_records,
+        cut_off: capture.is_cut_off(),
+        totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&capture.totals))).into()),
+        steady: steady.clone().next().map(|_| Ordered(TIME_COLUMNS.map(column).into())),
+        missing_times: capture.missing.iter().map(|(why, &commands)| MissingTimes { commands, reason: why.reason() }).collect(),
+        kernels: kernels(capture),
+        sites: sites(capture),
+        findings: Vec::new(),
+        notes: capture.notes.iter().map(|note| Note { level: note.level, text: &note.text }).collect(),
+    };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    writeln!(out)
+}
+
+fn kernels(capture: &Capture) -> Vec<Kernel> {
+    let rows = capture.kernel_table(Span::new(0, Nanos::MAX)).into_iter();
+    rows.map(|row| Kernel {
+        name: row.name,
+        launches: row.launches,
+        total_ms: row.times.filter(|times| times.count as u64 == row.launches).map(|times| to_ms(times.total)),
+        median_ms: row.times.map(|times| to_ms(times.median)),
+        p95_ms: row.times.map(|times| to_ms(times.p95)),
+    })
+    .collect()
+}
+
+fn sites(capture: &Capture) -> Vec<Site<'_>> {
+    let mut sites: Vec<_> = capture.sites.iter().zip(&capture.site_totals).collect();
+    sites.sort_by_key(|(_, totals)| std::cmp::Reverse((totals.device(), totals.blocked)));
+    let rows = sites.into_iter().map(|(site, totals)| Site {
+        function: &site.function,
+        file: site.file.as_deref(),
+        line: site.line,
+        device_ms: totals.device().map(to_ms),
+        blocked_ms: to_ms(totals.blocked),
+    });
+    rows.collect()
+}

@@ -1,0 +1,85 @@
+//! A capture in other programs' formats: CSV, JSON and Perfetto.
+
+mod events;
+mod frames;
+mod json;
+mod perfetto;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::capture::Capture;
+use crate::files;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    FramesCsv,
+    EventsCsv,
+    Json,
+    Perfetto,
+}
+
+impl Kind {
+    /// Whether it lists calls, and so needs all of a capture's detail in memory.
+    pub fn needs_detail(self) -> bool {
+        matches!(self, Self::EventsCsv | Self::Perfetto)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room", path.display())]
+pub struct ExportError {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+/// Writes a whole file, or leaves the old one. `progress` gets fractions from 0 to 1.
+pub fn write(kind: Kind, capture: &Capture, path: &Path, progress: &dyn Fn(f32)) -> Result<(), ExportError> {
+    files::replace(path, |out| write_to(kind, capture, out, progress)).map_err(|cause| ExportError { path: path.into(), cause })
+}
+
+pub fn write_to(kind: Kind, capture: &Capture, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
+    match kind {
+        Kind::FramesCsv => frames::write(capture, out),
+        Kind::EventsCsv => events::write(capture, out, progress),
+        Kind::Json => json::write(capture, out),
+        Kind::Perfetto => perfetto::write(capture, out, progress),
+    }
+}
+
+/// Text for a CSV cell. An apostrophe keeps a spreadsheet from taking a name for a formula.
+fn cell(text: &str) -> Cow<'_, str> {
+    let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// The csv crate's errors hide what kind of I/O failure they hold, and a closed pipe must be recognised.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+/// Reports progress through a capture's time, now and then.
+fn ticker<'a>(capture: &'a Capture, progress: &'a dyn Fn(f32)) -> impl FnMut(crate::record::Nanos) + 'a {
+    let mut rows = 0u32;
+    move |at| {
+        rows = rows.wrapping_add(1);
+        if rows.is_multiple_of(1 << 14) {
+            progress((at - capture.detail_from) as f32 / (capture.now - capture.detail_from).max(1) as f32);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_name_becomes_a_formula() {
+        for name in ["=1+1", "+x", "-x", "@SUM(A1)", "\t=1", " =1"] {
+            assert_eq!(super::cell(name), format!("'{name}"));
+        }
+        assert_eq!(super::cell("blur=5"), "blur=5");
+    }
+}

@@ -1,0 +1,66 @@
+//! Where clscope keeps files of its own, and how it writes any file safely.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+/// For what can be made again. Pass it, or a folder in it, to [`private_folder`] before use.
+pub fn cache_folder() -> PathBuf {
+    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("clscope")
+}
+
+/// Makes sure that `path` is a folder in which only this user can write.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        let found = fs::metadata(path)?;
+        // SAFETY: geteuid has no preconditions.
+        if found.uid() != unsafe { libc::geteuid() } || found.mode() & 0o022 != 0 {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "other users can write to it"));
+        }
+        Ok(())
+    }
+    #[cfg(not(unix))]
+    fs::create_dir_all(path)
+}
+
+/// Writes a whole new file in place of `path`, or leaves the old one. A device or a pipe is written directly.
+pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out)?;
+        out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
+    };
+    match draft_for(path)? {
+        None => fill(&File::create(path)?),
+        Some((draft, target)) => {
+            fill(draft.as_file())?;
+            draft.persist(target).map(drop).map_err(|failed| failed.error)
+        }
+    }
+}
+
+/// Finds out whether [`replace`] could start, without changing anything.
+pub fn check_writable(path: &Path) -> io::Result<()> {
+    draft_for(path).map(drop)
+}
+
+/// A temporary file, and the path to rename it to. None if `path` is not an ordinary file.
+fn draft_for(path: &Path) -> io::Result<Option<(tempfile::NamedTempFile, PathBuf)>> {
+    let existing = fs::metadata(path).ok();
+    let target = match &existing {
+        Some(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+        Some(found) if !found.is_file() => return Ok(None),
+        // Follow links, and respect a file that has been made read-only.
+        Some(_) => File::options().append(true).open(path).and_then(|_| path.canonicalize())?,
+        None => path.into(),
+    };
+    let folder = target.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    let draft = tempfile::Builder::new().prefix(".clscope-").make_in(folder, |draft| File::create_new(draft))?;
+    if let Some(found) = existing {
+        draft.as_file().set_permissions(found.permissions())?;
+    }
+    Ok(Some((draft, target)))
+}
