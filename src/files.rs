@@ -58,7 +58,8 @@ fn draft_for(path: &Path) -> io::Result<Option<(tempfile::NamedTempFile, PathBuf
         None => path.into(),
     };
     let folder = target.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    let draft = tempfile::Builder::new().prefix(".clscope-").make_in(folder, |draft| File::create_new(draft))?;
+    let draft =
+        tempfile::Builder::new().prefix(".clscope-").make_in(folder, |draft| File::create_new(draft))?;
     if let Some(found) = existing {
         draft.as_file().set_permissions(found.permissions())?;
     }

@@ -21,8 +21,12 @@ pub fn duration(time: Nanos) -> String {
 
 /// A size in powers of 1,000, as transfer rates are.
 pub fn bytes(bytes: u64) -> String {
-    let unit = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|&(size, _)| bytes as f64 >= size);
-    unit.map_or(format!("{bytes} B"), |(size, name)| format!("{} {name}", ms((bytes as f64 / size * 1e6) as Nanos)))
+    let unit = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")]
+        .into_iter()
+        .find(|&(size, _)| bytes as f64 >= size);
+    unit.map_or(format!("{bytes} B"), |(size, name)| {
+        format!("{} {name}", ms((bytes as f64 / size * 1e6) as Nanos))
+    })
 }
 
 /// Such as `1 build` or `3 builds`.
@@ -37,7 +41,10 @@ mod tests {
 
     #[test]
     fn units_follow_the_size() {
-        assert_eq!([900, 1_500, 41_260_000, 12_000_000_000].map(duration), ["900 ns", "1.50 µs", "41.3 ms", "12.0 s"]);
+        assert_eq!(
+            [900, 1_500, 41_260_000, 12_000_000_000].map(duration),
+            ["900 ns", "1.50 µs", "41.3 ms", "12.0 s"]
+        );
         assert_eq!([999, 6_220_800].map(bytes), ["999 B", "6.22 MB"]);
         assert_eq!([count(1, "launch"), count(2, "launch")], ["1 launch", "2 launches"]);
     }

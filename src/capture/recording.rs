@@ -50,14 +50,23 @@ impl Recording {
 impl Capture {
     /// What was going on when the engine went silent, and what to try, as sentences.
     pub fn last_words(&self) -> String {
-        let open = &self.commands.entries.kept()[(self.commands.first_unresolved - self.commands.entries.start()) as usize..];
-        let names = open.iter().filter(|command| command.waited_by.is_none()).filter_map(|command| command.kernel_name());
+        let open = &self.commands.entries.kept()
+            [(self.commands.first_unresolved - self.commands.entries.start()) as usize..];
+        let names = open
+            .iter()
+            .filter(|command| command.waited_by.is_none())
+            .filter_map(|command| command.kernel_name());
         let names: Vec<_> = names.map(|name| format!("`{}`", self.text(name))).unique().collect();
         let kept = "What was recorded until then is kept";
         match &names[..] {
             [] => format!("{kept}; try again, or another device."),
-            [name] => format!("The kernel {name} had not finished. {kept}; check that kernel, or try another device."),
-            _ => format!("The kernels {} had not finished. {kept}; check them, or try another device.", names.join(", ")),
+            [name] => format!(
+                "The kernel {name} had not finished. {kept}; check that kernel, or try another device."
+            ),
+            _ => format!(
+                "The kernels {} had not finished. {kept}; check them, or try another device.",
+                names.join(", ")
+            ),
         }
     }
 }

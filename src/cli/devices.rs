@@ -23,7 +23,8 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
     let inventory = list_devices()?;
     let default = inventory.choose(None).ok();
     let listed = inventory.devices.iter().enumerate();
-    let listed: Vec<_> = listed.map(|(index, device)| Listed { index, default: Some(index) == default, device }).collect();
+    let listed: Vec<_> =
+        listed.map(|(index, device)| Listed { index, default: Some(index) == default, device }).collect();
     let remarks = remarks(&inventory);
     if json {
         remarks.iter().for_each(|remark| warn(remark));
@@ -45,7 +46,11 @@ fn describe(Listed { index, default, device }: &Listed) -> String {
     let known = |value: Option<String>| value.unwrap_or_else(|| "unknown".into());
     let size = |bytes: Option<u64>| known(bytes.map(units::bytes));
     let place = if device.shared_memory == Some(true) { ", shared with the host" } else { "" };
-    let memory = format!("{}{place}; {} in one buffer", size(device.global_memory_bytes), size(device.max_allocation_bytes));
+    let memory = format!(
+        "{}{place}; {} in one buffer",
+        size(device.global_memory_bytes),
+        size(device.max_allocation_bytes)
+    );
     let limits = format!(
         "{} compute units, {} work-items in a group, {} local and {} constant memory",
         known(device.compute_units.map(|units| units.to_string())),

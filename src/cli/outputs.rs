@@ -81,7 +81,9 @@ impl Outputs {
         Ok(match self.capture.as_deref() {
             None => None,
             Some(path) if is_stdio(path) => Some(Box::new(io::stdout())),
-            Some(path) => Some(Box::new(File::create(path).map_err(|cause| ExportError { path: path.into(), cause })?)),
+            Some(path) => {
+                Some(Box::new(File::create(path).map_err(|cause| ExportError { path: path.into(), cause })?))
+            }
         })
     }
 

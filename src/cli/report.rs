@@ -31,16 +31,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Opens a capture file, or standard input.
 pub fn open(path: &Path) -> anyhow::Result<Capture> {
-    let capture = if is_stdio(path) { capture::read(io::stdin().lock(), |_| {}) } else { capture::load(path, |_| {}) };
+    let capture =
+        if is_stdio(path) { capture::read(io::stdin().lock(), |_| {}) } else { capture::load(path, |_| {}) };
     capture.with_context(|| cannot_open(path))
 }
 
 fn cannot_open(path: &Path) -> String {
-    format!("cannot open {}", if is_stdio(path) { "standard input".into() } else { path.display().to_string() })
+    format!(
+        "cannot open {}",
+        if is_stdio(path) { "standard input".into() } else { path.display().to_string() }
+    )
 }
 
 fn copy_and_open(path: &Path, outputs: &Outputs) -> anyhow::Result<Capture> {
-    let from: Box<dyn Read> = if is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let from: Box<dyn Read> =
+        if is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let to = outputs.capture_file()?.unwrap_or_else(|| Box::new(io::sink()));
     Ok(capture::read(Tee { from, to }, |_| {})?)
 }
@@ -55,6 +60,8 @@ impl Read for Tee {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.from.read(buffer)?;
         let copied = self.to.write_all(&buffer[..count]).and_then(|()| self.to.flush());
-        copied.map(|()| count).map_err(|error| io::Error::other(format!("its copy could not be written: {error}")))
+        copied
+            .map(|()| count)
+            .map_err(|error| io::Error::other(format!("its copy could not be written: {error}")))
     }
 }

@@ -42,7 +42,10 @@ pub struct Args {
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|seconds| (0.0..1e9).contains(seconds)).ok_or("give a number of seconds, such as 60")
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.0..1e9).contains(seconds))
+        .ok_or("give a number of seconds, such as 60")
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -64,7 +67,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         // With no frame there is nothing to export, and files from earlier runs are left as they are.
         bail!("{failure}");
     }
-    let finished = args.outputs.finish(&recording.capture, false).and(args.outputs.check_capture(&mut recording));
+    let finished =
+        args.outputs.finish(&recording.capture, false).and(args.outputs.check_capture(&mut recording));
     if let Some(failure) = failure {
         finished.unwrap_or_else(|error| warn(&format!("error: {error:#}")));
         bail!("{failure}");
@@ -77,7 +81,10 @@ fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> Option<
     let bar = ProgressBar::no_length().with_style(style("{spinner} frame {pos}  {per_sec}"));
     let (mut failure, mut heard_at, mut stopped_at) = (None, Instant::now(), None::<Instant>);
     let lost = loop {
-        let closed_pipe = recording.write_error.as_ref().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+        let closed_pipe = recording
+            .write_error
+            .as_ref()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
         if stopped_at.is_none() && (interrupt::count() > 0 || closed_pipe) {
             worker.remote().send(Order::Stop);
             stopped_at = Some(Instant::now());
@@ -88,7 +95,9 @@ fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> Option<
         match worker.next(Duration::from_millis(50)) {
             Heard::Message(Message::Records(bytes)) => {
                 if let Err(error) = recording.feed(&bytes) {
-                    break Some(format!("the worker's memory was overwritten, probably by a kernel: {error}"));
+                    break Some(format!(
+                        "the worker's memory was overwritten, probably by a kernel: {error}"
+                    ));
                 }
                 recording.capture.refresh();
                 args.outputs.trim(&mut recording.capture);
@@ -103,12 +112,17 @@ fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> Option<
             Heard::Message(Message::Printed(line)) => bar.suspend(|| warn(&printable(&line))),
             Heard::Message(_) | Heard::Nothing => {}
             Heard::Ended(outcome) => {
-                break outcome.err().map(|error| format!("{}. {}", error.to_string().trim_end(), recording.capture.last_words()));
+                break outcome.err().map(|error| {
+                    format!("{}. {}", error.to_string().trim_end(), recording.capture.last_words())
+                });
             }
         }
         if args.timeout > 0.0 && heard_at.elapsed().as_secs_f64() > args.timeout {
             let last_words = recording.capture.last_words();
-            break Some(format!("no call has returned for {} s. {last_words} If it only needs longer, raise --timeout.", args.timeout));
+            break Some(format!(
+                "no call has returned for {} s. {last_words} If it only needs longer, raise --timeout.",
+                args.timeout
+            ));
         }
     };
     bar.finish_and_clear();

@@ -21,13 +21,23 @@ fn heading(capture: &Capture) -> String {
         rows.push(row([&"Program", &capture.begin.command.join(" ")]));
     }
     if let Some(device) = capture.main_device() {
-        let kind = if device.kind == DeviceKind::Reference { String::new() } else { format!("{}, ", device.kind.name()) };
+        let kind = if device.kind == DeviceKind::Reference {
+            String::new()
+        } else {
+            format!("{}, ", device.kind.name())
+        };
         rows.push(row([&"Device", &format!("{} ({kind}{})", device.name, device.platform)]));
     }
     if let Some(mark) = capture.marks.last() {
         rows.push(row([&"Source", &format!("{} ({})", mark.source, mark.input)]));
-        rows.push(row([&"Stages", &if mark.stages.is_empty() { "none".into() } else { mark.stages.join(" → ") }]));
-        rows.push(row([&"In effect", &mark.switches.iter().map(|(name, value)| format!("{name}={value}")).join(" ")]));
+        rows.push(row([
+            &"Stages",
+            &if mark.stages.is_empty() { "none".into() } else { mark.stages.join(" → ") },
+        ]));
+        rows.push(row([
+            &"In effect",
+            &mark.switches.iter().map(|(name, value)| format!("{name}={value}")).join(" "),
+        ]));
     }
     let totals = capture.totals;
     let counts = [
@@ -38,14 +48,20 @@ fn heading(capture: &Capture) -> String {
         (totals.syncs, "wait"),
     ];
     rows.push(row([&"In all", &counts.map(|(number, noun)| count(number, noun)).join(", ")]));
-    let moved = [(totals.upload_bytes, "up"), (totals.download_bytes, "down"), (totals.mapped_bytes, "mapped")];
-    let moved = moved.iter().filter(|(bytes, _)| *bytes > 0).map(|&(bytes, way)| format!("{} {way}", units::bytes(bytes))).join(", ");
+    let moved =
+        [(totals.upload_bytes, "up"), (totals.download_bytes, "down"), (totals.mapped_bytes, "mapped")];
+    let moved = moved
+        .iter()
+        .filter(|(bytes, _)| *bytes > 0)
+        .map(|&(bytes, way)| format!("{} {way}", units::bytes(bytes)))
+        .join(", ");
     rows.extend((!moved.is_empty()).then(|| row([&"Moved", &moved])));
     table("ll", &rows).lines().map(|line| line[2..].to_owned() + "\n").collect()
 }
 
 fn frames(capture: &Capture) -> String {
-    let (warm_up, steady): (Vec<&Frame>, Vec<&Frame>) = capture.frames().iter().partition(|frame| frame.warm_up);
+    let (warm_up, steady): (Vec<&Frame>, Vec<&Frame>) =
+        capture.frames().iter().partition(|frame| frame.warm_up);
     let warm_up_time = units::duration(warm_up.iter().map(|frame| frame.active()).sum());
     let mut text = count(capture.frame_count().into(), "frame");
     match Stats::of(steady.iter().map(|frame| frame.active())) {
@@ -55,7 +71,11 @@ fn frames(capture: &Capture) -> String {
             let wall: Nanos = steady.iter().map(|frame| frame.wall()).sum();
             let rate = steady.len() as f64 * 1e9 / wall.max(1) as f64;
             text += &format!(", {} of them warm-up ({warm_up_time}). ", warm_up.len());
-            text += &format!("A steady frame takes {} ms (p95 {}), at {rate:.1} frames/s", ms(active.median), ms(active.p95));
+            text += &format!(
+                "A steady frame takes {} ms (p95 {}), at {rate:.1} frames/s",
+                ms(active.median),
+                ms(active.p95)
+            );
             if let Some(latency) = Stats::of(steady.iter().filter_map(|frame| frame.latency)) {
                 text += &format!(", with a latency of {} ms", ms(latency.median));
             }
@@ -74,7 +94,13 @@ fn shares(frames: &[&Frame]) -> String {
             Some(stats) if stats.total > 0 => {
                 let part = stats.total as f64 / wall.max(1) as f64;
                 let bar = "█".repeat((part * BAR_CELLS).round() as usize);
-                rows.push(row([&share.name(), &ms(stats.median), &ms(stats.p95), &format!("{:.1}%", part * 100.0), &bar]));
+                rows.push(row([
+                    &share.name(),
+                    &ms(stats.median),
+                    &ms(stats.p95),
+                    &format!("{:.1}%", part * 100.0),
+                    &bar,
+                ]));
             }
             Some(_) => {}
         }
@@ -84,11 +110,13 @@ fn shares(frames: &[&Frame]) -> String {
 
 fn kernels(capture: &Capture) -> String {
     let kernels = capture.kernel_table(Span::new(0, Nanos::MAX));
-    let mut rows = vec![row([&"kernel", &"launches", &"total ms", &"median ms", &"p95 ms", &"global", &"local"])];
+    let mut rows =
+        vec![row([&"kernel", &"launches", &"total ms", &"median ms", &"p95 ms", &"global", &"local"])];
     for kernel in kernels.iter().take(MOST_ROWS) {
         let time = |pick: fn(Stats) -> Nanos| kernel.times.map_or("unknown".into(), |times| ms(pick(times)));
         let global = kernel.shape.map(|shape| shape.global_text()).unwrap_or_default();
-        let local = kernel.shape.map(|shape| shape.local_text().unwrap_or("driver".into())).unwrap_or_default();
+        let local =
+            kernel.shape.map(|shape| shape.local_text().unwrap_or("driver".into())).unwrap_or_default();
         let [total, median, p95] = [time(|t| t.total), time(|t| t.median), time(|t| t.p95)];
         rows.push(row([&kernel.name, &kernel.launches, &total, &median, &p95, &global, &local]));
     }
@@ -106,18 +134,25 @@ fn caveats(capture: &Capture) -> String {
         lines.push(format!("No device times for {}: {}.", count(commands, "command"), why.reason()));
     }
     if capture.lost_records > 0 {
-        lines.push(format!("{} could not be kept, so counts and times are too low.", count(capture.lost_records, "record")));
+        lines.push(format!(
+            "{} could not be kept, so counts and times are too low.",
+            count(capture.lost_records, "record")
+        ));
     }
     if capture.is_cut_off() {
         lines.push("The capture is cut off: it holds everything up to its last whole record.".into());
     }
     if capture.marks.len() > 1 {
         let changes = count(capture.marks.len() as u64 - 1, "change");
-        lines.push(format!("The statistics span {changes} of settings or frame size; the heading shows the last."));
+        lines.push(format!(
+            "The statistics span {changes} of settings or frame size; the heading shows the last."
+        ));
     }
     if capture.detail_from > 0 {
         let from = units::duration(capture.detail_from);
-        lines.push(format!("Calls before {from} have left memory: the kernel table and findings cover the rest."));
+        lines.push(format!(
+            "Calls before {from} have left memory: the kernel table and findings cover the rest."
+        ));
     }
     let notes = capture.notes.iter().unique_by(|note| &note.text);
     lines.extend(notes.map(|note| match note.level {

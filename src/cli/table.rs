@@ -3,7 +3,8 @@
 /// Lays out rows with two spaces between columns. `align` has an `l` or `r` for each column.
 pub fn table(align: &str, rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
     let columns: Vec<_> = align.chars().enumerate().map(|(n, side)| (side, width(n).unwrap_or(0))).collect();
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&columns).map(|(cell, &(side, width))| match side {

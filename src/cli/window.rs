@@ -17,5 +17,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.pipeline.settings()?;
-    anyhow::bail!("this clscope was built without its window: use `clscope run`, or build it with the `gui` feature")
+    anyhow::bail!(
+        "this clscope was built without its window: use `clscope run`, or build it with the `gui` feature"
+    )
 }

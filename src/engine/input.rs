@@ -39,7 +39,8 @@ impl Input {
         let (spec, preload) = (settings.source.clone(), settings.preload);
         let feed = recorder.span(Api::AwaitDecoder, || Feed::open(&spec, looping && preload.is_none()))?;
         let info = feed.info().clone();
-        let mut input = Self { spec, preload, info, feed: Some(feed), preloaded: Vec::new(), position: 0, due: 0 };
+        let mut input =
+            Self { spec, preload, info, feed: Some(feed), preloaded: Vec::new(), position: 0, due: 0 };
         if let Some(frames) = preload {
             input.preload(recorder, frames)?;
         }
@@ -52,11 +53,17 @@ impl Input {
         while self.preloaded.len() < frames as usize {
             match self.take(recorder, true)? {
                 Poll::Frame(picture) => {
-                    let expected = self.info.frame_count.filter(|_| self.info.ends).unwrap_or(u64::MAX).min(frames.into());
+                    let expected = self
+                        .info
+                        .frame_count
+                        .filter(|_| self.info.ends)
+                        .unwrap_or(u64::MAX)
+                        .min(frames.into());
                     let size = picture.data.len() as u64;
                     bytes += size;
                     self.preloaded.push(picture);
-                    if bytes + size * expected.saturating_sub(self.preloaded.len() as u64) > MAX_PRELOAD_BYTES {
+                    if bytes + size * expected.saturating_sub(self.preloaded.len() as u64) > MAX_PRELOAD_BYTES
+                    {
                         return Err(EngineError::Preload { frames, most_bytes: MAX_PRELOAD_BYTES });
                     }
                 }

@@ -5,7 +5,13 @@ use super::{Settings, Strategy};
 use crate::record::Mark;
 
 /// The mark for an assembly that starts at `frame`.
-pub fn mark(frame: u32, settings: &Settings, source: &str, assembly: &Assembly, before: Option<&(Mark, Strategy)>) -> Mark {
+pub fn mark(
+    frame: u32,
+    settings: &Settings,
+    source: &str,
+    assembly: &Assembly,
+    before: Option<&(Mark, Strategy)>,
+) -> Mark {
     let mut mark = Mark {
         frame,
         change: String::new(),
@@ -41,8 +47,13 @@ fn change(old: &Mark, old_strategy: &Strategy, new: &Mark, strategy: &Strategy) 
         _ => parts.extend(flipped.iter().map(|(name, value)| format!("{name}={value}"))),
     }
     if parts.is_empty() && old.stages != new.stages {
-        let only_in = |of: &Mark, other: &Mark| of.stages.iter().find(|stage| !other.stages.contains(stage)).cloned();
-        parts.push(only_in(new, old).or_else(|| Some(format!("no {}", only_in(old, new)?))).unwrap_or("order of ops".into()));
+        let only_in =
+            |of: &Mark, other: &Mark| of.stages.iter().find(|stage| !other.stages.contains(stage)).cloned();
+        parts.push(
+            only_in(new, old)
+                .or_else(|| Some(format!("no {}", only_in(old, new)?)))
+                .unwrap_or("order of ops".into()),
+        );
     }
     if parts.is_empty() { "restart".into() } else { parts.join(", ") }
 }

@@ -10,9 +10,9 @@ mod pipeline;
 mod previews;
 mod recorder;
 mod runner;
-mod workbench;
 mod settings;
 mod strategy;
+mod workbench;
 pub mod worker;
 
 pub use inventory::{Inventory, REFERENCE, reference_device};

@@ -58,7 +58,9 @@ impl Pipeline for ReferencePipeline {
 
     fn retire(&mut self, deliver: &mut dyn FnMut(View)) -> Result<(), EngineError> {
         let input = self.input.take();
-        if let Some(Picture { layout, data }) = self.stages.last().map(|(.., output)| output).or(input.as_deref()) {
+        if let Some(Picture { layout, data }) =
+            self.stages.last().map(|(.., output)| output).or(input.as_deref())
+        {
             deliver(View { layout: *layout, data: &data[..used_bytes(*layout, data)] });
         }
         Ok(())

@@ -38,23 +38,40 @@ impl Previews {
         let request = self.wanted.take()?;
         self.sent = Some((frame, request));
         let header = PreviewHeader { frame, request, input: input.layout, output: output.layout };
-        Some(Box::new(Preview { header, input: scaled(input.view(), request), output: scaled(output, request) }))
+        Some(Box::new(Preview {
+            header,
+            input: scaled(input.view(), request),
+            output: scaled(output, request),
+        }))
     }
 
     /// Answers the open request by running a frame's input again.
-    pub fn compute(&mut self, frame: u32, input: &Arc<Picture>, settings: &Settings) -> Result<Option<Box<Preview>>, EngineError> {
+    pub fn compute(
+        &mut self,
+        frame: u32,
+        input: &Arc<Picture>,
+        settings: &Settings,
+    ) -> Result<Option<Box<Preview>>, EngineError> {
         let stage = self.wanted.and_then(|request| request.stage);
         let mut side = self.side.take().unwrap_or_else(|| {
             let recorder = Rc::new(Recorder::new(SharedEncoder::default(), 0));
             Side { assembly: None, workbench: Workbench::new(&recorder), recorder }
         });
-        let kept = side.assembly.take().filter(|kept| (kept.0.input, &kept.1, kept.2) == (input.layout, settings, stage));
+        let kept = side
+            .assembly
+            .take()
+            .filter(|kept| (kept.0.input, &kept.1, kept.2) == (input.layout, settings, stage));
         let mut assembly = match kept {
             Some((assembly, ..)) => assembly,
             None => {
                 // Only `fuse` decides what the stages are, and `round-trip` turns it off.
                 let strategy = Strategy { fuse: settings.strategy.in_effect(false).fuse, ..Strategy::TUNED };
-                side.workbench.assemble(&Settings { strategy, ..settings.clone() }, input.layout, &[], stage)?
+                side.workbench.assemble(
+                    &Settings { strategy, ..settings.clone() },
+                    input.layout,
+                    &[],
+                    stage,
+                )?
             }
         };
         let mut preview = None;
@@ -73,7 +90,10 @@ fn scaled(view: View, request: PreviewRequest) -> Picture {
     match request.max_side {
         Some(side) if format != Format::Points && width.max(height) > side => {
             let small = thumbnail(view, side);
-            Picture { layout: Layout { format: Format::Rgb, width: small.width, height: small.height }, data: small.rgb }
+            Picture {
+                layout: Layout { format: Format::Rgb, width: small.width, height: small.height },
+                data: small.rgb,
+            }
         }
         _ => view.to_picture(),
     }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::record::{Api, Call, CommandId, Encoder, Level, Nanos, Note, Site, SiteId, Span, Thread, ThreadId};
+use crate::record::{
+    Api, Call, CommandId, Encoder, Level, Nanos, Note, Site, SiteId, Span, Thread, ThreadId,
+};
 
 /// An encoder that one thread writes to and another empties.
 #[derive(Clone, Default)]

@@ -91,7 +91,9 @@ impl Runner {
     fn limit(&self) -> Option<u32> {
         match self.job.length {
             Length::Frames(count) => Some(count),
-            Length::Natural if self.input.as_ref().is_some_and(|input| !input.info.ends) => Some(DEFAULT_FRAMES),
+            Length::Natural if self.input.as_ref().is_some_and(|input| !input.info.ends) => {
+                Some(DEFAULT_FRAMES)
+            }
             _ => None,
         }
     }
@@ -102,7 +104,10 @@ impl Runner {
 
     fn wants_frames(&self) -> bool {
         let allowed = !self.job.playback.paused || self.steps > 0;
-        allowed && !self.halted && !self.stopping && self.limit().is_none_or(|limit| self.next_frame() < limit)
+        allowed
+            && !self.halted
+            && !self.stopping
+            && self.limit().is_none_or(|limit| self.next_frame() < limit)
     }
 
     /// Does one thing: obeys an order, submits a frame, retires one, or waits.
@@ -205,7 +210,8 @@ impl Runner {
         let mark = marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
         self.recorder.encoder().mark(&mark);
         self.last_mark = Some((mark, settings.strategy));
-        let planned_frames = self.limit().map(u64::from).or(input.info.frame_count.filter(|_| input.info.ends));
+        let planned_frames =
+            self.limit().map(u64::from).or(input.info.frame_count.filter(|_| input.info.ends));
         let (source, stages) = (input.info.clone(), assembly.stages.clone());
         self.outbox.send(Message::Event(Event::Running { source, stages, planned_frames }));
         self.assembly = Some(assembly);
@@ -214,9 +220,13 @@ impl Runner {
 
     fn retire(&mut self) -> Result<(), EngineError> {
         let sure_to_go_on = self.flights.len() > 1
-            || (self.wants_frames() && self.input.as_ref().is_some_and(|input| !input.info.live) && self.limit().is_some());
+            || (self.wants_frames()
+                && self.input.as_ref().is_some_and(|input| !input.info.live)
+                && self.limit().is_some());
         let keep = self.job.save_output.is_some() && !sure_to_go_on;
-        let (Some(assembly), Some(input)) = (&mut self.assembly, self.flights.pop_front()) else { return Ok(()) };
+        let (Some(assembly), Some(input)) = (&mut self.assembly, self.flights.pop_front()) else {
+            return Ok(());
+        };
         let (frame, recorder) = (self.ended, &self.recorder);
         let ends_batch = self.steps == 0 && self.flights.is_empty() && std::mem::take(&mut self.in_batch);
         let mut answer = None;
@@ -254,8 +264,11 @@ impl Runner {
 
     fn compute_preview(&mut self) -> Result<(), EngineError> {
         let frame = self.ended.saturating_sub(1);
-        let Some(input) = self.last_input.as_ref().filter(|_| self.previews.is_owed(frame)) else { return Ok(()) };
-        let preview = self.recorder.span(Api::Preview, || self.previews.compute(frame, input, &self.job.settings))?;
+        let Some(input) = self.last_input.as_ref().filter(|_| self.previews.is_owed(frame)) else {
+            return Ok(());
+        };
+        let preview =
+            self.recorder.span(Api::Preview, || self.previews.compute(frame, input, &self.job.settings))?;
         preview.into_iter().for_each(|preview| self.outbox.send(Message::Preview(preview)));
         Ok(())
     }
@@ -278,9 +291,14 @@ impl Runner {
 
     fn save_output(&self) -> Result<(), EngineError> {
         match (&self.job.save_output, &self.last_output) {
-            (Some(path), Some(output)) => picture::save(output.view(), self.last_input.as_deref().map(Picture::view), path)?,
+            (Some(path), Some(output)) => {
+                picture::save(output.view(), self.last_input.as_deref().map(Picture::view), path)?
+            }
             (Some(path), None) if self.ended > 0 => {
-                self.recorder.note(Level::Warning, format!("The run was cut short, so {} was not written.", path.display()));
+                self.recorder.note(
+                    Level::Warning,
+                    format!("The run was cut short, so {} was not written.", path.display()),
+                );
             }
             _ => {}
         }
@@ -292,7 +310,8 @@ impl Runner {
 fn digest(output: View) -> u32 {
     match output.layout.format {
         Format::Points => {
-            let words: Vec<_> = key_points(output.data).iter().flat_map(|p| [p.x.into(), p.y.into(), p.score]).collect();
+            let words: Vec<_> =
+                key_points(output.data).iter().flat_map(|p| [p.x.into(), p.y.into(), p.score]).collect();
             crc32fast::hash(bytemuck::cast_slice::<u32, u8>(&words))
         }
         _ => crc32fast::hash(output.data),

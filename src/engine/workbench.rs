@@ -69,16 +69,22 @@ impl Workbench {
         });
         let mut stages = resolve(&settings.ops, input, strategy.fuse == Fuse::On)?;
         stages.truncate(last_stage.map_or(usize::MAX, |last| last + 1));
-        let described =
-            stages.iter().map(|stage| StageInfo { label: stage.label.clone(), output: stage.output, inserted: stage.inserted });
+        let described = stages.iter().map(|stage| StageInfo {
+            label: stage.label.clone(),
+            output: stage.output,
+            inserted: stage.inserted,
+        });
         let (described, mut switches) = (described.collect(), strategy.pairs());
         let (pipeline, device): (Box<dyn Pipeline>, _) = match workshop {
-            Some(workshop) => {
-                (Box::new(DevicePipeline::new(&workshop, strategy, input, &stages, preloaded)?), workshop.device.id)
-            }
+            Some(workshop) => (
+                Box::new(DevicePipeline::new(&workshop, strategy, input, &stages, preloaded)?),
+                workshop.device.id,
+            ),
             None => {
                 switches.retain(|(name, _)| name == "fuse");
-                let device = *self.reference.get_or_insert_with(|| self.recorder.encoder().device(&reference_device()));
+                let device = *self
+                    .reference
+                    .get_or_insert_with(|| self.recorder.encoder().device(&reference_device()));
                 (Box::new(ReferencePipeline::new(&self.recorder, stages)), device)
             }
         };

@@ -10,8 +10,24 @@ use crate::capture::{CallEntry, Capture, ThreadLane};
 use crate::record::{ApiClass, CommandKind, Nanos, Object, Span};
 
 const HEADER: [&str; 18] = [
-    "frame", "process", "thread", "queue", "call", "name", "site", "host_start_ns", "host_end_ns", "queued_ns",
-    "submit_ns", "start_ns", "end_ns", "bytes", "global_size", "local_size", "status", "missing",
+    "frame",
+    "process",
+    "thread",
+    "queue",
+    "call",
+    "name",
+    "site",
+    "host_start_ns",
+    "host_end_ns",
+    "queued_ns",
+    "submit_ns",
+    "start_ns",
+    "end_ns",
+    "bytes",
+    "global_size",
+    "local_size",
+    "status",
+    "missing",
 ];
 
 #[derive(Serialize)]
@@ -43,7 +59,8 @@ pub fn write(capture: &Capture, out: &mut dyn Write, progress: &dyn Fn(f32)) -> 
     let mut tick = ticker(capture, progress);
     for (at, call) in capture.calls_in_order(Span::new(0, Nanos::MAX)) {
         if !matches!(call.api.class(), ApiClass::Idle | ApiClass::Source) {
-            csv.serialize(row(capture, &capture.threads[at.thread().index()], call, &sites)).map_err(io_error)?;
+            csv.serialize(row(capture, &capture.threads[at.thread().index()], call, &sites))
+                .map_err(io_error)?;
             tick(call.span.start);
         }
     }
@@ -58,10 +75,13 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
     let (object_queue, object_name, object_bytes) = match object {
         Some(Object::Queue { .. }) => (call.object(), None, None),
         Some(Object::Kernel { name, .. }) => (None, Some(capture.text(name)), None),
-        Some(Object::Memory { bytes, .. }) if call.api.class() == ApiClass::Create => (None, None, Some(bytes)),
+        Some(Object::Memory { bytes, .. }) if call.api.class() == ApiClass::Create => {
+            (None, None, Some(bytes))
+        }
         _ => (None, None, None),
     };
-    let moves_bytes = command.filter(|command| !matches!(command.kind, CommandKind::Kernel | CommandKind::Marker));
+    let moves_bytes =
+        command.filter(|command| !matches!(command.kind, CommandKind::Kernel | CommandKind::Marker));
     Row {
         frame: capture.frame_of(call),
         process: thread.info.pid,

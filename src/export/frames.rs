@@ -9,7 +9,8 @@ use crate::record::Nanos;
 pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let header = ["frame", "start_ms"].into_iter().chain(TIME_COLUMNS.map(|(name, _)| name));
-    csv.write_record(header.chain(COUNT_COLUMNS.map(|(name, _)| name)).chain(["warm_up"])).map_err(io_error)?;
+    csv.write_record(header.chain(COUNT_COLUMNS.map(|(name, _)| name)).chain(["warm_up"]))
+        .map_err(io_error)?;
     for frame in capture.frames() {
         let row = [frame.index.to_string(), exact_ms(frame.span.start)]
             .into_iter()

@@ -93,7 +93,9 @@ struct Note<'a> {
 
 pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
     let steady = capture.steady_frames();
-    let column = |(name, time): (_, fn(&_) -> Option<Nanos>)| (name, Stats::of(steady.clone().filter_map(time)).into());
+    let column = |(name, time): (_, fn(&_) -> Option<Nanos>)| {
+        (name, Stats::of(steady.clone().filter_map(time)).into())
+    };
     let report = Report {
         format: REPORT_FORMAT,
         device: capture.main_device().map(|device| &*device.name),
@@ -110,7 +112,11 @@ pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
         cut_off: capture.is_cut_off(),
         totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&capture.totals))).into()),
         steady: steady.clone().next().map(|_| Ordered(TIME_COLUMNS.map(column).into())),
-        missing_times: capture.missing.iter().map(|(why, &commands)| MissingTimes { commands, reason: why.reason() }).collect(),
+        missing_times: capture
+            .missing
+            .iter()
+            .map(|(why, &commands)| MissingTimes { commands, reason: why.reason() })
+            .collect(),
         kernels: kernels(capture),
         sites: sites(capture),
         findings: Vec::new(),
@@ -125,7 +131,10 @@ fn kernels(capture: &Capture) -> Vec<Kernel> {
     rows.map(|row| Kernel {
         name: row.name,
         launches: row.launches,
-        total_ms: row.times.filter(|times| times.count as u64 == row.launches).map(|times| to_ms(times.total)),
+        total_ms: row
+            .times
+            .filter(|times| times.count as u64 == row.launches)
+            .map(|times| to_ms(times.total)),
         median_ms: row.times.map(|times| to_ms(times.median)),
         p95_ms: row.times.map(|times| to_ms(times.p95)),
     })

@@ -36,10 +36,16 @@ pub struct ExportError {
 
 /// Writes a whole file, or leaves the old one. `progress` gets fractions from 0 to 1.
 pub fn write(kind: Kind, capture: &Capture, path: &Path, progress: &dyn Fn(f32)) -> Result<(), ExportError> {
-    files::replace(path, |out| write_to(kind, capture, out, progress)).map_err(|cause| ExportError { path: path.into(), cause })
+    files::replace(path, |out| write_to(kind, capture, out, progress))
+        .map_err(|cause| ExportError { path: path.into(), cause })
 }
 
-pub fn write_to(kind: Kind, capture: &Capture, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
+pub fn write_to(
+    kind: Kind,
+    capture: &Capture,
+    out: &mut dyn Write,
+    progress: &dyn Fn(f32),
+) -> io::Result<()> {
     match kind {
         Kind::FramesCsv => frames::write(capture, out),
         Kind::EventsCsv => events::write(capture, out, progress),

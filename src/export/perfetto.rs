@@ -30,7 +30,14 @@ impl Trace<'_> {
         self.event(&json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}}))
     }
 
-    fn slice(&mut self, (pid, tid): Lane, span: Span, name: &str, category: &str, args: Value) -> io::Result<()> {
+    fn slice(
+        &mut self,
+        (pid, tid): Lane,
+        span: Span,
+        name: &str,
+        category: &str,
+        args: Value,
+    ) -> io::Result<()> {
         let (ts, dur) = (micros(span.start), micros(span.duration()));
         self.event(&json!({"ph": "X", "name": name, "cat": category, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args}))
     }
@@ -74,17 +81,30 @@ fn write_frames(capture: &Capture, trace: &mut Trace) -> io::Result<()> {
     trace.name("process_name", lane, "Frames")?;
     trace.name("thread_name", lane, "frames")?;
     for frame in capture.frames() {
-        trace.slice(lane, frame.span, &format!("frame {}", frame.index), "frame", json!({"warm-up": frame.warm_up}))?;
-        let shares = Share::ALL.iter().filter_map(|&share| Some((share.name().to_owned(), (frame.share(share)? as f64 / 1e6).into())));
-        let counts = COUNT_COLUMNS.iter().map(|(name, count)| ((*name).to_owned(), count(&frame.counts).into()));
-        for (name, args) in [("ms", Value::Object(shares.collect())), ("per frame", Value::Object(counts.collect()))] {
+        trace.slice(
+            lane,
+            frame.span,
+            &format!("frame {}", frame.index),
+            "frame",
+            json!({"warm-up": frame.warm_up}),
+        )?;
+        let shares = Share::ALL
+            .iter()
+            .filter_map(|&share| Some((share.name().to_owned(), (frame.share(share)? as f64 / 1e6).into())));
+        let counts =
+            COUNT_COLUMNS.iter().map(|(name, count)| ((*name).to_owned(), count(&frame.counts).into()));
+        for (name, args) in
+            [("ms", Value::Object(shares.collect())), ("per frame", Value::Object(counts.collect()))]
+        {
             trace.event(&json!({"ph": "C", "name": name, "pid": FRAMES_PID, "ts": micros(frame.span.start), "args": args}))?;
         }
     }
     for mark in capture.marks.iter().filter(|mark| !mark.change.is_empty()) {
         if let Some(frame) = capture.frame(mark.frame) {
             let ts = micros(frame.span.start);
-            trace.event(&json!({"ph": "i", "s": "p", "name": mark.change, "pid": FRAMES_PID, "tid": 1, "ts": ts}))?;
+            trace.event(
+                &json!({"ph": "i", "s": "p", "name": mark.change, "pid": FRAMES_PID, "tid": 1, "ts": ts}),
+            )?;
         }
     }
     Ok(())
@@ -107,7 +127,9 @@ impl DeviceRows {
         (id, command): (CommandId, &CommandEntry),
     ) -> io::Result<()> {
         let number = usize::from(command.lane);
-        let (Some(run), Some(queue)) = (command.run(), capture.commands.lanes.get(number)) else { return Ok(()) };
+        let (Some(run), Some(queue)) = (command.run(), capture.commands.lanes.get(number)) else {
+            return Ok(());
+        };
         let compile = capture.inferred_compile(id);
         self.free_at.resize_with(self.free_at.len().max(number + 1), Vec::new);
         let rows = &mut self.free_at[number];
@@ -115,10 +137,13 @@ impl DeviceRows {
         rows.resize(rows.len().max(row + 1), 0);
         rows[row] = run.end;
 
-        let lane @ (pid, tid) = (FRAMES_PID + 1 + u64::from(queue.device.0), (number as u64 + 1) << 12 | row as u64);
+        let lane @ (pid, tid) =
+            (FRAMES_PID + 1 + u64::from(queue.device.0), (number as u64 + 1) << 12 | row as u64);
         if self.named.insert(lane) {
             trace.name("process_name", lane, &capture.device(queue.device).name)?;
-            let label = queue.label.map_or_else(|| format!("queue {number}"), |label| format!("{} queue", capture.text(label)));
+            let label = queue
+                .label
+                .map_or_else(|| format!("queue {number}"), |label| format!("{} queue", capture.text(label)));
             trace.name("thread_name", lane, &label)?;
         }
         if let Some(compile) = compile {
@@ -130,9 +155,7 @@ impl DeviceRows {
         };
         let name = capture.kernel_name(call).unwrap_or(call.api.name().trim_start_matches("clEnqueue"));
         trace.slice(lane, run, name, command.share().map_or("marker", Share::name), args)?;
-        let flow = |phase, (pid, tid): Lane, at| {
-            json!({"ph": phase, "bp": "e", "id": id.0, "name": "enqueue", "cat": "flow", "pid": pid, "tid": tid, "ts": micros(at)})
-        };
+        let flow = |phase, (pid, tid): Lane, at| json!({"ph": phase, "bp": "e", "id": id.0, "name": "enqueue", "cat": "flow", "pid": pid, "tid": tid, "ts": micros(at)});
         trace.event(&flow("s", host, call.span.start))?;
         trace.event(&flow("f", (pid, tid), run.start))
     }

@@ -40,17 +40,28 @@ impl Devices {
         let platforms = recorder.query(Api::GetPlatformIDs, get_platform_ids);
         match platforms.as_ref().map_err(|error| error.status) {
             Ok(_) | Err(DLOPEN_RUNTIME_LOAD_FAILED | PLATFORM_NOT_FOUND) => {}
-            Err(status) => inventory.problems.push(format!("Listing the platforms failed with {}.", status_name(status))),
+            Err(status) => {
+                inventory.problems.push(format!("Listing the platforms failed with {}.", status_name(status)))
+            }
         }
         for &platform in platforms.iter().flatten() {
             let name = recorder.query(Api::GetPlatformInfo, || get_platform_data(platform, CL_PLATFORM_NAME));
             let name = name.map_or_else(|_| "(unnamed)".into(), |bytes| text_of(&bytes));
             match recorder.query(Api::GetDeviceIDs, || get_device_ids(platform, CL_DEVICE_TYPE_ALL)) {
-                Ok(handles) if handles.is_empty() => inventory.problems.push(format!("The platform {name} has no devices.")),
+                Ok(handles) if handles.is_empty() => {
+                    inventory.problems.push(format!("The platform {name} has no devices."))
+                }
                 Ok(handles) => list.extend(handles.into_iter().map(|handle| {
                     let info = describe(recorder, handle, &name);
                     let id = recorder.encoder().device(&info);
-                    Rc::new(Device { info, id, handle, platform, clock: RefCell::default(), recorder: recorder.clone() })
+                    Rc::new(Device {
+                        info,
+                        id,
+                        handle,
+                        platform,
+                        clock: RefCell::default(),
+                        recorder: recorder.clone(),
+                    })
                 })),
                 Err(error) => inventory.problems.push(format!(
                     "The platform {name} could not list its devices ({}): reinstall or remove its driver.",

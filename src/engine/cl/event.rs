@@ -42,7 +42,9 @@ impl Event {
     pub(super) fn raw_times(&self, now: Nanos) -> RawTimes {
         self.has_ended(now);
         let stamp = |name| {
-            let stamp = self.recorder.query(Api::GetEventProfilingInfo, || get_event_profiling_info(self.handle, name));
+            let stamp = self
+                .recorder
+                .query(Api::GetEventProfilingInfo, || get_event_profiling_info(self.handle, name));
             stamp.map(u64::from).map_err(|_| Missing::NotProvided)
         };
         let stamps = || {
@@ -53,7 +55,12 @@ impl Event {
                 stamp(CL_PROFILING_COMMAND_END)?,
             ])
         };
-        RawTimes { command: self.id, call: self.call, ended_by: self.ended_by.get().unwrap_or(now), stamps: stamps() }
+        RawTimes {
+            command: self.id,
+            call: self.call,
+            ended_by: self.ended_by.get().unwrap_or(now),
+            stamps: stamps(),
+        }
     }
 }
 

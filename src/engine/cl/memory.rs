@@ -53,13 +53,22 @@ impl Buffer {
 
 /// # Safety
 /// `host` must be what `flags` requires of it.
-unsafe fn create(context: &Context, flags: u64, bytes: usize, host: *mut u8, backing: HostBacking) -> ClResult<Owned> {
+unsafe fn create(
+    context: &Context,
+    flags: u64,
+    bytes: usize,
+    host: *mut u8,
+    backing: HostBacking,
+) -> ClResult<Owned> {
     // SAFETY: passed on to the caller.
     let create = || unsafe { create_buffer(context.owned.handle, flags, bytes, host.cast()) };
     let copied_in = flags & CL_MEM_COPY_HOST_PTR != 0;
-    Owned::create(context.recorder(), (Api::CreateBuffer, create), (Api::ReleaseMemObject, release_mem_object), |_| {
-        Object::Memory { kind: MemoryKind::Buffer, bytes: bytes as u64, backing, copied_in }
-    })
+    Owned::create(
+        context.recorder(),
+        (Api::CreateBuffer, create),
+        (Api::ReleaseMemObject, release_mem_object),
+        |_| Object::Memory { kind: MemoryKind::Buffer, bytes: bytes as u64, backing, copied_in },
+    )
 }
 
 /// Bytes on the host. A command that uses them holds a clone of the `Rc`, so they can be read or written
@@ -73,9 +82,15 @@ pub struct HostMemory {
 pub(super) enum Owner {
     Heap(Layout),
     /// Shared with the source, so never written.
-    Picture { _alive: Arc<Picture> },
+    Picture {
+        _alive: Arc<Picture>,
+    },
     /// `queue` unmaps it when it is dropped. None once it has been unmapped.
-    Mapping { buffer: Option<Rc<Buffer>>, queue: Rc<Queue>, written: bool },
+    Mapping {
+        buffer: Option<Rc<Buffer>>,
+        queue: Rc<Queue>,
+        written: bool,
+    },
 }
 
 impl HostMemory {
@@ -104,14 +119,18 @@ impl HostMemory {
 
     /// Panics if a command may still be writing to it.
     pub fn bytes(self: &Rc<Self>) -> &[u8] {
-        assert!(Rc::strong_count(self) == 1 || matches!(self.owner, Owner::Picture { .. }), "memory is in use");
+        assert!(
+            Rc::strong_count(self) == 1 || matches!(self.owner, Owner::Picture { .. }),
+            "memory is in use"
+        );
         // SAFETY: the owner keeps `len` bytes alive, and no command that could write to them is running.
         unsafe { std::slice::from_raw_parts(self.pointer.as_ptr(), self.len) }
     }
 
     /// Panics if a command may still be using it.
     pub fn bytes_mut(self: &mut Rc<Self>) -> &mut [u8] {
-        let memory = Rc::get_mut(self).filter(|memory| memory.is_writable()).expect("memory is in use or read-only");
+        let memory =
+            Rc::get_mut(self).filter(|memory| memory.is_writable()).expect("memory is in use or read-only");
         // SAFETY: the owner keeps `len` writable bytes alive, and this is the only reference to them.
         unsafe { std::slice::from_raw_parts_mut(memory.pointer.as_ptr(), memory.len) }
     }
@@ -123,7 +142,9 @@ impl HostMemory {
 
     fn end_mapping(&mut self, on: Option<&Queue>) -> ClResult<()> {
         let Owner::Mapping { buffer, queue, written } = &mut self.owner else { return Ok(()) };
-        buffer.take().map_or(Ok(()), |buffer| on.unwrap_or(queue).unmap(&buffer, self.pointer, self.len, *written))
+        buffer
+            .take()
+            .map_or(Ok(()), |buffer| on.unwrap_or(queue).unmap(&buffer, self.pointer, self.len, *written))
     }
 }
 

@@ -38,7 +38,9 @@ fn advice(status: i32) -> &'static str {
         CL_OUT_OF_RESOURCES | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
             ": a kernel went outside its buffers or the device ran out of resources. Try smaller frames or another device"
         }
-        CL_DEVICE_NOT_AVAILABLE => ": another program may hold the device. Close it, or choose another device",
+        CL_DEVICE_NOT_AVAILABLE => {
+            ": another program may hold the device. Close it, or choose another device"
+        }
         _ => ". Try another device, and `clscope doctor`",
     }
 }
@@ -47,7 +49,12 @@ type ClResult<T> = Result<T, ClError>;
 
 impl Recorder {
     /// Makes one call. `describe` completes its record if it succeeds.
-    fn cl<T>(&self, api: Api, call: impl FnOnce() -> Result<T, i32>, describe: impl FnOnce(&mut Call)) -> ClResult<T> {
+    fn cl<T>(
+        &self,
+        api: Api,
+        call: impl FnOnce() -> Result<T, i32>,
+        describe: impl FnOnce(&mut Call),
+    ) -> ClResult<T> {
         let (result, mut record) = self.time(api, call);
         match result {
             Ok(_) => describe(&mut record),
@@ -100,7 +107,9 @@ impl Drop for Owned {
         // SAFETY: this holds the only reference, and the driver keeps what queued commands still use.
         let release = || unsafe { release(self.handle) };
         // A failure is in the record, and nothing more can be done about it.
-        self.recorder.cl(api, release, |call| (call.object, call.effect) = (Some(self.id), Effect::Destroys)).ok();
+        self.recorder
+            .cl(api, release, |call| (call.object, call.effect) = (Some(self.id), Effect::Destroys))
+            .ok();
     }
 }
 

@@ -38,12 +38,16 @@ impl Program {
         let create = || match input {
             ProgramInput::Source(text) => create_program_with_source(handle, &[text]),
             // SAFETY: the device is the context's own.
-            ProgramInput::Binary(bytes) => unsafe { create_program_with_binary(handle, &[context.device.handle], &[bytes]) },
+            ProgramInput::Binary(bytes) => unsafe {
+                create_program_with_binary(handle, &[context.device.handle], &[bytes])
+            },
         };
-        let owned = Owned::create(recorder, (api, create), (Api::ReleaseProgram, release_program), |_| Object::Program {
-            origin,
-            source: source.map(|text| recorder.encoder().text(text)),
-            digest: rustc_hash::FxBuildHasher.hash_one(input),
+        let owned = Owned::create(recorder, (api, create), (Api::ReleaseProgram, release_program), |_| {
+            Object::Program {
+                origin,
+                source: source.map(|text| recorder.encoder().text(text)),
+                digest: rustc_hash::FxBuildHasher.hash_one(input),
+            }
         })?;
         Ok(Rc::new(Self { owned, context: context.clone(), multiples: RefCell::default() }))
     }
@@ -52,14 +56,16 @@ impl Program {
     pub fn build(&self, options: &str) -> Result<(), (ClError, String)> {
         let (recorder, api) = (&self.owned.recorder, Api::BuildProgram);
         let (program, device) = (self.owned.handle, self.context.device.handle);
-        let terminated =
-            CString::new(options).map_err(|_| (ClError { api, status: CL_INVALID_BUILD_OPTIONS }, String::new()))?;
-        let (result, call) = recorder.time(api, || build_program(program, &[device], &terminated, None, ptr::null_mut()));
-        let (log, query) =
-            recorder.time(Api::GetProgramBuildInfo, || get_program_build_data(program, device, CL_PROGRAM_BUILD_LOG));
+        let terminated = CString::new(options)
+            .map_err(|_| (ClError { api, status: CL_INVALID_BUILD_OPTIONS }, String::new()))?;
+        let (result, call) =
+            recorder.time(api, || build_program(program, &[device], &terminated, None, ptr::null_mut()));
+        let (log, query) = recorder
+            .time(Api::GetProgramBuildInfo, || get_program_build_data(program, device, CL_PROGRAM_BUILD_LOG));
         let log = text_of(&log.unwrap_or_default());
         let mut encoder = recorder.encoder();
-        let details = Build { options: encoder.text(options), log: (!log.is_empty()).then(|| encoder.text(&log)) };
+        let details =
+            Build { options: encoder.text(options), log: (!log.is_empty()).then(|| encoder.text(&log)) };
         encoder.build(details);
         encoder.call(&Call { object: Some(self.owned.id), status: result.err().unwrap_or(0), ..call });
         encoder.call(&query);
@@ -68,7 +74,8 @@ impl Program {
 
     pub fn binary(&self) -> ClResult<Vec<u8>> {
         let ask = || get_program_info(self.owned.handle, CL_PROGRAM_BINARIES);
-        let binaries = self.owned.recorder.cl(Api::GetProgramBinary, ask, |call| call.object = Some(self.owned.id))?;
+        let binaries =
+            self.owned.recorder.cl(Api::GetProgramBinary, ask, |call| call.object = Some(self.owned.id))?;
         Ok(Vec::<Vec<u8>>::from(binaries).pop().unwrap_or_default())
     }
 }
@@ -101,9 +108,10 @@ impl Kernel {
         let owned = Owned::create(recorder, (api, create), (Api::ReleaseKernel, release_kernel), |kernel| {
             let known = program.multiples.borrow().get(name).copied();
             let group_multiple = known.unwrap_or_else(|| {
-                let (device, what) = (program.context.device.handle, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
-                let (answer, call) =
-                    recorder.time(Api::GetKernelWorkGroupInfo, || get_kernel_work_group_info(kernel, device, what));
+                let (device, what) =
+                    (program.context.device.handle, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+                let (answer, call) = recorder
+                    .time(Api::GetKernelWorkGroupInfo, || get_kernel_work_group_info(kernel, device, what));
                 query = Some(call);
                 let multiple = answer.map_or(0, |multiple| usize::from(multiple) as u32);
                 program.multiples.borrow_mut().insert(name.into(), multiple);

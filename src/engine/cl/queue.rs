@@ -53,7 +53,9 @@ impl Queue {
     pub fn new(context: &Rc<Context>, label: Option<&str>) -> ClResult<Rc<Self>> {
         let (recorder, device) = (context.recorder(), &context.device);
         // SAFETY: the device is the context's own.
-        let create = || unsafe { create_command_queue(context.owned.handle, device.handle, CL_QUEUE_PROFILING_ENABLE) };
+        let create = || unsafe {
+            create_command_queue(context.owned.handle, device.handle, CL_QUEUE_PROFILING_ENABLE)
+        };
         let release = (Api::ReleaseCommandQueue, release_command_queue as _);
         let owned = Owned::create(recorder, (Api::CreateCommandQueue, create), release, |_| Object::Queue {
             device: device.id,
@@ -74,13 +76,23 @@ impl Queue {
         if !self.unflushed.take() {
             return Ok(());
         }
-        self.owned.recorder.cl(Api::Flush, || flush(self.owned.handle), |call| call.object = Some(self.owned.id))
+        self.owned.recorder.cl(
+            Api::Flush,
+            || flush(self.owned.handle),
+            |call| call.object = Some(self.owned.id),
+        )
     }
 
     /// Returns at once, without a call, if every command is known to have ended.
     pub fn finish(&self) -> ClResult<()> {
-        let Some(last) = self.last.borrow().upgrade().filter(|last| last.ended_by.get().is_none()) else { return Ok(()) };
-        self.owned.recorder.cl(Api::Finish, || finish(self.owned.handle), |call| call.object = Some(self.owned.id))?;
+        let Some(last) = self.last.borrow().upgrade().filter(|last| last.ended_by.get().is_none()) else {
+            return Ok(());
+        };
+        self.owned.recorder.cl(
+            Api::Finish,
+            || finish(self.owned.handle),
+            |call| call.object = Some(self.owned.id),
+        )?;
         last.has_ended(self.owned.recorder.now());
         self.unflushed.set(false);
         Ok(())
@@ -92,18 +104,28 @@ impl Queue {
         let request = Request::new(Api::EnqueueWriteBuffer, CommandKind::Write, bytes, &buffers);
         let (queue, buffer, host) = (self.owned.handle, to.owned.handle, from.pointer.as_ptr().cast());
         // SAFETY: the event keeps `from` alive and unchanged, and it holds `bytes`.
-        let write = |count, list| unsafe { enqueue_write_buffer(queue, buffer, blocking.into(), 0, bytes, host, count, list) };
+        let write = |count, list| unsafe {
+            enqueue_write_buffer(queue, buffer, blocking.into(), 0, bytes, host, count, list)
+        };
         let sent = |call: &mut Call| call.content = blocking.then(|| fingerprint(&from.bytes()[..bytes]));
         self.enqueue(Request { blocking, host: Some(from), ..request }, write, sent).map(drop)
     }
 
-    pub fn read(&self, from: &Buffer, to: &mut Rc<HostMemory>, bytes: usize, blocking: bool) -> ClResult<Rc<Event>> {
+    pub fn read(
+        &self,
+        from: &Buffer,
+        to: &mut Rc<HostMemory>,
+        bytes: usize,
+        blocking: bool,
+    ) -> ClResult<Rc<Event>> {
         let host = to.bytes_mut()[..bytes].as_mut_ptr().cast();
         let buffers = [(from, false)];
         let request = Request::new(Api::EnqueueReadBuffer, CommandKind::Read, bytes, &buffers);
         let (queue, buffer) = (self.owned.handle, from.owned.handle);
         // SAFETY: the event keeps `to` alive and out of reach, and it holds `bytes`.
-        let read = |count, list| unsafe { enqueue_read_buffer(queue, buffer, blocking.into(), 0, bytes, host, count, list) };
+        let read = |count, list| unsafe {
+            enqueue_read_buffer(queue, buffer, blocking.into(), 0, bytes, host, count, list)
+        };
         let fetched = |call: &mut Call| call.content = blocking.then(|| fingerprint(&to.bytes()[..bytes]));
         self.enqueue(Request { blocking, host: Some(to), ..request }, read, fetched)
     }
@@ -121,22 +143,31 @@ impl Queue {
             MapFor::Overwriting => (CL_MAP_WRITE_INVALIDATE_REGION, CommandKind::MapWrite),
             MapFor::Updating => (CL_MAP_WRITE, CommandKind::MapWrite),
         };
-        let (api, buffers, pointer) = (Api::EnqueueMapBuffer, [(&**buffer, false)], Cell::new(ptr::null_mut()));
+        let (api, buffers, pointer) =
+            (Api::EnqueueMapBuffer, [(&**buffer, false)], Cell::new(ptr::null_mut()));
         let map = |count, list| {
             let (queue, buffer, mut mapped) = (self.owned.handle, buffer.owned.handle, ptr::null_mut());
             // SAFETY: the handles are alive, and the driver checks the range.
-            let event = unsafe { enqueue_map_buffer(queue, buffer, blocking.into(), flags, 0, bytes, &mut mapped, count, list) }?;
+            let event = unsafe {
+                enqueue_map_buffer(queue, buffer, blocking.into(), flags, 0, bytes, &mut mapped, count, list)
+            }?;
             pointer.set(mapped.cast::<u8>());
             Ok(event)
         };
         let fetched = |call: &mut Call| {
             let readable = blocking && purpose == MapFor::Reading && !pointer.get().is_null();
             // SAFETY: a blocking map has succeeded, so `bytes` can be read there.
-            call.content = readable.then(|| fingerprint(unsafe { std::slice::from_raw_parts(pointer.get(), bytes) }));
+            call.content =
+                readable.then(|| fingerprint(unsafe { std::slice::from_raw_parts(pointer.get(), bytes) }));
         };
-        let event = self.enqueue(Request { blocking, ..Request::new(api, kind, bytes, &buffers) }, map, fetched)?;
+        let event =
+            self.enqueue(Request { blocking, ..Request::new(api, kind, bytes, &buffers) }, map, fetched)?;
         let pointer = NonNull::new(pointer.get()).ok_or(ClError { api, status: CL_MAP_FAILURE })?;
-        let owner = Owner::Mapping { buffer: Some(buffer.clone()), queue: self.clone(), written: purpose != MapFor::Reading };
+        let owner = Owner::Mapping {
+            buffer: Some(buffer.clone()),
+            queue: self.clone(),
+            written: purpose != MapFor::Reading,
+        };
         let memory = Rc::new(HostMemory { pointer, len: bytes, owner });
         if !blocking {
             event.keeps.borrow_mut().push(memory.clone());
@@ -144,13 +175,22 @@ impl Queue {
         Ok((memory, event))
     }
 
-    pub(super) fn unmap(&self, buffer: &Buffer, pointer: NonNull<u8>, bytes: usize, written: bool) -> ClResult<()> {
+    pub(super) fn unmap(
+        &self,
+        buffer: &Buffer,
+        pointer: NonNull<u8>,
+        bytes: usize,
+        written: bool,
+    ) -> ClResult<()> {
         // SAFETY: the mapping's owner calls this once, when the map has ended, with its pointer and length.
-        let content = written.then(|| fingerprint(unsafe { std::slice::from_raw_parts(pointer.as_ptr(), bytes) }));
+        let content =
+            written.then(|| fingerprint(unsafe { std::slice::from_raw_parts(pointer.as_ptr(), bytes) }));
         let kind = if written { CommandKind::UnmapWritten } else { CommandKind::UnmapRead };
         let (queue, handle, buffers) = (self.owned.handle, buffer.owned.handle, [(buffer, written)]);
         // SAFETY: as above.
-        let unmap = |count, list| unsafe { enqueue_unmap_mem_object(queue, handle, pointer.as_ptr().cast(), count, list) };
+        let unmap = |count, list| unsafe {
+            enqueue_unmap_mem_object(queue, handle, pointer.as_ptr().cast(), count, list)
+        };
         let request = Request::new(Api::EnqueueUnmapMemObject, kind, bytes, &buffers);
         self.enqueue(request, unmap, |call| call.content = content).map(drop)
     }
@@ -161,8 +201,11 @@ impl Queue {
         let pattern = [value; 4];
         let size = if bytes.is_multiple_of(4) { 4 } else { 1 };
         // SAFETY: the driver copies the pattern during the call, and checks the range.
-        let fill = |count, list| unsafe { enqueue_fill_buffer(queue, handle, pattern.as_ptr().cast(), size, 0, bytes, count, list) };
-        self.enqueue(Request::new(Api::EnqueueFillBuffer, CommandKind::Fill, bytes, &buffers), fill, |_| {}).map(drop)
+        let fill = |count, list| unsafe {
+            enqueue_fill_buffer(queue, handle, pattern.as_ptr().cast(), size, 0, bytes, count, list)
+        };
+        self.enqueue(Request::new(Api::EnqueueFillBuffer, CommandKind::Fill, bytes, &buffers), fill, |_| {})
+            .map(drop)
     }
 
     pub fn launch(&self, kernel: &mut Kernel, arguments: &[Binding], grid: Grid) -> ClResult<()> {
@@ -177,14 +220,26 @@ impl Queue {
         let (queue, handle, global) = (self.owned.handle, kernel.owned.handle, grid.global.as_ptr());
         let local = grid.local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
         // SAFETY: both sizes have two entries. A kernel that misbehaves can harm only the worker process.
-        let launch = |count, list| unsafe { enqueue_nd_range_kernel(queue, handle, 2, ptr::null(), global, local, count, list) };
+        let launch = |count, list| unsafe {
+            enqueue_nd_range_kernel(queue, handle, 2, ptr::null(), global, local, count, list)
+        };
         let wide = |[x, y]: [usize; 2]| [x as u64, y as u64, 0];
-        let shape = Shape { dims: 2, global: wide(grid.global), local: wide(grid.local.unwrap_or_default()), offset: [0; 3] };
+        let shape = Shape {
+            dims: 2,
+            global: wide(grid.global),
+            local: wide(grid.local.unwrap_or_default()),
+            offset: [0; 3],
+        };
         let describe = |call: &mut Call| {
             call.object = Some(kernel.owned.id);
             call.command.iter_mut().for_each(|command| command.shape = Some(shape));
         };
-        self.enqueue(Request::new(Api::EnqueueNDRangeKernel, CommandKind::Kernel, 0, &buffers), launch, describe).map(drop)
+        self.enqueue(
+            Request::new(Api::EnqueueNDRangeKernel, CommandKind::Kernel, 0, &buffers),
+            launch,
+            describe,
+        )
+        .map(drop)
     }
 
     /// `make` gets the wait list's length and address. `describe` completes the record if it succeeds.
@@ -214,7 +269,11 @@ impl Queue {
             blocking: request.blocking,
             pinned: request.host.is_some_and(|host| host.is_pinned()),
             bytes: request.bytes as u64,
-            memory: request.buffers.iter().map(|&(buffer, written)| MemoryUse { object: buffer.owned.id, written }).collect(),
+            memory: request
+                .buffers
+                .iter()
+                .map(|&(buffer, written)| MemoryUse { object: buffer.owned.id, written })
+                .collect(),
             ..Command::new(request.kind, self.owned.id)
         });
         describe(&mut call);
@@ -227,7 +286,9 @@ impl Queue {
             recorder: recorder.clone(),
             keeps: RefCell::new(keeps.filter(|_| !request.blocking).cloned().collect()),
             // A blocking write may return as soon as the driver has its own copy of the data.
-            ended_by: Cell::new((request.blocking && request.kind != CommandKind::Write).then_some(call.span.end)),
+            ended_by: Cell::new(
+                (request.blocking && request.kind != CommandKind::Write).then_some(call.span.end),
+            ),
         });
         for slot in request.buffers.iter().map(|(buffer, _)| &buffer.last_use).chain([&self.last]) {
             slot.replace(Rc::downgrade(&event));

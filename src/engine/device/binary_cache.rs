@@ -17,7 +17,15 @@ pub struct BinaryCache {
 
 impl BinaryCache {
     pub fn new(device: &Device, plan: &Plan) -> Self {
-        let key = [&device.platform, &device.name, &device.version, &device.driver, &plan.options, &*plan.source, ""];
+        let key = [
+            &device.platform,
+            &device.name,
+            &device.version,
+            &device.driver,
+            &plan.options,
+            &*plan.source,
+            "",
+        ];
         Self { folder: files::cache_folder().join("programs"), key: key.join("\0") }
     }
 

@@ -29,7 +29,12 @@ pub struct Inlet {
 
 impl Inlet {
     /// `from_source` is false between ops, where the data is a result that has just come back.
-    pub fn new(blueprint: &Blueprint, queues: &Queues, layout: Layout, from_source: bool) -> Result<Self, ClError> {
+    pub fn new(
+        blueprint: &Blueprint,
+        queues: &Queues,
+        layout: Layout,
+        from_source: bool,
+    ) -> Result<Self, ClError> {
         let (strategy, depth, bytes) = (blueprint.strategy, blueprint.depth(), layout.bytes());
         let transfer = strategy.transfer;
         // Memory that lasts for one frame cannot hold frames in advance.
@@ -47,7 +52,12 @@ impl Inlet {
         let dock = |turn: usize| {
             let mut memory = match transfer {
                 Transfer::Pinned => queues.pinned(bytes)?,
-                _ => queues.upload.map(&buffers.get(&queues.context, turn)?, bytes, MapFor::Overwriting, true)?.0,
+                _ => {
+                    queues
+                        .upload
+                        .map(&buffers.get(&queues.context, turn)?, bytes, MapFor::Overwriting, true)?
+                        .0
+                }
             };
             let holds = preloaded.get(turn % preloaded.len().max(1)).cloned();
             if let Some(picture) = &holds {
@@ -79,7 +89,9 @@ impl Inlet {
         }
         match dock.memory.take_if(|_| self.transfer.maps()) {
             Some(mapping) => mapping.unmap(&queues.upload)?,
-            None => queues.upload.write(&buffer, dock.memory.as_ref().unwrap_or(data), bytes, self.blocking)?,
+            None => {
+                queues.upload.write(&buffer, dock.memory.as_ref().unwrap_or(data), bytes, self.blocking)?
+            }
         }
         Ok(buffer)
     }

@@ -100,11 +100,19 @@ impl DevicePipeline {
         };
         let plan = |stage: &Stage| {
             let (label, plan) = (stage.label.clone(), stage.plan(&target));
-            let bytes = plan.scratch.iter().copied().fold(stage.input.bytes().max(stage.output.bytes()), usize::max) as u64;
+            let bytes =
+                plan.scratch.iter().copied().fold(stage.input.bytes().max(stage.output.bytes()), usize::max)
+                    as u64;
             if let Some(most) = info.max_allocation_bytes.filter(|&most| bytes > most) {
                 return Err(EngineError::TooLarge { op: label, bytes, most });
             }
-            Ok(Rc::new(Planned { site: recorder.site_named(&label), label, input: stage.input, output: stage.output, plan }))
+            Ok(Rc::new(Planned {
+                site: recorder.site_named(&label),
+                label,
+                input: stage.input,
+                output: stage.output,
+                plan,
+            }))
         };
         let blueprint = Blueprint {
             workshop: workshop.clone(),

@@ -43,7 +43,9 @@ impl Outlet {
     /// Starts to fetch what `buffer` will hold when the kernels have run.
     pub fn request(&mut self, queues: &Queues, buffer: Rc<Buffer>) -> Result<Arrival, ClError> {
         let bytes = match self.layout.format {
-            Format::Points => (self.last_bytes + self.last_bytes / 4 + POINTS_MARGIN_BYTES).min(self.layout.bytes()),
+            Format::Points => {
+                (self.last_bytes + self.last_bytes / 4 + POINTS_MARGIN_BYTES).min(self.layout.bytes())
+            }
             _ => self.layout.bytes(),
         };
         queues.download.follow(&queues.kernels);
@@ -75,7 +77,13 @@ impl Outlet {
         }
     }
 
-    fn fetch(&mut self, queue: &Rc<Queue>, buffer: Rc<Buffer>, bytes: usize, blocking: bool) -> Result<Arrival, ClError> {
+    fn fetch(
+        &mut self,
+        queue: &Rc<Queue>,
+        buffer: Rc<Buffer>,
+        bytes: usize,
+        blocking: bool,
+    ) -> Result<Arrival, ClError> {
         let (memory, event) = if self.transfer.maps() {
             queue.map(&buffer, bytes, MapFor::Reading, blocking)?
         } else {

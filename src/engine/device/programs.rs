@@ -23,7 +23,12 @@ impl Programs {
     }
 
     /// Builds the stage's program unless it is there already. None if the stage launches nothing.
-    pub fn get(&mut self, context: &Rc<Context>, life: ProgramLife, stage: &Planned) -> Result<Option<Rc<Program>>, EngineError> {
+    pub fn get(
+        &mut self,
+        context: &Rc<Context>,
+        life: ProgramLife,
+        stage: &Planned,
+    ) -> Result<Option<Rc<Program>>, EngineError> {
         let plan = &stage.plan;
         if kernel_names(plan).next().is_none() {
             return Ok(None);
@@ -32,12 +37,17 @@ impl Programs {
             return Ok(Some(program.clone()));
         }
         let program = match life {
-            ProgramLife::Once | ProgramLife::PerFrame => build(context, stage, ProgramInput::Source(&plan.source))?,
+            ProgramLife::Once | ProgramLife::PerFrame => {
+                build(context, stage, ProgramInput::Source(&plan.source))?
+            }
             ProgramLife::PerFrameBinary => from_disk(context, stage)?,
             ProgramLife::PerFrameCold => {
                 // Drivers' caches see through a unique comment, but not through a unique kernel.
                 let unique = RandomState::new().hash_one(std::process::id());
-                let source = format!("{}\nkernel void clscope_cold_{unique:016x}(global int *x) {{ *x = 0; }}\n", plan.source);
+                let source = format!(
+                    "{}\nkernel void clscope_cold_{unique:016x}(global int *x) {{ *x = 0; }}\n",
+                    plan.source
+                );
                 build(context, stage, ProgramInput::Source(&source))?
             }
         };
@@ -51,7 +61,9 @@ fn uses(plan: &Plan, source: &str, options: &str) -> bool {
 }
 
 fn kernel_names(plan: &Plan) -> impl Iterator<Item = &str> {
-    plan.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(&*launch.kernel) } else { None })
+    plan.steps
+        .iter()
+        .filter_map(|step| if let Step::Launch(launch) = step { Some(&*launch.kernel) } else { None })
 }
 
 fn build(context: &Rc<Context>, stage: &Planned, input: ProgramInput) -> Result<Rc<Program>, EngineError> {
@@ -69,7 +81,10 @@ fn from_disk(context: &Rc<Context>, stage: &Planned) -> Result<Rc<Program>, Engi
         match build(context, stage, ProgramInput::Binary(&binary)) {
             Ok(program) => return Ok(program),
             Err(_) => {
-                let text = format!("The driver refused the saved binary of `{}`, so it was built again.", stage.label);
+                let text = format!(
+                    "The driver refused the saved binary of `{}`, so it was built again.",
+                    stage.label
+                );
                 context.recorder().note(Level::Info, text);
             }
         }
@@ -77,6 +92,8 @@ fn from_disk(context: &Rc<Context>, stage: &Planned) -> Result<Rc<Program>, Engi
     let program = build(context, stage, ProgramInput::Source(&stage.plan.source))?;
     // Some drivers finish compiling only when a kernel is created.
     kernel_names(&stage.plan).try_for_each(|name| Kernel::new(&program, name).map(drop))?;
-    cache.store(&program.binary()?).map_err(|source| EngineError::BinaryCache { folder: cache.folder, source })?;
+    cache
+        .store(&program.binary()?)
+        .map_err(|source| EngineError::BinaryCache { folder: cache.folder, source })?;
     Ok(program)
 }

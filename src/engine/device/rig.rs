@@ -39,7 +39,8 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(blueprint: &Rc<Blueprint>) -> Result<Self, EngineError> {
-        let queues = Queues::new(blueprint.workshop.context()?, blueprint.strategy.sync == SyncMode::Pipelined)?;
+        let queues =
+            Queues::new(blueprint.workshop.context()?, blueprint.strategy.sync == SyncMode::Pipelined)?;
         let site = &queues.context.recorder().site;
         let leg = |(number, stages): (usize, &[Rc<Planned>])| {
             let input = stages.first().map_or(blueprint.input, |stage| stage.input);
@@ -126,13 +127,16 @@ impl Rig {
             previous = Some((outlet, arrival));
         }
         site.set(None);
-        self.flights.extend(previous.map(|(_, arrival)| Flight { arrival, commands: queues.context.take_commands() }));
+        self.flights.extend(
+            previous.map(|(_, arrival)| Flight { arrival, commands: queues.context.take_commands() }),
+        );
         self.turn += 1;
         Ok(())
     }
 
     pub fn retire(&mut self, deliver: &mut dyn FnMut(View)) -> Result<(), EngineError> {
-        let (Some(flight), Some(Leg { outlet, .. })) = (self.flights.pop_front(), self.legs.last_mut()) else {
+        let (Some(flight), Some(Leg { outlet, .. })) = (self.flights.pop_front(), self.legs.last_mut())
+        else {
             return Ok(());
         };
         let (queues, site) = (&self.queues, &self.queues.context.recorder().site);

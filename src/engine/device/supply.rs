@@ -29,7 +29,13 @@ pub struct Supply {
 }
 
 impl Supply {
-    pub fn new(context: &Context, life: ObjectLife, count: usize, bytes: usize, backing: HostBacking) -> Result<Self, ClError> {
+    pub fn new(
+        context: &Context,
+        life: ObjectLife,
+        count: usize,
+        bytes: usize,
+        backing: HostBacking,
+    ) -> Result<Self, ClError> {
         let kept = if life == ObjectLife::Once { count } else { 0 };
         let ring = (0..kept).map(|_| Buffer::new(context, bytes, backing)).collect::<Result<_, _>>()?;
         Ok(Self { bytes, backing, ring })

@@ -28,12 +28,19 @@ pub struct Task {
 
 impl Task {
     /// `downloaded` says that the stage's output goes to the host, which then needs one per frame in flight.
-    pub fn new(blueprint: &Blueprint, context: &Context, stage: &Rc<Planned>, downloaded: bool) -> Result<Self, ClError> {
+    pub fn new(
+        blueprint: &Blueprint,
+        context: &Context,
+        stage: &Rc<Planned>,
+        downloaded: bool,
+    ) -> Result<Self, ClError> {
         let (strategy, plan) = (blueprint.strategy, &stage.plan);
         let supply = |count, bytes, backing| Supply::new(context, strategy.buffers, count, bytes, backing);
         let output = match (plan.passes_input_on, downloaded) {
             (true, _) => None,
-            (false, true) => Some(supply(blueprint.depth(), stage.output.bytes(), strategy.transfer.backing())?),
+            (false, true) => {
+                Some(supply(blueprint.depth(), stage.output.bytes(), strategy.transfer.backing())?)
+            }
             (false, false) => Some(supply(1, stage.output.bytes(), HostBacking::None)?),
         };
         Ok(Self {
@@ -42,8 +49,14 @@ impl Task {
             kernels: plan.steps.iter().map(|_| None).collect(),
             program: None,
             output,
-            scratch: plan.scratch.iter().map(|&bytes| supply(1, bytes, HostBacking::None)).collect::<Result<_, _>>()?,
-            constants: (strategy.buffers == ObjectLife::Once).then(|| constants(context, stage)).transpose()?,
+            scratch: plan
+                .scratch
+                .iter()
+                .map(|&bytes| supply(1, bytes, HostBacking::None))
+                .collect::<Result<_, _>>()?,
+            constants: (strategy.buffers == ObjectLife::Once)
+                .then(|| constants(context, stage))
+                .transpose()?,
         })
     }
 
@@ -54,10 +67,16 @@ impl Task {
     }
 
     /// Queues the stage's commands, and returns the buffer that will hold its result.
-    pub fn run(&mut self, queues: &Queues, turn: usize, input: Rc<Buffer>) -> Result<Rc<Buffer>, EngineError> {
+    pub fn run(
+        &mut self,
+        queues: &Queues,
+        turn: usize,
+        input: Rc<Buffer>,
+    ) -> Result<Rc<Buffer>, EngineError> {
         let context = &queues.context;
         let output = self.output.as_ref().map_or(Ok(input.clone()), |supply| supply.get(context, turn))?;
-        let scratch: SmallVec<[_; 4]> = self.scratch.iter().map(|supply| supply.get(context, turn)).collect::<Result<_, _>>()?;
+        let scratch: SmallVec<[_; 4]> =
+            self.scratch.iter().map(|supply| supply.get(context, turn)).collect::<Result<_, _>>()?;
         let fresh = if self.constants.is_none() { constants(context, &self.stage)? } else { Vec::new() };
         let buffer = |slot| -> &Buffer {
             match slot {
@@ -76,8 +95,12 @@ impl Task {
                         Some(kernel) => kernel,
                         None => kept.insert(Kernel::new(program, &launch.kernel)?),
                     };
-                    let arguments: SmallVec<[_; 8]> = launch.args.iter().map(|arg| binding(arg, buffer)).collect();
-                    queues.kernels.launch(kernel, &arguments, launch.shape).map_err(|error| explain(error, launch, context))?;
+                    let arguments: SmallVec<[_; 8]> =
+                        launch.args.iter().map(|arg| binding(arg, buffer)).collect();
+                    queues
+                        .kernels
+                        .launch(kernel, &arguments, launch.shape)
+                        .map_err(|error| explain(error, launch, context))?;
                     kept.take_if(|_| !self.keeps_kernels);
                 }
             }
@@ -92,7 +115,10 @@ fn constants(context: &Context, stage: &Planned) -> Result<Vec<Rc<Buffer>>, ClEr
 
 fn binding<'a>(arg: &'a Arg, buffer: impl Fn(Slot) -> &'a Buffer) -> Binding<'a> {
     match arg {
-        Arg::Buffer(slot) => Binding::Buffer { buffer: buffer(*slot), written: matches!(slot, Slot::Output | Slot::Scratch(_)) },
+        Arg::Buffer(slot) => Binding::Buffer {
+            buffer: buffer(*slot),
+            written: matches!(slot, Slot::Output | Slot::Scratch(_)),
+        },
         Arg::Int(value) => Binding::Value(bytemuck::bytes_of(value)),
         Arg::Float(value) => Binding::Value(bytemuck::bytes_of(value)),
     }
@@ -100,9 +126,11 @@ fn binding<'a>(arg: &'a Arg, buffer: impl Fn(Slot) -> &'a Buffer) -> Binding<'a>
 
 fn explain(error: ClError, launch: &Launch, context: &Context) -> EngineError {
     match (error.status, launch.shape.local) {
-        (CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, Some(size)) => {
-            EngineError::LocalSize { kernel: launch.kernel.clone(), size, most: context.device.info.max_work_group }
-        }
+        (CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, Some(size)) => EngineError::LocalSize {
+            kernel: launch.kernel.clone(),
+            size,
+            most: context.device.info.max_work_group,
+        },
         _ => error.into(),
     }
 }

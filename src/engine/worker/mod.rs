@@ -8,5 +8,7 @@ mod system;
 
 pub use client::{Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, list_cameras, list_devices};
 pub(super) use outbox::Outbox;
+pub use protocol::{
+    Event, Job, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume, StageInfo,
+};
 pub use serve::serve;
-pub use protocol::{PreviewHeader, Event, Job, Length, Message, Order, Preview, PreviewRequest, Resume, StageInfo};

@@ -107,7 +107,9 @@ pub enum Event {
         planned_frames: Option<u64>,
     },
     /// `digest` identifies the last frame's result.
-    BatchDone { digest: u32 },
+    BatchDone {
+        digest: u32,
+    },
     /// The source has ended, and is not looping.
     SourceEnded,
     /// The stream has stopped, for this reason. The same text is in the recording.

@@ -29,18 +29,25 @@ fn work() -> io::Result<()> {
     let task = serde_json::from_str(&line)?;
     let (sender, orders) = mpsc::channel();
     thread::spawn(move || {
-        for order in io::stdin().lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok()) {
+        for order in
+            io::stdin().lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok())
+        {
             sender.send(order).ok();
         }
         // The parent is gone. This ends the worker even if the engine is stuck in a driver.
         system::exit_with_children()
     });
     let answer = match task {
-        Task::ListDevices => Event::Devices(Devices::find(&Rc::new(Recorder::new(SharedEncoder::default(), 0))).inventory),
-        Task::ListCameras => source::list_cameras().map_or_else(|error| Event::Failed(error.to_string()), Event::Cameras),
+        Task::ListDevices => {
+            Event::Devices(Devices::find(&Rc::new(Recorder::new(SharedEncoder::default(), 0))).inventory)
+        }
+        Task::ListCameras => {
+            source::list_cameras().map_or_else(|error| Event::Failed(error.to_string()), Event::Cameras)
+        }
         Task::Stream(job) => {
             let begin = Begin::now(Producer::Engine, Vec::new());
-            let encoder = job.resume.map_or_else(|| Encoder::new(&begin), |resume| Encoder::resume(&begin, resume.ids));
+            let encoder =
+                job.resume.map_or_else(|| Encoder::new(&begin), |resume| Encoder::resume(&begin, resume.ids));
             let encoder = SharedEncoder::new(encoder);
             let recorder = Rc::new(Recorder::new(encoder.clone(), job.resume.map_or(0, |resume| resume.now)));
             Runner::new(*job, recorder, Outbox::new(pipe, encoder)).run(&orders);

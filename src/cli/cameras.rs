@@ -1,0 +1,34 @@
+//! `clscope cameras`
+
+use std::process::ExitCode;
+
+use itertools::Itertools;
+
+use super::table::printable;
+use super::{print, print_json};
+use crate::engine::worker::list_cameras;
+use crate::source::{CameraInfo, SourceSpec};
+
+pub fn run(json: bool) -> anyhow::Result<ExitCode> {
+    let cameras = list_cameras()?;
+    if json {
+        print_json(&cameras)?;
+    } else if cameras.is_empty() {
+        print(
+            "No camera was found. Plug one in, or use --source with `scene`, an image, a folder or a video.\n",
+        )?;
+    } else {
+        print(&printable(&cameras.iter().map(describe).join("")))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Each format is written as the `--source` that selects it.
+fn describe(camera: &CameraInfo) -> String {
+    let formats = camera
+        .formats
+        .iter()
+        .map(|&format| SourceSpec::Camera { index: camera.index, format: Some(format) }.to_string());
+    let lines: String = formats.chain(camera.problem.clone()).map(|line| format!("  {line}\n")).collect();
+    format!("camera:{}  {}\n{lines}", camera.index, camera.name)
+}
