@@ -17,13 +17,14 @@ INLINE void blur_strip(__global const uchar *src, __global uchar *dst, __constan
     for (int r = 0; r < ROWS + SIZE - 1; r++) {
         __global const uchar *row = row_at(src, top + r - RADIUS, width, height);
         ushortN sum = 0;
-        for (int i = 0; i < SIZE; i++) sum += convert_ushortN(beside(row, x, i - RADIUS, width, inside)) * WEIGHT(i);
+        UNROLL for (int i = 0; i < SIZE; i++)
+            sum += convert_ushortN(beside(row, x, i - RADIUS, width, inside)) * WEIGHT(i);
         across[r] = sum;
     }
     int row_bytes = width * CHANNELS;
     for (int r = 0; r < ROWS; r++) {
         uintN sum = TOTAL / 2;
-        for (int i = 0; i < SIZE; i++) sum += convert_uintN(across[r + i]) * (uint)WEIGHT(i);
+        UNROLL for (int i = 0; i < SIZE; i++) sum += convert_uintN(across[r + i]) * (uint)WEIGHT(i);
         if (top + r < height) store(convert_ucharN(sum / TOTAL), dst + (top + r) * row_bytes + x, inside ? LANES : row_bytes - x);
     }
 }

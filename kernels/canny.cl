@@ -51,18 +51,21 @@ INLINE ucharN classify(GradientRow above, GradientRow row, GradientRow below, sh
     return convert_ucharN(grade & (size > max(rival, (shortN)low)));
 }
 
-INLINE ucharN weak_lanes(ucharN grades) { return grades == (uchar)WEAK ? grades : (ucharN)0; }
-
-// Runs a statement with `at` set to the pixel of each weak lane.
-#define FOR_EACH_WEAK(grades, first, statement)       \
-    if (any_set(weak_lanes(grades))) {                \
-        uchar lanes[LANES];                           \
-        to_array(grades, lanes);                      \
-        for (int lane = 0; lane < LANES; lane++) {    \
-            int at = (first) + lane;                  \
-            if (lanes[lane] == WEAK) statement;       \
-        }                                             \
+// A bit for each weak lane. A multiplication gathers the low bits of four bytes.
+INLINE uint weak_bits(ucharN grades) {
+    uchar flags[LANES];
+    to_array(grades == (uchar)WEAK ? grades : (ucharN)0, flags);
+    uint bits = 0;
+#pragma unroll
+    for (int i = 0; i < LANES; i += 4) {
+        uint four = flags[i] | flags[i + 1] << 8 | flags[i + 2] << 16 | flags[i + 3] << 24;
+        bits |= four * 0x01020408u >> 24 << i;
     }
+    return bits;
+}
+
+#define FOR_EACH_WEAK(lane, grades) \
+    for (int bits = weak_bits(grades), lane; lane = 31 - clz(bits & -bits), bits; bits &= bits - 1)
 
 INLINE void classify_strip(__global const uchar *src, __global uchar *dst, __global int *parents, int x, int top,
                            int width, int height, short low, short high, bool inside) {
@@ -75,7 +78,8 @@ INLINE void classify_strip(__global const uchar *src, __global uchar *dst, __glo
         if (y < top) continue;
         ucharN grades = classify(above, row, below, low, high);
         store(grades, dst + y * width + x, inside ? LANES : width - x);
-        FOR_EACH_WEAK(grades, y * width + x, parents[at + 1] = at + 1)
+        int first_node = y * width + x + 1;
+        FOR_EACH_WEAK(lane, grades) parents[first_node + lane] = first_node + lane;
     }
 }
 
@@ -92,7 +96,7 @@ __kernel void canny_classify(__global const uchar *src, __global uchar *dst, __g
 static int find_root(__global int *parents, int node) {
     int child = 0;
     while (node != 0) {
-        int parent = atomic_or(parents + node, 0);
+        int parent = atomic_cmpxchg(parents + node, 0, 0);  // Only reads. atomic_or(0) is far slower on x86.
         if (parent == node) break;
         if (child != 0) atomic_min(parents + child, parent);
         child = node, node = parent;
@@ -108,29 +112,38 @@ static void unite(__global int *parents, int a, int b) {
     }
 }
 
-INLINE void link_pixel(__global const uchar *grades, __global int *parents, int at, int x, int y, int width, int height) {
-    bool touches_strong = false;
+INLINE void link_pixel(__global const uchar *grades, __global int *parents, int x, int y, int width, int height) {
+    int at = y * width + x, node = at + 1;
+    uchar near[9], best = 0;
+#pragma unroll
     for (int i = 0; i < 9; i++) {
         int dx = i % 3 - 1, dy = i / 3 - 1;
-        if (x + dx < 0 || x + dx >= width || y + dy < 0 || y + dy >= height) continue;
-        uchar grade = grades[at + dy * width + dx];
-        touches_strong |= grade == STRONG;
-        // The four later neighbours link back to this pixel themselves.
-        if (i < 4 && grade == WEAK) unite(parents, at + 1, at + dy * width + dx + 1);
+        bool exists = x + dx >= 0 && x + dx < width && y + dy >= 0 && y + dy < height;
+        near[i] = exists ? grades[at + dy * width + dx] : 0;
+        best = max(best, near[i]);
     }
-    if (touches_strong) unite(parents, at + 1, 0);
+    if (best == STRONG) unite(parents, node, 0);
+    // Later neighbours link back to this pixel themselves, and earlier ones that touch are linked already.
+    if (near[1] == WEAK) {
+        unite(parents, node, node - width);
+        return;
+    }
+    if (near[2] == WEAK) unite(parents, node, node - width + 1);
+    if (near[0] == WEAK) unite(parents, node, node - width - 1);
+    else if (near[3] == WEAK) unite(parents, node, node - 1);
 }
 
 __kernel void canny_link(__global const uchar *grades, __global int *parents, int width, int height) {
     int x = get_global_id(0) * LANES, y = get_global_id(1);
     if (x >= width || y >= height) return;
     ucharN own = load_part(grades + y * width + x, width - x);
-    FOR_EACH_WEAK(own, y * width + x, link_pixel(grades, parents, at, x + lane, y, width, height))
+    FOR_EACH_WEAK(lane, own) link_pixel(grades, parents, x + lane, y, width, height);
 }
 
 __kernel void canny_settle(__global uchar *grades, __global int *parents, int width, int height) {
     int x = get_global_id(0) * LANES, y = get_global_id(1);
     if (x >= width || y >= height) return;
-    ucharN own = load_part(grades + y * width + x, width - x);
-    FOR_EACH_WEAK(own, y * width + x, grades[at] = find_root(parents, at + 1) == 0 ? STRONG : 0)
+    int at = y * width + x;
+    ucharN own = load_part(grades + at, width - x);
+    FOR_EACH_WEAK(lane, own) grades[at + lane] = find_root(parents, at + lane + 1) == 0 ? STRONG : 0;
 }

@@ -10,7 +10,7 @@ INLINE ucharN sweep(__global const uchar *src, int x, int y, int i, int width, i
     ucharN extreme = neutral(dilating);
     if (y < 0 || y >= height) return extreme;
     __global const uchar *row = src + y * width * CHANNELS;
-    for (int column = spans[i][0]; column < spans[i][1]; column++)
+    UNROLL for (int column = spans[i][0]; column < spans[i][1]; column++)
         extreme = pick(extreme, beside_or(row, x, column - ANCHOR_X, width, inside, neutral(dilating)), dilating);
     return extreme;
 }
@@ -19,10 +19,10 @@ INLINE void morph_strip(__global const uchar *src, __global uchar *dst, int x, i
                         bool dilating, bool inside) {
     // A rectangle's rows are all alike, so a strip of ROWS outputs shares its sweeps. Otherwise ROWS is 1.
     ucharN swept[ROWS + SIZE - 1];
-    for (int r = 0; r < ROWS + SIZE - 1; r++)
+    UNROLL for (int r = 0; r < ROWS + SIZE - 1; r++)
         swept[r] = sweep(src, x, top + r - ANCHOR_Y, IS_RECT ? 0 : r, width, height, dilating, inside);
     int row_bytes = width * CHANNELS;
-    for (int r = 0; r < ROWS; r++) {
+    UNROLL for (int r = 0; r < ROWS; r++) {
         ucharN extreme = swept[r];
         for (int i = 1; i < SIZE; i++) extreme = pick(extreme, swept[r + i], dilating);
         if (top + r < height) store(extreme, dst + (top + r) * row_bytes + x, inside ? LANES : row_bytes - x);

@@ -3,6 +3,13 @@
 // A filter that treats channels alike sees a row as bytes, with neighbours CHANNELS bytes apart. Its body
 // takes a constant `inside` and is inlined twice, so that only work-items at the sides pay for borders.
 
+// For loops over a window of SIZE: small ones are worth their build time when unrolled.
+#if defined(SIZE) && SIZE <= 7
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL
+#endif
+
 // The position in 0..length-1 that stands for `at`.
 INLINE int bordered(int at, int length) {
 #ifdef BORDER_REFLECTS

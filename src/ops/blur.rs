@@ -1,7 +1,7 @@
 //! Gaussian and box blurs: the same weights across and then down, in integers.
 
 use super::Op;
-use super::cpu::{self, Padded, fold_row};
+use super::cpu::{self, BLOCK, Padded, fill_blocks, fold_row};
 use super::kind::{OpKind, Param, ParamKind, Takes};
 use super::plan::{Plan, Slot, Target};
 use super::planner::{Border, Planner};
@@ -106,29 +106,39 @@ impl Op for Blur {
     }
 }
 
-/// Down first and then across, which gives the same sums. Rows at equal distances share a weight.
+/// Down first and then across, which gives the same sums. Across, the high and the low bytes of the
+/// columns are summed apart, so that everything fits 16 bits.
 #[inline(always)]
 fn gaussian_band(padded: &Padded, layout: Layout, weights: &[u16], band: &mut [u8]) {
-    let (radius, channels) = (weights.len() / 2, layout.channels());
-    let mut columns = vec![0u16; padded.whole_row(0).len()];
-    let mut sums = vec![0u32; layout.row_bytes()];
+    let (padded_bytes, channels) = (padded.whole_row(0).len(), layout.channels());
+    let mut columns = vec![0u16; padded_bytes + BLOCK];
     for (y, out) in band.chunks_exact_mut(layout.row_bytes()).enumerate() {
-        let middle = weights[radius];
-        fold_row(&mut columns, padded.whole_row(y + radius), |_, v| u16::from(v) * middle);
-        for (i, &weight) in weights[..radius].iter().enumerate() {
-            let pairs = padded.whole_row(y + i).iter().zip(padded.whole_row(y + 2 * radius - i));
-            for (sum, (&a, &b)) in columns.iter_mut().zip(pairs) {
-                *sum += (u16::from(a) + u16::from(b)) * weight;
-            }
-        }
-        fold_row(&mut sums, &columns[radius * channels..], |_, v| u32::from(v) * u32::from(middle));
-        for (i, &weight) in weights[..radius].iter().enumerate() {
-            let pairs = columns[i * channels..].iter().zip(&columns[(2 * radius - i) * channels..]);
-            for (sum, (&a, &b)) in sums.iter_mut().zip(pairs) {
-                *sum += (u32::from(a) + u32::from(b)) * u32::from(weight);
-            }
-        }
-        fold_row(out, &sums, |_, sum| ((sum + (1 << 15)) >> 16) as u8);
+        fill_blocks(
+            &mut columns[..padded_bytes],
+            #[inline(always)]
+            |x| {
+                let mut sums = [0; BLOCK];
+                for (i, &weight) in weights.iter().enumerate() {
+                    fold_row(&mut sums, padded.block(x, y + i), |sum, v| sum + u16::from(v) * weight);
+                }
+                sums
+            },
+        );
+        fill_blocks(
+            out,
+            #[inline(always)]
+            |x| {
+                let (mut high, mut low, mut levels) = ([128; BLOCK], [0; BLOCK], [0; BLOCK]);
+                for (i, &weight) in weights.iter().enumerate() {
+                    let block = &columns[x + i * channels..][..BLOCK];
+                    fold_row(&mut high, block, |sum, v| sum + (v >> 8) * weight);
+                    fold_row(&mut low, block, |sum, v| sum + (v & 0xff) * weight);
+                }
+                fold_row(&mut high, &low, |high, low| high + (low >> 8));
+                fold_row(&mut levels, &high, |_, sum| (sum >> 8) as u8);
+                levels
+            },
+        );
     }
 }
 

@@ -13,6 +13,9 @@ use crate::picture::View;
 /// Few enough rows for a band's working copies to stay in cache.
 const BAND_ROWS: usize = 32;
 
+/// How many values a block holds. Loops over a block keep a filter's sums in registers from tap to tap.
+pub const BLOCK: usize = 64;
+
 /// Splits `output` into bands of rows, and has `work` fill each, on all cores.
 pub fn bands<T: Send, R: Send>(
     output: &mut [T],
@@ -76,7 +79,7 @@ impl Padded {
         let (width, height) = (picture.layout.width as usize, picture.layout.height as usize);
         let stride = row_bytes + (size[0] - 1) * channels;
         let outside = if let Border::Constant(value) = border { value } else { 0 };
-        let mut data = Vec::with_capacity(stride * (rows.len() + size[1] - 1));
+        let mut data = Vec::with_capacity(stride * (rows.len() + size[1] - 1) + BLOCK);
         for y in rows.start..rows.end + size[1] - 1 {
             let Some(y) = border.source(y as isize - anchor[1] as isize, height) else {
                 data.resize(data.len() + stride, outside);
@@ -92,6 +95,7 @@ impl Padded {
             data.extend_from_slice(row);
             pad(&mut data, width as isize..(width + size[0] - 1 - anchor[0]) as isize);
         }
+        data.extend([0; BLOCK]);
         Self { data, stride, row_bytes, channels }
     }
 
@@ -99,6 +103,12 @@ impl Padded {
     #[inline(always)]
     pub fn at(&self, x: usize, y: usize) -> &[u8] {
         &self.data[y * self.stride + x * self.channels..][..self.row_bytes]
+    }
+
+    /// The block that starts `byte` bytes into row `y`. It may run past the row's end.
+    #[inline(always)]
+    pub fn block(&self, byte: usize, y: usize) -> &[u8; BLOCK] {
+        self.data[y * self.stride + byte..].first_chunk().expect("a block of slack follows the last row")
     }
 
     /// Row `y` with its border.
@@ -113,6 +123,18 @@ impl Padded {
 pub fn fold_row<A: Copy, B: Copy>(into: &mut [A], from: &[B], f: impl Fn(A, B) -> A) {
     for (a, &b) in into.iter_mut().zip(from) {
         *a = f(*a, b);
+    }
+}
+
+/// Fills `row` with the block that `block_at` gives for each position.
+#[inline(always)]
+pub fn fill_blocks<T: Copy>(row: &mut [T], block_at: impl Fn(usize) -> [T; BLOCK]) {
+    let (blocks, rest) = row.as_chunks_mut();
+    for (index, block) in blocks.iter_mut().enumerate() {
+        *block = block_at(index * BLOCK);
+    }
+    if !rest.is_empty() {
+        rest.copy_from_slice(&block_at(blocks.len() * BLOCK)[..rest.len()]);
     }
 }
 

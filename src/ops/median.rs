@@ -3,7 +3,8 @@
 use std::array::from_fn;
 
 use super::Op;
-use super::cpu::{self, Padded};
+use super::bytes16::Bytes16;
+use super::cpu::{self, BLOCK, Padded};
 use super::kind::{OpKind, Param, ParamKind, Takes};
 use super::plan::{Plan, Slot, Target};
 use super::planner::{Border, Planner};
@@ -37,7 +38,7 @@ impl<const SIZE: usize> Op for Median<SIZE> {
     }
 
     fn reference(&self, input: View, output: &mut [u8]) {
-        let row_bytes = input.layout.row_bytes();
+        let (row_bytes, channels) = (input.layout.row_bytes(), input.layout.channels());
         cpu::bands(
             output,
             row_bytes,
@@ -45,7 +46,11 @@ impl<const SIZE: usize> Op for Median<SIZE> {
             |rows, band| {
                 let padded = Padded::centred(input, rows, SIZE, Border::Replicate);
                 for (y, out) in band.chunks_exact_mut(row_bytes).enumerate() {
-                    median_row::<SIZE>(&padded, y, out);
+                    cpu::fill_blocks(
+                        out,
+                        #[inline(always)]
+                        |x| median_block::<SIZE>(&padded, channels, x, y),
+                    );
                 }
             },
         );
@@ -53,39 +58,50 @@ impl<const SIZE: usize> Op for Median<SIZE> {
 }
 
 #[inline(always)]
-fn median_row<const SIZE: usize>(padded: &Padded, y: usize, out: &mut [u8]) {
-    let mut window: [[&[u8]; SIZE]; SIZE] = [[&[]; SIZE]; SIZE];
-    for i in 0..SIZE * SIZE {
-        window[i / SIZE][i % SIZE] = &padded.at(i % SIZE, y + i / SIZE)[..out.len()];
+fn median_block<const SIZE: usize>(padded: &Padded, channels: usize, x: usize, y: usize) -> [u8; BLOCK] {
+    let mut window = [[&[0; BLOCK]; SIZE]; SIZE];
+    for (dy, row) in window.iter_mut().enumerate() {
+        *row = from_fn(|dx| padded.block(x + dx * channels, y + dy));
     }
-    for (x, out) in out.iter_mut().enumerate() {
-        *out = median::<SIZE>(from_fn(|row| from_fn(|column| window[row][column][x])));
+    let mut medians = [0; BLOCK];
+    for (part, out) in medians.as_chunks_mut().0.iter_mut().enumerate() {
+        let mut vectors = [[Bytes16([0; 16]); SIZE]; SIZE];
+        for (vector, block) in vectors.as_flattened_mut().iter_mut().zip(window.as_flattened()) {
+            *vector = Bytes16(block.as_chunks().0[part]);
+        }
+        *out = median(vectors).0;
     }
+    medians
 }
 
+/// Sorts 3 or 5 values in each lane.
 #[inline(always)]
-fn sorted<const SIZE: usize>(mut values: [u8; SIZE]) -> [u8; SIZE] {
-    let network: &[[usize; 2]] = match SIZE {
-        3 => &[[0, 1], [1, 2], [0, 1]],
-        _ => &[[0, 1], [3, 4], [2, 4], [2, 3], [0, 3], [0, 2], [1, 4], [1, 3], [1, 2]],
-    };
-    for &[low, high] in network {
-        (values[low], values[high]) = (values[low].min(values[high]), values[low].max(values[high]));
+fn sorted<const SIZE: usize>(mut values: [Bytes16; SIZE]) -> [Bytes16; SIZE] {
+    let v = values.as_mut_slice();
+    macro_rules! order {
+        ($(($low:literal, $high:literal)),*) => {
+            $((v[$low], v[$high]) = v[$low].ordered(v[$high]);)*
+        };
+    }
+    if SIZE == 3 {
+        order!((0, 1), (1, 2), (0, 1));
+    } else {
+        order!((0, 1), (3, 4), (2, 4), (2, 3), (0, 3), (0, 2), (1, 4), (1, 3), (1, 2));
     }
     values
 }
 
 #[inline(always)]
-fn median<const SIZE: usize>(mut rows: [[u8; SIZE]; SIZE]) -> u8 {
+fn median<const SIZE: usize>(mut rows: [[Bytes16; SIZE]; SIZE]) -> Bytes16 {
     for row in &mut rows {
         *row = sorted(*row);
     }
-    let (mut diagonal, mut before, mut after) = ([0; SIZE], 0, 255);
+    let (mut diagonal, mut before, mut after) = (rows[0], Bytes16([0; 16]), Bytes16([255; 16]));
     for i in 0..SIZE {
-        let column: [u8; SIZE] = sorted(from_fn(|row| rows[row][i]));
+        let column: [_; SIZE] = sorted(from_fn(|row| rows[row][i]));
         diagonal[i] = column[SIZE - 1 - i];
-        before = if i < SIZE - 1 { column[SIZE - 2 - i].max(before) } else { before };
-        after = if i > 0 { column[SIZE - i].min(after) } else { after };
+        before = if i < SIZE - 1 { column[SIZE - 2 - i].ordered(before).1 } else { before };
+        after = if i > 0 { column[SIZE - i].ordered(after).0 } else { after };
     }
     let middle = sorted(diagonal)[SIZE / 2];
     if SIZE == 3 { middle } else { sorted([before, middle, after])[1] }
@@ -95,17 +111,21 @@ fn median<const SIZE: usize>(mut rows: [[u8; SIZE]; SIZE]) -> u8 {
 mod tests {
     use super::*;
 
+    fn splat(value: u8) -> Bytes16 {
+        Bytes16([value; 16])
+    }
+
     /// A network that is right for zeros and ones is right for all values. Once its rows are sorted, such
     /// a window is told by the number of ones in each.
     #[test]
     fn the_network_finds_the_median_of_every_5x5_window() {
         for bits in 0..32u8 {
-            assert!(sorted::<5>(from_fn(|i| bits >> i & 1)).is_sorted());
+            assert!(sorted::<5>(from_fn(|i| splat(bits >> i & 1))).is_sorted_by_key(|v| v.0));
         }
         for case in 0..6usize.pow(5) {
             let ones: [usize; 5] = from_fn(|row| case / 6usize.pow(row as u32) % 6);
-            let window = ones.map(|count| from_fn(|i| u8::from(i < count)));
-            assert_eq!(median::<5>(window), u8::from(ones.iter().sum::<usize>() > 12));
+            let window = ones.map(|count| from_fn(|i| splat((i < count).into())));
+            assert_eq!(median::<5>(window), splat((ones.iter().sum::<usize>() > 12).into()));
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod bilateral;
 mod blur;
+mod bytes16;
 mod canny;
 mod chain;
 mod cpu;

@@ -9,6 +9,9 @@ use crate::picture::{Format, Layout, View};
 /// The most steps in one kernel, which keeps its name and its arguments short.
 pub const MAX_RUN: usize = 8;
 
+/// How many pixels a conversion unpacks, converts and packs at a time: simple loops vectorise best.
+pub const STRETCH: usize = 256;
+
 pub const GRAY: OpKind = OpKind {
     name: "gray",
     summary: "Converts colour to gray (BT.601)",
@@ -79,14 +82,24 @@ impl PixelStep {
         let row = || previous.unwrap_or_else(|| input.row(y));
         match self {
             Self::Yuv(variant) => yuv::row_to_rgb(variant, input, y, output),
-            Self::Gray => {
-                for (out, &[r, g, b]) in output.iter_mut().zip(row().as_chunks().0) {
-                    let sum = i32::from(r) * 9798 + i32::from(g) * 19235 + i32::from(b) * 3735;
-                    *out = ((sum + (1 << 14)) >> 15) as u8;
-                }
-            }
+            Self::Gray => row_to_gray(row(), output),
             Self::Rgb => cpu::fold_row(output.as_chunks_mut().0, row(), |_, level| [level; 3]),
             Self::Threshold(value) => cpu::fold_row(output, row(), |_, v| if v > value { 255 } else { 0 }),
+        }
+    }
+}
+
+/// Splitting the channels first lets the compiler use whole registers of bytes for that.
+#[inline(always)]
+fn row_to_gray(rgb: &[u8], output: &mut [u8]) {
+    let [mut reds, mut greens, mut blues] = [[0; STRETCH]; 3];
+    for (out, pixels) in output.chunks_mut(STRETCH).zip(rgb.as_chunks().0.chunks(STRETCH)) {
+        for (((r, g), b), &pixel) in reds.iter_mut().zip(&mut greens).zip(&mut blues).zip(pixels) {
+            [*r, *g, *b] = pixel;
+        }
+        for (((out, &r), &g), &b) in out.iter_mut().zip(&reds).zip(&greens).zip(&blues) {
+            let sum = i32::from(r) * 9798 + i32::from(g) * 19235 + i32::from(b) * 3735;
+            *out = ((sum + (1 << 14)) >> 15) as u8;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Raw camera formats to RGB: BT.601 with studio range, as OpenCV's `cvtColor` does it.
 
 use super::kind::{OpKind, Param, ParamKind, Takes};
-use super::pixel::PixelStep;
+use super::pixel::{PixelStep, STRETCH};
 use crate::picture::{Format, View, YuvWeights};
 
 pub const YUV: OpKind = OpKind {
@@ -50,16 +50,13 @@ const FLOAT_WEIGHTS: YuvWeights = YuvWeights {
     blue_u: 33063 << 6,
 };
 
-/// How many pixels are unpacked, converted and packed at a time: three simple loops vectorise, one does not.
-const BLOCK: usize = 256;
-
 #[inline(always)]
 pub fn row_to_rgb(variant: Variant, input: View, y: usize, output: &mut [u8]) {
     let weights = if variant == Variant::Fixed { YuvWeights::BT601 } else { FLOAT_WEIGHTS };
     let (width, pixels) = (input.layout.width as usize, input.layout.pixels());
-    let mut planes = [[0; BLOCK]; 3];
-    for (index, block) in output.as_chunks_mut::<3>().0.chunks_mut(BLOCK).enumerate() {
-        let x = index * BLOCK;
+    let mut planes = [[0; STRETCH]; 3];
+    for (index, block) in output.as_chunks_mut::<3>().0.chunks_mut(STRETCH).enumerate() {
+        let x = index * STRETCH;
         let [luma, us, vs] = &mut planes;
         let (luma, us, vs) = (&mut luma[..block.len()], us.as_chunks_mut().0, vs.as_chunks_mut().0);
         if let Format::Yuyv | Format::Uyvy = input.layout.format {
