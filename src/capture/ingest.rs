@@ -120,7 +120,9 @@ impl Capture {
         if let Some(content) = call.content {
             self.contents.insert(at, content);
         }
-        if entry.is_sync() && call.status == 0 {
+        if call.status != 0 {
+            self.failures.entry((call.api, call.status)).or_insert((0, at)).0 += 1;
+        } else if entry.is_sync() {
             self.add_wait(&call, at, command);
         }
         let mut totals = self.totals;

@@ -42,7 +42,9 @@ pub use recording::Recording;
 pub use shares::Share;
 pub use stats::Stats;
 
-use crate::record::{Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Site, SiteId, Span, TextId};
+use crate::record::{
+    Api, Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Site, SiteId, Span, TextId,
+};
 use index::IntervalIndex;
 
 #[derive(Default)]
@@ -63,6 +65,8 @@ pub struct Capture {
     pub totals: Counts,
     /// How many commands lack device times, for each reason.
     pub missing: BTreeMap<Missing, u64>,
+    /// How often each call failed with each status, and the first time that it did.
+    pub failures: BTreeMap<(Api, i32), (u64, CallRef)>,
     /// The latest time that any record has named.
     pub now: Nanos,
     /// Calls and commands before this have left memory.

@@ -31,7 +31,8 @@ pub fn flag(frames: &mut Tail<Frame>, marks: &[Mark], changed: u64) {
 
 /// The first frame always is warm-up: it holds the set-up.
 fn length(frames: &[Frame]) -> usize {
-    let candidates = 1..LEADING.min(frames.len().saturating_sub(2));
+    // That a cost does not recur takes at least as many frames after it as before it.
+    let candidates = 1..LEADING.min(frames.len() / 2);
     let last = candidates.rev().find(|&n| stands_out(n, &frames[n], &frames[n + 1..])).unwrap_or(0);
     // Frames that were already in flight waited behind the warm-up.
     let over_at = frames[last].span.end;

@@ -59,7 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         playback: Playback { paced: args.paced, ..Playback::default() },
         length: args.frames.map_or(Length::Natural, Length::Frames),
         save_output: args.save_output.clone(),
-        resume: None,
+        ..Job::default()
     })?;
     let failure = follow(worker, &mut recording, &args);
     recording.capture.close();

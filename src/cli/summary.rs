@@ -29,7 +29,9 @@ fn heading(capture: &Capture) -> String {
         rows.push(row([&"Device", &format!("{} ({kind}{})", device.name, device.platform)]));
     }
     if let Some(mark) = capture.marks.last() {
-        rows.push(row([&"Source", &format!("{} ({})", mark.source, mark.input)]));
+        let input =
+            if mark.source.contains(&mark.input) { String::new() } else { format!(" ({})", mark.input) };
+        rows.push(row([&"Source", &(mark.source.clone() + &input)]));
         rows.push(row([
             &"Stages",
             &if mark.stages.is_empty() { "none".into() } else { mark.stages.join(" → ") },

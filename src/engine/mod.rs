@@ -5,6 +5,7 @@ mod device;
 mod error;
 mod input;
 mod inventory;
+mod limits;
 mod marks;
 mod pipeline;
 mod previews;
@@ -16,5 +17,6 @@ mod workbench;
 pub mod worker;
 
 pub use inventory::{Inventory, REFERENCE, reference_device};
+pub use limits::Limits;
 pub use settings::{Playback, Settings};
 pub use strategy::{SWITCHES, Strategy, StrategyError, Switch};

@@ -206,7 +206,8 @@ impl Runner {
 
     fn assemble(&mut self, first: &Picture) -> Result<(), EngineError> {
         let (Some(input), settings) = (&self.input, &self.job.settings) else { return Ok(()) };
-        let assembly = self.workbench.assemble(settings, first.layout, &input.preloaded, None)?;
+        let preloaded = if self.job.copy_preloaded { &[] } else { &input.preloaded[..] };
+        let assembly = self.workbench.assemble(settings, first.layout, preloaded, None)?;
         let mark = marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
         self.recorder.encoder().mark(&mark);
         self.last_mark = Some((mark, settings.strategy));

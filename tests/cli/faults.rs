@@ -42,8 +42,8 @@ fn without_a_driver_it_says_what_to_install_and_the_reference_works() {
 fn a_failed_build_shows_the_log() {
     let scratch = Scratch::new();
     let mut run = scratch.clscope(&format!("run --device {POCL} {SMALL} --capture c.clscope"));
-    run.env("POCL_EXTRA_BUILD_FLAGS", "-Dget_global_id=undeclared_name+")
-        .fails_with(&["refused `gray`", "undeclared_name"]);
+    run.env("POCL_EXTRA_BUILD_FLAGS", "-Dget_global_id=+")
+        .fails_with(&["refused `gray`", "Its log:\nerror: "]);
     assert!(scratch.clscope("report c.clscope").succeeds().contains("1 build"));
 }
 

@@ -8,7 +8,7 @@ use opencl3::context::context::{CL_CONTEXT_PLATFORM, create_context, release_con
 
 use super::{ClResult, Device, Event, Owned};
 use crate::engine::recorder::Recorder;
-use crate::record::{Api, Object};
+use crate::record::{Api, Nanos, Object};
 
 pub struct Context {
     pub(super) owned: Owned,
@@ -38,13 +38,18 @@ impl Context {
         self.uncollected.take()
     }
 
-    /// Records the device times of commands that have ended.
-    pub fn collect(&self, ended: Vec<Rc<Event>>) {
+    /// Records the device times of commands that have ended, and returns how long the last one ran.
+    pub fn collect(&self, ended: Vec<Rc<Event>>) -> Option<Nanos> {
         let now = self.recorder().now();
         let site = self.recorder().site.take();
         let raw: Vec<_> = ended.into_iter().map(|event| event.raw_times(now)).collect();
         self.recorder().site.set(site);
         let mut encoder = self.recorder().encoder();
-        self.device.clock.borrow_mut().align(&raw, |times| encoder.times(times));
+        let mut last = None;
+        self.device.clock.borrow_mut().align(&raw, |times| {
+            last = times.stamps.ok().map(|stamps| stamps.run.duration());
+            encoder.times(times);
+        });
+        last
     }
 }

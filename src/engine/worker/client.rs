@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::protocol::{Event, Job, Message, Order, Task};
 use super::system;
-use crate::engine::Inventory;
+use crate::engine::{Inventory, Limits};
 use crate::source::CameraInfo;
 
 /// The hidden first argument that makes the executable a worker.
@@ -206,4 +206,10 @@ pub fn list_devices() -> Result<Inventory, WorkerError> {
 pub fn list_cameras() -> Result<Vec<CameraInfo>, WorkerError> {
     Worker::spawn(&Task::ListCameras)?
         .answer(|event| if let Event::Cameras(found) = event { Some(found) } else { None })
+}
+
+/// Measures a device's limits for transfers of `bytes`, in a worker of its own. Blocks for a second or two.
+pub fn measure_limits(device: Option<String>, bytes: usize) -> Result<Limits, WorkerError> {
+    Worker::spawn(&Task::MeasureLimits { device, bytes })?
+        .answer(|event| if let Event::Limits(found) = event { Some(found) } else { None })
 }

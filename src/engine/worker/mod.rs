@@ -6,7 +6,9 @@ mod protocol;
 mod serve;
 mod system;
 
-pub use client::{Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, list_cameras, list_devices};
+pub use client::{
+    Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, list_cameras, list_devices, measure_limits,
+};
 pub(super) use outbox::Outbox;
 pub use protocol::{
     Event, Job, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume, StageInfo,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Inventory, Playback, Settings};
+use crate::engine::{Inventory, Limits, Playback, Settings};
 use crate::picture::{Layout, Picture};
 use crate::record::{IdCounts, Nanos};
 use crate::source::{CameraInfo, SourceInfo};
@@ -18,6 +18,7 @@ pub enum Task {
     Stream(Box<Job>),
     ListDevices,
     ListCameras,
+    MeasureLimits { device: Option<String>, bytes: usize },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct Job {
     pub length: Length,
     /// Where to write the last result.
     pub save_output: Option<PathBuf>,
+    /// Keep preloaded frames in ordinary memory, so that each is copied in as a decoder's would be.
+    pub copy_preloaded: bool,
     /// Continue a recording whose worker has ended.
     pub resume: Option<Resume>,
 }
@@ -116,6 +119,7 @@ pub enum Event {
     Failed(String),
     Devices(Inventory),
     Cameras(Vec<CameraInfo>),
+    Limits(Limits),
 }
 
 #[derive(Debug)]

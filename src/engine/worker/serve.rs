@@ -9,6 +9,7 @@ use super::outbox::Outbox;
 use super::protocol::{Event, Message, Task};
 use super::system;
 use crate::engine::cl::Devices;
+use crate::engine::limits;
 use crate::engine::recorder::{Recorder, SharedEncoder};
 use crate::engine::runner::Runner;
 use crate::record::{Begin, Encoder, Producer};
@@ -37,9 +38,14 @@ fn work() -> io::Result<()> {
         // The parent is gone. This ends the worker even if the engine is stuck in a driver.
         system::exit_with_children()
     });
+    let devices = || Devices::find(&Rc::new(Recorder::new(SharedEncoder::default(), 0)));
     let answer = match task {
-        Task::ListDevices => {
-            Event::Devices(Devices::find(&Rc::new(Recorder::new(SharedEncoder::default(), 0))).inventory)
+        Task::ListDevices => Event::Devices(devices().inventory),
+        Task::MeasureLimits { device, bytes } => {
+            let devices = devices();
+            let index = devices.inventory.choose(device.as_deref()).map_err(Into::into);
+            let limits = index.and_then(|index| limits::measure(&devices.list[index], bytes));
+            limits.map_or_else(|error| Event::Failed(error.to_string()), Event::Limits)
         }
         Task::ListCameras => {
             source::list_cameras().map_or_else(|error| Event::Failed(error.to_string()), Event::Cameras)
