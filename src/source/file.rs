@@ -22,7 +22,7 @@ fn classify(path: &Path) -> Result<Opened, FileProblem> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match images::sniff(&head) {
         Some(format) if !JPEG_STREAMS.contains(&extension.as_str()) => images::open(path, format),
-        _ if DUMPS.contains(&extension.as_str()) && !head.starts_with(b"YUV4MPEG") => {
+        _ if DUMPS.contains(&extension.as_str()) && !head.starts_with(video::y4m::MAGIC) => {
             Err(FileProblem::Headerless)
         }
         _ => video::open(path),

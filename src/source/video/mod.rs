@@ -2,6 +2,7 @@
 
 mod child;
 mod probe;
+pub(super) mod y4m;
 
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
@@ -72,7 +73,8 @@ impl Reader for Video {
             return Ok(Next::Frame(picture));
         }
         let complaint = self.ffmpeg.take().and_then(|ffmpeg| ffmpeg.finish().complaint);
-        match (self.position, complaint) {
+        let cut = || y4m::is_cut(&self.path, self.position).then(|| "its last frame is not whole".to_owned());
+        match (self.position, complaint.or_else(cut)) {
             (0, complaint) => {
                 Err(FileProblem::Undecodable(complaint.unwrap_or("it has no frames".into())).at(&self.path))
             }
