@@ -50,7 +50,7 @@ has_libclang() {
 need() {
   local package=$1 purpose=$2
   shift 2
-  "$@" && return
+  [[ " ${missing_packages[*]:-} " == *" $package "* ]] || "$@" && return
   missing_packages+=("$package")
   missing_list+=$(printf '\n  %-22s %s' "$package" "$purpose")
 }

@@ -2,5 +2,8 @@
 
 mod exports;
 mod faults;
+mod sources;
+mod sources_images;
+mod sources_video;
 mod strategies;
 mod support;

@@ -10,8 +10,8 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Li
 use super::jpeg;
 use super::tone::Tone;
 use crate::picture::{Format, Layout, Picture};
-use crate::source::disk;
 use crate::source::error::FileProblem;
+use crate::source::{disk, video};
 
 /// The largest picture, in 16-bit RGBA.
 const MAX_BYTES: u64 = 2 << 30;
@@ -26,7 +26,13 @@ pub fn still(path: &Path, tone: &mut Tone) -> Result<(Picture, Vec<String>), Fil
     let bytes = fs::read(path)?;
     let mut reader = ImageReader::with_format(Cursor::new(&bytes), format);
     reader.limits(limits());
-    let mut decoder = reader.into_decoder()?;
+    let mut decoder = match reader.into_decoder() {
+        // Palettes, gray with alpha and packed 12-bit samples.
+        Err(error @ ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
+            return Ok((video::first_frame(path).ok_or(error)?, Vec::new()));
+        }
+        decoder => decoder?,
+    };
     check_size(&decoder)?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder)?;

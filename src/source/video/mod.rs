@@ -12,7 +12,7 @@ use self::probe::Probe;
 use super::error::FileProblem;
 use super::pool::Pool;
 use super::{Next, Opened, Reader, SourceError, SourceInfo};
-use crate::picture::{Format, Layout};
+use crate::picture::{Format, Layout, Picture};
 
 struct Video {
     path: PathBuf,
@@ -39,6 +39,14 @@ pub(super) fn open(path: &Path) -> Result<Opened, FileProblem> {
         info,
         Box::new(Video { path: path.to_owned(), probe, ffmpeg, position: 0, notice, pool: Pool::default() }),
     ))
+}
+
+/// Decodes an image that we cannot, if ffmpeg is there and has no complaint.
+pub fn first_frame(path: &Path) -> Option<Picture> {
+    let mut ffmpeg = decode(path, &Probe::of(path).ok()?).ok()?;
+    let mut picture = Picture::zeroed(header(&mut ffmpeg.output)?);
+    ffmpeg.output.read_exact(&mut picture.data).ok()?;
+    ffmpeg.finish().complaint.is_none().then_some(picture)
 }
 
 /// Frames arrive as PNM, whose headers give the size after ffmpeg has turned the picture upright.

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::child::Ffmpeg;
 use crate::picture::{Format, Layout};
+use crate::source::disk;
 use crate::source::error::FileProblem;
 
 /// ffmpeg would draw these as a scrolling terminal.
@@ -65,7 +66,18 @@ struct Library {
 
 impl Probe {
     pub fn of(path: &Path) -> Result<Self, FileProblem> {
-        let report = report(path)?;
+        let head = disk::head(path)?;
+        let brand = head.get(4..12).and_then(|bytes| bytes.strip_prefix(b"ftyp"));
+        // Phones store these in tiles, of which ffmpeg gives one or none.
+        if matches!(brand, Some(b"heic" | b"heix" | b"mif1")) {
+            return Err(FileProblem::UnsupportedImage("HEIC".into()));
+        }
+        let report = report(path).map_err(|problem| match problem {
+            FileProblem::Undecodable(cause) if brand.is_some() && cause.contains("moov atom") => {
+                FileProblem::NoIndex
+            }
+            other => other,
+        })?;
         let video = |stream: &&Stream| stream.codec_type == "video" && stream.disposition.attached_pic == 0;
         let Some(stream) = report.streams.iter().find(video) else {
             let audio = report.streams.iter().any(|stream| stream.codec_type == "audio");
@@ -79,12 +91,14 @@ impl Probe {
         }
         Layout::new(Format::Rgb, stream.width, stream.height)?;
         let container = report.format.format_name;
-        let still = container == "image2" || (container.ends_with("_pipe") && container != "jpeg_pipe");
+        let still = brand == Some(b"avif")
+            || container == "image2"
+            || (container.ends_with("_pipe") && container != "jpeg_pipe");
         Ok(Self {
             rate_fps: rate(&stream.avg_frame_rate).or(rate(&stream.r_frame_rate)).filter(|_| !still),
             frame_count: stream.nb_frames.parse().ok().filter(|&frames| frames > 0),
             still,
-            gray: stream.pix_fmt.starts_with("gray"),
+            gray: ["gray", "ya"].iter().any(|kind| stream.pix_fmt.starts_with(kind)),
             hdr: matches!(stream.color_transfer.as_str(), "smpte2084" | "arib-std-b67"),
             has_fps_mode: report
                 .library_versions
@@ -101,7 +115,6 @@ fn report(path: &Path) -> Result<Report, FileProblem> {
     let report = serde_json::from_reader(&mut ffprobe.output);
     let outcome = ffprobe.finish();
     match outcome.complaint.filter(|_| !outcome.succeeded) {
-        Some(complaint) if complaint.contains("moov atom not found") => Err(FileProblem::NoIndex),
         Some(complaint) => Err(FileProblem::Undecodable(complaint)),
         None => report.map_err(|error| undecodable(&format!("ffprobe's answer cannot be read: {error}"))),
     }
