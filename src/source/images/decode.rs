@@ -27,8 +27,8 @@ pub fn still(path: &Path, tone: &mut Tone) -> Result<(Picture, Vec<String>), Fil
     let mut reader = ImageReader::with_format(Cursor::new(&bytes), format);
     reader.limits(limits());
     let mut decoder = match reader.into_decoder() {
-        // Palettes, gray with alpha and packed 12-bit samples.
-        Err(error @ ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
+        // Palettes, and gray with alpha. Deeper kinds stay refused: ffmpeg 5 garbles packed 12-bit samples.
+        Err(error @ ImageError::Unsupported(_)) if is_shallow_tiff(&bytes) => {
             return Ok((video::first_frame(path).ok_or(error)?, Vec::new()));
         }
         decoder => decoder?,
@@ -61,6 +61,12 @@ pub fn check_size(decoder: &impl ImageDecoder) -> Result<(), FileProblem> {
     let (width, height) = decoder.dimensions();
     Layout::new(Format::Rgb, width, height)?;
     Ok(limits().reserve(decoder.total_bytes())?)
+}
+
+fn is_shallow_tiff(bytes: &[u8]) -> bool {
+    let tiff = tiff::decoder::Decoder::new(Cursor::new(bytes));
+    let depths = tiff.and_then(|mut tiff| tiff.find_tag_unsigned_vec::<u16>(tiff::tags::Tag::BitsPerSample));
+    matches!(depths, Ok(Some(bits)) if bits.iter().all(|&bits| bits <= 8))
 }
 
 fn has_more_pages(tiff: &[u8]) -> bool {
