@@ -51,21 +51,21 @@ INLINE ucharN classify(GradientRow above, GradientRow row, GradientRow below, sh
     return convert_ucharN(grade & (size > max(rival, (shortN)low)));
 }
 
-// A bit for each weak lane. A multiplication gathers the low bits of four bytes.
+// A bit for each weak lane: only WEAK has bit 0 without bit 1. A multiplication gathers four bytes' bits.
 INLINE uint weak_bits(ucharN grades) {
-    uchar flags[LANES];
-    to_array(grades == (uchar)WEAK ? grades : (ucharN)0, flags);
+    uchar lanes[LANES];
+    to_array(grades, lanes);
     uint bits = 0;
 #pragma unroll
     for (int i = 0; i < LANES; i += 4) {
-        uint four = flags[i] | flags[i + 1] << 8 | flags[i + 2] << 16 | flags[i + 3] << 24;
-        bits |= four * 0x01020408u >> 24 << i;
+        uint four = lanes[i] | lanes[i + 1] << 8 | lanes[i + 2] << 16 | (uint)lanes[i + 3] << 24;
+        bits |= (four & ~(four >> 1) & 0x01010101u) * 0x01020408u >> 24 << i;
     }
     return bits;
 }
 
 #define FOR_EACH_WEAK(lane, grades) \
-    for (int bits = weak_bits(grades), lane; lane = 31 - clz(bits & -bits), bits; bits &= bits - 1)
+    for (uint bits = weak_bits(grades), lane; lane = popcount(~bits & (bits - 1)), bits; bits &= bits - 1)
 
 INLINE void classify_strip(__global const uchar *src, __global uchar *dst, __global int *parents, int x, int top,
                            int width, int height, short low, short high, bool inside) {

@@ -3,7 +3,7 @@
 
 INLINE int16 luma_of(Pixels yuv) { return convert_int16(max(yuv.a, (uchar16)16) - (uchar16)16); }
 INLINE int16 centred(uchar16 chroma) { return convert_int16(chroma) - 128; }
-INLINE uchar16 from_fixed(int16 sum) { return convert_uchar16(min(max(sum >> 20, 0), 255)); }
+INLINE uchar16 from_fixed(int16 sum) { return convert_uchar16(min(max(sum >> 20, (int16)0), (int16)255)); }
 
 // BT.601 with 20 binary places.
 INLINE Pixels apply_yuv(Pixels yuv) {
@@ -40,6 +40,8 @@ INLINE Pixels apply_gray(Pixels rgb) {
     uchar16 level = convert_uchar16((sum + (1 << 14)) >> 15);
     return pixels_of(level, level, level);
 }
+
+INLINE Pixels apply_copy(Pixels pixels) { return pixels; }
 
 INLINE Pixels apply_rgb(Pixels gray) { return gray; }
 

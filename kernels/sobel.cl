@@ -22,7 +22,7 @@ INLINE ucharN response(__global const uchar *src, int x, int y, int width, int h
     floatN gx = convert_floatN(derivative(src, x, y, width, height, 1, 0, inside));
     floatN gy = convert_floatN(derivative(src, x, y, width, height, 0, 1, inside));
     // The root of a whole number is never within a device's error of a half, so all devices round alike.
-    return convert_ucharN(min(convert_intN(sqrt(gx * gx + gy * gy) + 0.5f), 255));
+    return convert_ucharN(min(convert_intN(sqrt(gx * gx + gy * gy) + 0.5f), (intN)255));
 #else
     shortN value = derivative(src, x, y, width, height, DX, DY, inside);
     return convert_ucharN(min(max(value, -value), (shortN)255));

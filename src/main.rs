@@ -1,5 +1,6 @@
 //! clscope shows where each frame's time goes in an OpenCL vision workload.
 
+mod bench;
 mod capture;
 mod cli;
 mod engine;

@@ -1,8 +1,10 @@
 //! The command line: a file per command.
 
+mod bench;
 mod cameras;
 mod devices;
 mod interrupt;
+mod ops;
 mod outputs;
 mod pipeline;
 mod report;
@@ -42,10 +44,14 @@ enum Command {
     Run(run::Args),
     /// Summarise or export a capture
     Report(report::Args),
+    /// Time each op and a chain against the limits of the device
+    Bench(bench::Args),
     /// List the OpenCL devices
     Devices(Listing),
     /// List the cameras and their formats
     Cameras(Listing),
+    /// List the ops and their parameters
+    Ops(Listing),
 }
 
 #[derive(clap::Args)]
@@ -61,7 +67,9 @@ pub fn main() -> ExitCode {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Report(args)) => report::run(args),
+        Some(Command::Bench(args)) => bench::run(args),
         Some(Command::Devices(listing)) => devices::run(listing.json),
+        Some(Command::Ops(listing)) => ops::run(listing.json),
         Some(Command::Cameras(listing)) => cameras::run(listing.json),
     };
     result.unwrap_or_else(|error| {

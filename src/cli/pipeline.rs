@@ -13,7 +13,7 @@ pub struct PipelineArgs {
     pub source: Option<OsString>,
     /// The chain, such as 'gray,gaussian:size=5,dilate:shape=ellipse:size=5'; `clscope ops` lists them
     #[arg(long, value_name = "OPS")]
-    ops: Option<String>,
+    pub ops: Option<String>,
     /// An index, part of a device's or platform's name, or `reference` for plain CPU code [default: the first GPU]
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,

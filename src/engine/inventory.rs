@@ -61,7 +61,7 @@ pub fn reference_device() -> Device {
     Device {
         name: REFERENCE.into(),
         kind: DeviceKind::Reference,
-        platform: "clscope's own CPU code, without OpenCL".into(),
+        platform: "clscope's own threaded and vectorised CPU code, without OpenCL".into(),
         driver: env!("CARGO_PKG_VERSION").into(),
         compute_units: std::thread::available_parallelism().ok().map(|count| count.get() as u32),
         shared_memory: Some(true),

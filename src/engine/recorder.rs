@@ -33,6 +33,9 @@ pub struct Recorder {
     pub frame: Cell<Option<u32>>,
     pub site: Cell<Option<SiteId>>,
     sites: RefCell<HashMap<String, SiteId>>,
+    /// Calls and device times are taken, and then dropped.
+    pub muted: Cell<bool>,
+    muted_commands: Cell<u64>,
 }
 
 impl Recorder {
@@ -40,8 +43,8 @@ impl Recorder {
         let pid = std::process::id();
         let thread = Thread { pid, tid: pid.into(), process_name: "clscope".into(), name: "engine".into() };
         let thread = encoder.lock().thread(&thread);
-        let (frame, site, sites) = Default::default();
-        Self { encoder, started: Instant::now(), base, thread, frame, site, sites }
+        let (frame, site, sites, muted, muted_commands) = Default::default();
+        Self { encoder, started: Instant::now(), base, thread, frame, site, sites, muted, muted_commands }
     }
 
     pub fn encoder(&self) -> MutexGuard<'_, Encoder> {
@@ -62,6 +65,11 @@ impl Recorder {
     }
 
     pub fn record(&self, call: &Call) -> Option<CommandId> {
+        if self.muted.get() {
+            // The engine orders commands by their ids, so these need some too, beyond any in the stream.
+            self.muted_commands.update(|count| count + 1);
+            return Some(CommandId((1 << 63) + self.muted_commands.get()));
+        }
         self.encoder().call(call)
     }
 

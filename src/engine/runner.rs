@@ -172,6 +172,7 @@ impl Runner {
             }
             Order::Step => self.steps += u32::from(self.job.playback.paused && !self.halted),
             Order::Batch(frames) => (self.steps, self.in_batch) = (frames, true),
+            Order::Mute(muted) => self.recorder.muted.set(muted),
             Order::WantPreview(request) => self.previews.wanted = Some(request),
             Order::Stop => self.stopping = true,
         }

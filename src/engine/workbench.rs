@@ -71,6 +71,7 @@ impl Workbench {
         stages.truncate(last_stage.map_or(usize::MAX, |last| last + 1));
         let described = stages.iter().map(|stage| StageInfo {
             label: stage.label.clone(),
+            input: stage.input,
             output: stage.output,
             inserted: stage.inserted,
         });

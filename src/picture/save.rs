@@ -7,6 +7,7 @@ use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 
 use super::{Format, KeyPoint, Thumbnail, View, key_points, thumbnail};
+use crate::files;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SaveError {
@@ -32,32 +33,17 @@ fn file_type(path: &Path) -> Result<FileType, SaveError> {
 /// Finds out before a run whether its result could be saved there.
 pub fn check_save_path(path: &Path) -> Result<(), SaveError> {
     file_type(path)?;
-    draft_beside(path).map(drop).map_err(|cause| SaveError::Write { path: path.to_owned(), cause })
+    files::check_writable(path).map_err(|cause| SaveError::Write { path: path.to_owned(), cause })
 }
 
 /// Writes the whole file or leaves the old one. In a PNG, key points are drawn over `backdrop`.
 pub fn save(view: View, backdrop: Option<View>, path: &Path) -> Result<(), SaveError> {
     let file_type = file_type(path)?;
-    let write = || {
-        let mut draft = draft_beside(path)?;
-        let mut out = io::BufWriter::new(draft.as_file_mut());
-        match file_type {
-            FileType::Png => write_png(view, backdrop, &mut out)?,
-            FileType::Npy => write_npy(view, &mut out)?,
-        }
-        out.into_inner()?;
-        draft.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|cause| SaveError::Write { path: path.to_owned(), cause })
-}
-
-/// A temporary file that can be renamed to `path`, with the permissions of any new file.
-fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    if path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    let folder = path.parent().unwrap_or(Path::new("."));
-    tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))
+    files::replace(path, |out| match file_type {
+        FileType::Png => write_png(view, backdrop, out),
+        FileType::Npy => write_npy(view, out),
+    })
+    .map_err(|cause| SaveError::Write { path: path.to_owned(), cause })
 }
 
 fn write_png(view: View, backdrop: Option<View>, out: impl Write) -> io::Result<()> {

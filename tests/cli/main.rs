@@ -1,7 +1,9 @@
 //! Tests through the real binary, on PoCL. They assert structure and results, never durations.
 
+mod bench;
 mod exports;
 mod faults;
+mod ops;
 mod sources;
 mod sources_images;
 mod sources_video;

@@ -44,6 +44,9 @@ impl Context {
         let site = self.recorder().site.take();
         let raw: Vec<_> = ended.into_iter().map(|event| event.raw_times(now)).collect();
         self.recorder().site.set(site);
+        if self.recorder().muted.get() {
+            return None;
+        }
         let mut encoder = self.recorder().encoder();
         let mut last = None;
         self.device.clock.borrow_mut().align(&raw, |times| {

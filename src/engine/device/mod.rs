@@ -2,6 +2,8 @@
 
 mod binary_cache;
 mod inlet;
+#[cfg(test)]
+mod kernel_checks;
 mod outlet;
 mod programs;
 mod rig;

@@ -60,6 +60,8 @@ pub enum Order {
     Step,
     /// This many more frames, while paused, and then an [`Event::BatchDone`].
     Batch(u32),
+    /// Between batches: go on asking the driver for times, but record no calls. This prices the recording.
+    Mute(bool),
     /// Asks for one [`Preview`] of the next frame to finish, or of the last one if none is coming.
     /// Nothing is copied unless it is asked for, so a window that is behind costs nothing.
     WantPreview(PreviewRequest),
@@ -96,6 +98,7 @@ pub struct PreviewHeader {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StageInfo {
     pub label: String,
+    pub input: Layout,
     pub output: Layout,
     /// A conversion that the user did not ask for.
     pub inserted: bool,

@@ -1,0 +1,278 @@
+//! Times ops and a chain against what the device can do at best.
+//!
+//! Everything runs through the ordinary engine, and every figure is read from its records.
+
+mod session;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+use crate::capture::Share;
+use crate::engine::worker::WorkerError;
+use crate::engine::{REFERENCE, Settings, Strategy};
+use crate::ops::Chain;
+use crate::picture::{Format, Layout, MAX_SIDE};
+use crate::record::{Device, DeviceKind, Nanos, StreamError};
+use crate::source::SourceSpec;
+use session::{Session, StageTimes, median};
+
+/// What is timed unless a chain is given. With YUV frames, their conversion comes first.
+pub const STANDARD_CHAIN: &str = "gray,gaussian:size=5,dilate:shape=ellipse:size=5,threshold:value=100";
+
+/// Each is timed as the last op of its chain, so that it gets the input that it is mostly used on.
+const STANDARD_OPS: [&str; 20] = [
+    "rgb,gray",
+    "gray,rgb",
+    "gray,threshold:value=100",
+    "gray,equalize",
+    "rgb,resize:width=640:height=480:filter=nearest",
+    "rgb,resize:width=640:height=480:filter=linear",
+    "gray,gaussian:size=5",
+    "gray,box:size=5",
+    "gray,median:size=3",
+    "gray,median:size=5",
+    "gray,bilateral:size=5",
+    "gray,dilate:shape=ellipse:size=5",
+    "gray,erode:size=3",
+    "gray,open:size=3",
+    "gray,close:size=3",
+    "gray,sobel:dx=1",
+    "gray,sobel",
+    "gray,canny:low=50:high=150",
+    "gray,fast:threshold=20",
+    "edge-weights",
+];
+
+/// How many frames are preloaded unless that is given: more than a CPU's cache holds at 1080p.
+const PRELOADED_FRAMES: u32 = 8;
+const ROUNDS: usize = 5;
+/// The cost of recording is a small difference between large times, so it takes more rounds.
+const RECORDING_ROUNDS: usize = 16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BenchError {
+    #[error(transparent)]
+    Worker(#[from] WorkerError),
+    #[error("the worker's records are damaged, probably by a kernel: {0}")]
+    Stream(#[from] StreamError),
+    #[error("the device has finished nothing for {} s: try smaller frames or another device", .0.as_secs())]
+    Silent(Duration),
+    #[error("the worker ended before the benchmark did")]
+    Ended,
+}
+
+/// A time that may be unknown. JSON has it in microseconds.
+#[derive(Clone, Copy, Default)]
+pub struct Time(pub Option<Nanos>);
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.map(|nanos| nanos as f64 / 1e3).serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub format: u32,
+    pub device: Device,
+    pub reference: Device,
+    pub input: String,
+    pub limits: Limits,
+    pub ops: Vec<OpTimes>,
+    pub chain: ChainTimes,
+}
+
+#[derive(Default, Serialize)]
+pub struct Limits {
+    /// From pinned memory.
+    pub upload_us: Time,
+    pub upload_bytes: u64,
+    pub download_us: Time,
+    pub download_bytes: u64,
+    /// With its wait.
+    pub empty_launch_us: Time,
+}
+
+#[derive(Serialize)]
+pub struct OpTimes {
+    pub op: String,
+    pub input: Format,
+    /// Read and written, each counted once.
+    pub bytes: usize,
+    pub wall_us: Time,
+    pub device_us: Time,
+    /// The device time of a copy kernel that moves as many bytes.
+    pub copy_us: Time,
+    pub reference_us: Time,
+}
+
+/// Times per frame.
+#[derive(Default, Serialize)]
+pub struct ChainTimes {
+    pub stages: Vec<String>,
+    pub preloaded_us: Time,
+    pub from_source_us: Time,
+    pub unfused_us: Time,
+    pub reference_us: Time,
+    /// How much longer a frame takes when it is recorded than when it only times itself.
+    pub recording_percent: Option<f64>,
+}
+
+pub struct Bench<'a> {
+    session: Session,
+    settings: Settings,
+    /// Told what is measured next.
+    progress: &'a dyn Fn(&str),
+}
+
+impl Bench<'_> {
+    /// Times the chain of `settings`, and either each of its ops or `all_ops`. A batch lasts about `batch_time`.
+    pub fn run(
+        mut settings: Settings,
+        all_ops: bool,
+        batch_time: Duration,
+        progress: &dyn Fn(&str),
+    ) -> Result<Report, BenchError> {
+        settings.preload.get_or_insert(PRELOADED_FRAMES);
+        let mut bench = Bench { session: Session::start(&settings, batch_time)?, settings, progress };
+        let mut chain = bench.chain()?;
+        let capture = bench.session.capture();
+        let device = capture.main_device().cloned().unwrap_or_default();
+        let input = capture.marks.last().map(|mark| mark.input.clone()).unwrap_or_default();
+        let has_device = device.kind != DeviceKind::Reference;
+        let limits = if has_device { bench.limits()? } else { Limits::default() };
+
+        let chains = bench.chains_of_ops(all_ops);
+        let mut on_device = Vec::new();
+        for chain in chains.iter().filter(|_| has_device) {
+            on_device.push(bench.last_stage(Settings { ops: chain.clone(), ..bench.settings.clone() })?);
+        }
+        let reference = Settings { device: Some(REFERENCE.into()), ..bench.settings.clone() };
+        chain.reference_us = bench.frame_time("the chain as CPU reference", reference.clone())?;
+        let mut ops = Vec::new();
+        for (index, chain) in chains.into_iter().enumerate() {
+            let reference_us = Time(bench.last_stage(Settings { ops: chain, ..reference.clone() })?.wall);
+            let (Some(stage), times) = (bench.session.stages.last(), on_device.get(index)) else { continue };
+            let written = if stage.output.format == Format::Points { 0 } else { stage.output.bytes() };
+            ops.push(OpTimes {
+                op: stage.label.clone(),
+                input: stage.input.format,
+                bytes: stage.input.bytes() + written,
+                wall_us: Time(times.and_then(|times| times.wall)),
+                device_us: Time(times.and_then(|times| times.device)),
+                copy_us: Time(None),
+                reference_us,
+            });
+        }
+        // An op that had nothing to do, such as gray on gray, left the one before it to be timed again.
+        ops.dedup_by(|a, b| a.op == b.op && a.input == b.input);
+        let reference = bench.session.capture().main_device().cloned().unwrap_or_default();
+        if has_device {
+            bench.add_copies(&mut ops)?;
+        }
+        Ok(Report { format: 1, device, reference, input, limits, ops, chain })
+    }
+
+    /// Chains whose last ops are the ones to time. The empty one stands for the conversion of YUV frames.
+    fn chains_of_ops(&self, all_ops: bool) -> Vec<Chain> {
+        let given = &self.settings.ops.0;
+        if all_ops {
+            [""].iter().chain(&STANDARD_OPS).map(|text| text.parse().expect("the list is valid")).collect()
+        } else {
+            (0..=given.len()).map(|count| Chain(given[..count].to_vec())).collect()
+        }
+    }
+
+    fn chain(&mut self) -> Result<ChainTimes, BenchError> {
+        let settings = self.settings.clone();
+        let preloaded_us = self.frame_time("the chain", settings.clone())?;
+        let stages = self.session.stages.iter().map(|stage| stage.label.clone()).collect();
+        let recording_percent = self.recording_percent()?;
+        let from_source_us =
+            self.frame_time("the chain from its source", Settings { preload: None, ..settings.clone() })?;
+        let unfused = Settings { strategy: changed(settings.strategy, &["fuse=off"]), ..settings };
+        let unfused_us = self.frame_time("the chain with fuse=off", unfused)?;
+        Ok(ChainTimes {
+            stages,
+            preloaded_us,
+            from_source_us,
+            unfused_us,
+            recording_percent,
+            ..ChainTimes::default()
+        })
+    }
+
+    fn frame_time(&mut self, name: &str, settings: Settings) -> Result<Time, BenchError> {
+        (self.progress)(name);
+        self.session.configure(settings)?;
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| self.session.frame_time()).collect::<Result<_, _>>()?;
+        Ok(Time(median(rounds.into_iter().flatten())))
+    }
+
+    /// Compares neighbouring batches, which take turns at going first, so that drift cancels.
+    fn recording_percent(&mut self) -> Result<Option<f64>, BenchError> {
+        (self.progress)("the cost of recording");
+        let mut parts_per_million = Vec::new();
+        for round in 0..RECORDING_ROUNDS {
+            let mut times = [None; 2];
+            for muted in [round % 2 == 0, round % 2 == 1] {
+                self.session.mute(muted);
+                times[usize::from(muted)] = self.session.frame_time()?;
+            }
+            if let [Some(recorded), Some(muted @ 1..)] = times {
+                parts_per_million.push((recorded - muted) * 1_000_000 / muted);
+            }
+        }
+        self.session.mute(false);
+        Ok(median(parts_per_million).map(|parts| parts as f64 / 1e4))
+    }
+
+    fn limits(&mut self) -> Result<Limits, BenchError> {
+        let mut settings = self.settings.clone();
+        settings.ops.0.extend("null".parse::<Chain>().expect("null is an op").0);
+        let empty_launch_us = Time(self.last_stage(settings)?.wall);
+        let frames = self.session.batch()?;
+        let busy = |share| Time(median(frames.iter().filter_map(|frame| frame.busy(share))));
+        let counts = frames.last().map(|frame| frame.counts).unwrap_or_default();
+        Ok(Limits {
+            upload_us: busy(Share::Upload),
+            upload_bytes: counts.upload_bytes,
+            download_us: busy(Share::Download),
+            download_bytes: counts.download_bytes,
+            empty_launch_us,
+        })
+    }
+
+    /// Times the chain's last op alone, on data that is on the device already.
+    fn last_stage(&mut self, mut settings: Settings) -> Result<StageTimes, BenchError> {
+        (self.progress)(&settings.ops.0.last().map(ToString::to_string).unwrap_or_default());
+        let alone = Strategy { local: settings.strategy.local, ..Strategy::TUNED };
+        settings.strategy = changed(alone, &["sync=per-op", "transfer=pinned", "fuse=off"]);
+        self.session.configure(settings)?;
+        self.session.last_stage()
+    }
+
+    fn add_copies(&mut self, ops: &mut [OpTimes]) -> Result<(), BenchError> {
+        let mut known = HashMap::new();
+        for op in ops {
+            // A square gray picture, half as large as what the op reads and writes.
+            let side = (op.bytes / 2).isqrt().max(1) as u32;
+            if side <= MAX_SIDE && !known.contains_key(&side) {
+                let source = SourceSpec::Scene(Layout { format: Format::Gray, width: side, height: side });
+                // The first copy puts the data where an op would have left it.
+                let ops = "copy,copy".parse().expect("copy is an op");
+                let settings = Settings { source, ops, preload: Some(1), ..self.settings.clone() };
+                known.insert(side, self.last_stage(settings)?.device);
+            }
+            op.copy_us = Time(known.get(&side).copied().flatten());
+        }
+        Ok(())
+    }
+}
+
+fn changed(mut strategy: Strategy, switches: &[&str]) -> Strategy {
+    switches.iter().for_each(|switch| strategy.assign(switch).expect("the switches are valid"));
+    strategy
+}

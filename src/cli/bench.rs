@@ -1,0 +1,128 @@
+//! `clscope bench`
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+
+use super::outputs::is_stdio;
+use super::pipeline::PipelineArgs;
+use super::table::{row, table};
+use super::{print, print_json, warn};
+use crate::bench::{Bench, Report, STANDARD_CHAIN, Time};
+use crate::export::ExportError;
+use crate::record::DeviceKind;
+use crate::{files, units};
+
+const DEFAULT_SOURCE: &str = "scene:1920x1080:yuyv";
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Without --ops, every op is timed, and then a standard chain. The default source is 1080p YUYV."
+)]
+pub struct Args {
+    /// How long each batch of frames lasts. Longer is steadier
+    #[arg(long, value_name = "MS", default_value_t = 150, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    batch_ms: u64,
+    /// Write the figures as JSON (- is standard output)
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut settings = args.pipeline.settings()?;
+    let defaults = crate::engine::Settings::default();
+    let all_ops = args.pipeline.ops.is_none() && settings.ops == defaults.ops;
+    if all_ops {
+        settings.ops = STANDARD_CHAIN.parse()?;
+    }
+    if args.pipeline.source.is_none() && settings.source == defaults.source {
+        settings.source = DEFAULT_SOURCE.parse()?;
+    }
+    let file = args.json.as_deref().filter(|path| !is_stdio(path));
+    let unwritable = |cause| ExportError { path: args.json.clone().unwrap_or_default(), cause };
+    file.map(files::check_writable).transpose().map_err(unwritable)?;
+
+    let bar = ProgressBar::new_spinner();
+    let progress = |name: &str| bar.set_message(format!("timing {name}"));
+    let report = Bench::run(settings, all_ops, Duration::from_millis(args.batch_ms), &progress);
+    bar.finish_and_clear();
+    let report = report?;
+
+    if args.json.is_some() && file.is_none() {
+        warn(describe(&report).trim_end());
+        print_json(&report)?;
+    } else {
+        print(&describe(&report))?;
+    }
+    if let Some(path) = file {
+        let json = serde_json::to_string_pretty(&report)?;
+        files::replace(path, |out| writeln!(out, "{json}")).map_err(unwritable)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn shown(time: Time) -> String {
+    time.0.map_or("-".into(), units::duration)
+}
+
+fn times_of(time: Time, limit: Time) -> String {
+    match (time.0, limit.0) {
+        (Some(time), Some(limit @ 1..)) => format!("{:.1}", time as f64 / limit as f64),
+        _ => "-".into(),
+    }
+}
+
+fn describe(report: &Report) -> String {
+    let Report { device, reference, input, limits, ops, chain, .. } = report;
+    let mut text = format!("{} ({}), {input}. Medians; - is not measured.\n", device.name, device.platform);
+    if device.kind != DeviceKind::Reference {
+        let transfer = |name: &str, bytes: u64, time: Time| {
+            let rate =
+                time.0.filter(|&time| time > 0).map(|time| format!("{:.1} GB/s", bytes as f64 / time as f64));
+            row([
+                &format!("{name} of {}, pinned", units::bytes(bytes)),
+                &shown(time),
+                &rate.unwrap_or_default(),
+            ])
+        };
+        let rows = [
+            transfer("upload", limits.upload_bytes, limits.upload_us),
+            transfer("download", limits.download_bytes, limits.download_us),
+            row([&"empty launch and wait", &shown(limits.empty_launch_us)]),
+        ];
+        text += &format!("\nLimits\n{}", table("lrr", &rows));
+    }
+
+    let header = row([&"op", &"input", &"with wait", &"device", &"copy", &"x copy", &"reference"]);
+    let rows = ops.iter().map(|op| {
+        let [wall, on_device, copy, reference] =
+            [op.wall_us, op.device_us, op.copy_us, op.reference_us].map(shown);
+        row([&op.op, &op.input, &wall, &on_device, &copy, &times_of(op.device_us, op.copy_us), &reference])
+    });
+    let rows: Vec<_> = std::iter::once(header).chain(rows).collect();
+    text += &format!("\nOps, on data that is on the device\n{}", table("llrrrrr", &rows));
+
+    // Where memory is shared, frames are not uploaded, so the upload limits nothing.
+    let against_upload = match (device.shared_memory, limits.upload_us.0) {
+        (Some(false), Some(_)) => format!("{} x the upload", times_of(chain.preloaded_us, limits.upload_us)),
+        _ => String::new(),
+    };
+    let recording = chain.recording_percent.map_or("-".into(), |percent| format!("{percent:+.1}%"));
+    let rows = [
+        row([&"frames preloaded", &shown(chain.preloaded_us), &against_upload]),
+        row([&"frames taken from the source", &shown(chain.from_source_us)]),
+        row([&"preloaded, with fuse=off", &shown(chain.unfused_us)]),
+        row([&"preloaded, as reference", &shown(chain.reference_us)]),
+        row([&"cost of recording", &recording]),
+    ];
+    text += &format!("\nPer frame: {}\n{}", chain.stages.join(", "), table("lrl", &rows));
+    text + &format!(
+        "\ncopy is a kernel that only moves as many bytes as the op reads and writes.\nreference is {}.\n",
+        reference.platform
+    )
+}
