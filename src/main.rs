@@ -10,6 +10,7 @@ mod ops;
 mod picture;
 mod record;
 mod source;
+mod tracer;
 mod units;
 
 fn main() -> std::process::ExitCode {

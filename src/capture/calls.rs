@@ -1,7 +1,9 @@
 //! Host calls, kept compactly and in order for each thread.
 
 use super::tail::Tail;
-use crate::record::{Api, ApiClass, Call, CommandId, Effect, ObjectId, SiteId, Span, Thread, ThreadId};
+use crate::record::{
+    Api, ApiClass, Call, CommandId, Effect, Invocation, ObjectId, SiteId, Span, Thread, ThreadId,
+};
 
 /// Where a call is stored: its thread and its position there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,6 +102,7 @@ pub struct ThreadLane {
     pub info: Thread,
     /// In order, and without overlap.
     pub(super) calls: Tail<CallEntry>,
+    pub(super) invocations: Tail<Invocation>,
 }
 
 impl ThreadLane {
@@ -109,6 +112,13 @@ impl ThreadLane {
         let first = calls.partition_point(|call| call.span.end <= span.start && call.span.start < span.start);
         let count = calls[first..].partition_point(|call| call.span.start < span.end);
         (self.calls.start() + first as u64, &calls[first..first + count])
+    }
+
+    /// The library calls that overlap `span`, in order. Each one's OpenCL calls are `calls_in` its own span.
+    pub fn invocations_in(&self, span: Span) -> &[Invocation] {
+        let all = self.invocations.kept();
+        let rest = &all[all.partition_point(|invocation| invocation.span.end <= span.start)..];
+        &rest[..rest.partition_point(|invocation| invocation.span.start < span.end)]
     }
 
     pub fn calls_in(&self, span: Span) -> impl Iterator<Item = (CallRef, &CallEntry)> {

@@ -33,8 +33,19 @@ pub struct Frames {
 
 impl Frames {
     pub fn push_cut(&mut self, cut: Cut) {
-        let start = self.cuts.kept().last().map_or(0, |(span, _)| span.end);
+        let start = self.end();
         self.cuts.push((Span::new(start, cut.end.max(start)), cut.thread));
+    }
+
+    /// Where the last frame ends.
+    pub fn end(&self) -> Nanos {
+        self.cuts.kept().last().map_or(0, |(span, _)| span.end)
+    }
+
+    /// Forgets a trace's frames from number `first` on, so that they can be cut anew.
+    pub fn drop_from(&mut self, first: u32) {
+        self.cuts.truncate(first.into());
+        self.accounted.truncate(first.into());
     }
 
     /// Notes that something happened during `span`, on behalf of the frame `tag`.
@@ -100,13 +111,6 @@ impl Capture {
         (index < cuts.end()).then_some(index as u32)
     }
 
-    /// Replaces a trace's frames from number `first` on.
-    pub fn recut(&mut self, first: u32, cuts: impl IntoIterator<Item = Cut>) {
-        self.frames.cuts.truncate(first.into());
-        self.frames.accounted.truncate(first.into());
-        cuts.into_iter().for_each(|cut| self.frames.push_cut(cut));
-    }
-
     /// When the oldest command whose times have yet to arrive was queued.
     pub(super) fn unresolved_since(&self) -> Nanos {
         let oldest = self.commands.entries.get(self.commands.first_unresolved);
@@ -115,6 +119,7 @@ impl Capture {
 
     /// Brings the frames up to date with the records. The cost follows what has changed.
     pub fn refresh(&mut self) {
+        self.find_frames();
         let stale_from = self.frames.stale_from.take().unwrap_or(Nanos::MAX);
         let Frames { cuts, tagged, accounted, .. } = &self.frames;
         let ending_by =

@@ -37,6 +37,11 @@ impl<T> IntervalIndex<T> {
         &rest[..rest.partition_point(|interval| interval.span.start < span.end)]
     }
 
+    /// The latest end.
+    pub fn reach(&self) -> Option<Nanos> {
+        self.0.last().map(|interval| interval.reach)
+    }
+
     pub fn drop_before(&mut self, time: Nanos) {
         self.0.drain(..self.0.partition_point(|interval| interval.reach <= time));
     }

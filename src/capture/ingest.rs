@@ -1,9 +1,13 @@
 //! Takes records into the store.
 
 use super::commands::Placement;
+use super::sites::tally_invocation;
 use super::tail::Tail;
 use super::{BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane};
-use crate::record::{ApiClass, Call, Command, CommandId, Missing, Object, ObjectId, Record, ThreadId, Times};
+use crate::record::{
+    ApiClass, Call, Command, CommandId, Invocation, Missing, Object, ObjectId, Producer, Record, ThreadId,
+    Times,
+};
 
 impl Capture {
     /// The record must come from a [`Decoder`](crate::record::Decoder), which checks its ids.
@@ -11,6 +15,7 @@ impl Capture {
         match record {
             Record::Call(call) => self.add_call(call),
             Record::Times(times) => self.add_times(times),
+            Record::Invocation(invocation) => self.add_invocation(invocation),
             Record::Begin(begin) => {
                 // A restarted worker never reports on what the last one left open.
                 self.give_up_on_open_commands();
@@ -23,7 +28,12 @@ impl Capture {
             Record::Text(text) => self.texts.push(text),
             Record::Thread(info) => {
                 let id = ThreadId(self.threads.len() as u32);
-                self.threads.push(ThreadLane { id, info, calls: Tail::default() });
+                self.threads.push(ThreadLane {
+                    id,
+                    info,
+                    calls: Tail::default(),
+                    invocations: Tail::default(),
+                });
             }
             Record::Device(device) => self.devices.push(*device),
             Record::Site(site) => {
@@ -128,10 +138,23 @@ impl Capture {
         let mut totals = self.totals;
         self.count(&entry, &mut totals);
         self.totals = totals;
-        if let Some(site) = call.site {
-            self.site_totals[site.index()].add_call(&entry);
+        let mut sites = std::mem::take(&mut self.site_totals);
+        self.tally_call(&mut sites, &entry);
+        self.site_totals = sites;
+        if self.begin.producer == Producer::Tracer {
+            self.note_landmark(call.thread, &entry);
         }
         self.frames.touch(call.span, call.frame);
+    }
+
+    fn add_invocation(&mut self, mut invocation: Invocation) {
+        let earlier = &mut self.threads[invocation.thread.index()].invocations;
+        let span = &mut invocation.span;
+        span.start = span.start.max(earlier.kept().last().map_or(0, |last| last.span.end));
+        span.end = span.end.max(span.start);
+        self.now = self.now.max(span.end);
+        earlier.push(invocation);
+        tally_invocation(&mut self.site_totals, &invocation);
     }
 
     fn add_command(&mut self, call: &Call, command: &Command, at: CallRef) -> CommandId {
@@ -162,9 +185,6 @@ impl Capture {
         let Some(command) = self.commands.resolve(times.command, times.stamps) else { return };
         let Some(call) = self.call(command.call).copied() else { return };
         self.frames.touch(call.span, call.frame_tag());
-        if let Some(site) = call.site() {
-            self.site_totals[site.index()].add_command(&command);
-        }
         match times.stamps {
             Ok(stamps) => {
                 self.now = self.now.max(stamps.run.end);
@@ -176,5 +196,8 @@ impl Capture {
             }
             Err(_) => {}
         }
+        let mut sites = std::mem::take(&mut self.site_totals);
+        self.tally_command(&mut sites, &call, &command);
+        self.site_totals = sites;
     }
 }

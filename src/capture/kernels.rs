@@ -1,4 +1,4 @@
-//! Device time by kernel and by call site.
+//! Device time by kernel.
 
 use std::collections::BTreeMap;
 
@@ -47,36 +47,5 @@ impl Capture {
             .collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.times.map(|times| times.total)));
         rows
-    }
-}
-
-/// What one site's calls have cost over the whole recording.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SiteTotals {
-    device: Nanos,
-    untimed_commands: u64,
-    pub blocked: Nanos,
-}
-
-impl SiteTotals {
-    /// None if any of its commands has no device times.
-    pub fn device(&self) -> Option<Nanos> {
-        (self.untimed_commands == 0).then_some(self.device)
-    }
-
-    pub(super) fn add_call(&mut self, call: &CallEntry) {
-        if call.is_sync() {
-            self.blocked = self.blocked.saturating_add(call.span.duration());
-        } else if call.api == Api::Reference {
-            self.device = self.device.saturating_add(call.span.duration());
-        }
-    }
-
-    pub(super) fn add_command(&mut self, command: &CommandEntry) {
-        match (command.share(), command.run()) {
-            (None, _) => {}
-            (Some(_), Some(run)) => self.device = self.device.saturating_add(run.duration()),
-            (Some(_), None) => self.untimed_commands += 1,
-        }
     }
 }

@@ -9,6 +9,7 @@ mod commands;
 mod first_launch;
 mod frame;
 mod frames;
+mod framing;
 mod index;
 mod ingest;
 mod kernels;
@@ -16,6 +17,7 @@ mod load;
 mod objects;
 mod recording;
 mod shares;
+mod sites;
 mod stats;
 mod tail;
 #[cfg(test)]
@@ -35,11 +37,13 @@ pub use calls::{CallEntry, CallRef, ThreadLane};
 pub use commands::{CommandEntry, Commands, QueueLane};
 pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
 pub use frames::Cut;
-pub use kernels::{KernelRow, SiteTotals};
+pub use framing::FrameOn;
+pub use kernels::KernelRow;
 pub use load::{LoadError, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
 pub use recording::Recording;
 pub use shares::Share;
+pub use sites::SiteTotals;
 pub use stats::Stats;
 
 use crate::record::{
@@ -75,6 +79,7 @@ pub struct Capture {
     /// The fingerprints of what transfer calls sent or fetched.
     contents: rustc_hash::FxHashMap<CallRef, u32>,
     frames: frames::Frames,
+    framing: framing::Framing,
     /// Builds on any thread, and compilation inferred at first launches.
     compiles: IntervalIndex<()>,
     waits: waits::Waits,

@@ -26,6 +26,11 @@ impl<T> Tail<T> {
         &self.items
     }
 
+    /// The items from `position` on that are kept.
+    pub fn since(&self, position: u64) -> &[T] {
+        self.items.get(position.saturating_sub(self.dropped) as usize..).unwrap_or_default()
+    }
+
     pub fn kept_mut(&mut self) -> &mut [T] {
         &mut self.items
     }

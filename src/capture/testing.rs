@@ -18,7 +18,16 @@ pub struct Script {
 impl Script {
     /// An engine's stream with one thread, one GPU and one in-order queue.
     pub fn new() -> Self {
-        let mut encoder = Encoder::new(&Begin::default());
+        Self::of(Producer::Engine)
+    }
+
+    /// The same as a trace, whose frames are found.
+    pub fn trace() -> Self {
+        Self { frame: None, ..Self::of(Producer::Tracer) }
+    }
+
+    fn of(producer: Producer) -> Self {
+        let mut encoder = Encoder::new(&Begin { producer, ..Begin::default() });
         let thread = encoder.thread(&Thread::default());
         let device =
             encoder.device(&Device { name: "Test GPU".into(), kind: DeviceKind::Gpu, ..Device::default() });

@@ -6,7 +6,8 @@ use crate::record::{CommandId, Nanos};
 impl Capture {
     /// The memory taken by calls, commands and objects.
     pub fn detail_bytes(&self) -> usize {
-        self.threads.iter().map(|lane| lane.calls.bytes()).sum::<usize>()
+        self.threads.iter().map(|lane| lane.calls.bytes() + lane.invocations.bytes()).sum::<usize>()
+            + self.framing.landmarks.list.bytes()
             + self.commands.bytes()
             + self.objects.bytes()
             + self.compiles.bytes()
@@ -20,11 +21,15 @@ impl Capture {
             return;
         }
         let fullest = self.threads.iter().map(|lane| lane.calls.kept()).max_by_key(|calls| calls.len());
-        let Some(middle) = fullest.and_then(|calls| calls.get(calls.len() / 2)) else { return };
+        let by_calls = fullest.and_then(|calls| Some((calls.len(), calls.get(calls.len() / 2)?.span.start)));
+        let by_invocations = self.threads.iter().map(|lane| lane.invocations.kept());
+        let by_invocations =
+            by_invocations.filter_map(|all| Some((all.len(), all.get(all.len() / 2)?.span.start)));
+        let Some((_, middle)) = by_invocations.chain(by_calls).max() else { return };
         // Cut between frames, so that each is either whole or gone. A frame that fills the budget is cut too.
-        let ended = self.frames().partition_point(|frame| frame.span.end <= middle.span.start);
+        let ended = self.frames().partition_point(|frame| frame.span.end <= middle);
         let boundary = self.frames()[..ended].last().map(|frame| frame.span.end);
-        self.drop_detail_before(boundary.filter(|&end| end > self.detail_from).unwrap_or(middle.span.start));
+        self.drop_detail_before(boundary.filter(|&end| end > self.detail_from).unwrap_or(middle));
     }
 
     /// If there are more than `most` frames, drops the older half of them.
@@ -42,7 +47,10 @@ impl Capture {
         for lane in &mut self.threads {
             let old = lane.calls.kept().partition_point(|call| call.span.end <= time);
             lane.calls.drop_before(lane.calls.start() + old as u64);
+            let old = lane.invocations.kept().partition_point(|invocation| invocation.span.end <= time);
+            lane.invocations.drop_before(lane.invocations.start() + old as u64);
         }
+        self.framing.landmarks.drop_before(time);
         self.objects.drop_before(time);
         self.compiles.drop_before(time);
         self.waits.drop_before(time, first_kept);

@@ -43,6 +43,17 @@ impl Call {
     }
 }
 
+/// One call of a library function, such as `cv2.resize`, whether or not it made OpenCL calls.
+///
+/// A thread's invocations come in order and do not overlap. From Python they are timed. In native programs
+/// they are inferred from the stack, and reach from their first OpenCL call to their last.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Invocation {
+    pub thread: ThreadId,
+    pub site: SiteId,
+    pub span: Span,
+}
+
 /// What a call does to the life of its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {

@@ -4,9 +4,9 @@ use serde::de::DeserializeOwned;
 
 use super::wire::{self, Context, Fields, MAX_TIME, has, tag};
 use super::{
-    Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, IdCounts, Mark,
-    MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin, Record, Shape, SiteId, Span,
-    Stamps, TextId, ThreadId, Times,
+    Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, IdCounts,
+    Invocation, Mark, MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin, Record, Shape,
+    SiteId, Span, Stamps, TextId, ThreadId, Times,
 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -81,7 +81,7 @@ impl Decoder {
                 }
                 hashed = end;
                 self.sound_bytes = self.position + end as u64;
-            } else if tag < tag::CHECKSUM {
+            } else if tag <= tag::LAST {
                 sink(self.context.record(tag, payload).ok_or(damaged)?);
             }
             // Higher tags are additions to this format version that a reader can do without.
@@ -116,6 +116,15 @@ impl Context {
         let record = match tag {
             tag::CALL => Record::Call(self.call(fields)?),
             tag::TIMES => Record::Times(self.times(fields)?),
+            tag::INVOCATION => {
+                let (thread, site) = (ThreadId(fields.below(ids.threads)?), SiteId(fields.below(ids.sites)?));
+                let start = fields.time_after(self.call_end)?;
+                Record::Invocation(Invocation {
+                    thread,
+                    site,
+                    span: Span::new(start, fields.time_after(start)?),
+                })
+            }
             tag::BEGIN => {
                 *self = Self { ids, ..Self::default() };
                 Record::Begin(json(payload)?)

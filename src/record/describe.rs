@@ -96,7 +96,10 @@ pub struct Device {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Site {
+    /// The op, the library function (`cv2.resize`), or else the OpenCL function that the program called.
     pub function: String,
+    /// The program's own function that made the call.
+    pub caller: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
 }
@@ -105,8 +108,10 @@ impl std::fmt::Display for Site {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (&self.file, self.line) {
             (Some(file), Some(line)) => write!(f, "{} ({file}:{line})", self.function),
-            (Some(file), None) => write!(f, "{} ({file})", self.function),
-            (None, _) => f.write_str(&self.function),
+            (file, _) => match self.caller.as_ref().or(file.as_ref()) {
+                Some(place) => write!(f, "{} ({place})", self.function),
+                None => f.write_str(&self.function),
+            },
         }
     }
 }
@@ -154,4 +159,8 @@ pub struct End {
     pub at: Nanos,
     /// The traced program's exit status.
     pub exit_status: Option<i32>,
+    /// The time that the tracer's own code took in the traced program's threads.
+    pub tracer_cost: Option<Nanos>,
+    /// The part of that which went to finding call sites.
+    pub sites_cost: Option<Nanos>,
 }

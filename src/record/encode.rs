@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::wire::{self, Context, has, put_optional, put_signed, put_unsigned, tag};
 use super::{
-    Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, IdCounts, Mark, Nanos, Note,
-    Object, ObjectId, Site, SiteId, TextId, Thread, ThreadId, Times,
+    Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, IdCounts, Invocation, Mark, Nanos,
+    Note, Object, ObjectId, Site, SiteId, TextId, Thread, ThreadId, Times,
 };
 
 /// Texts are remembered by hash, and forgotten past this many so that a long run's memory stays flat.
@@ -157,6 +157,15 @@ impl Encoder {
         if let Ok(stamps) = times.stamps {
             self.context.queued = stamps.queued;
         }
+    }
+
+    pub fn invocation(&mut self, invocation: Invocation) {
+        self.record(tag::INVOCATION, |out, context| {
+            put_unsigned(out, invocation.thread.0.into());
+            put_unsigned(out, invocation.site.0.into());
+            put_signed(out, invocation.span.start - context.call_end);
+            put_signed(out, invocation.span.duration());
+        });
     }
 
     pub fn frame_end(&mut self, thread: ThreadId, at: Nanos) {

@@ -24,7 +24,7 @@ mod wire;
 use std::sync::Arc;
 
 pub use api::{Api, ApiClass};
-pub use call::{Call, Command, CommandKind, Effect, MemoryUse, Missing, Shape, Stamps, Times};
+pub use call::{Call, Command, CommandKind, Effect, Invocation, MemoryUse, Missing, Shape, Stamps, Times};
 pub use clock::{DeviceClock, RawTimes};
 pub use decode::{Decoder, StreamError};
 pub use describe::{Begin, Device, DeviceKind, End, Level, Mark, Note, Producer, Site, Thread};
@@ -50,6 +50,8 @@ pub enum Record {
     Build(Build),
     Call(Call),
     Times(Times),
+    /// Comes after the calls that it made.
+    Invocation(Invocation),
     /// The engine's host has a frame's result. Traced programs have no such record; their frames are found.
     FrameEnd {
         thread: ThreadId,

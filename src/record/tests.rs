@@ -82,6 +82,9 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
         encoder.times(times);
         expected.push(Record::Times(times));
     }
+    let invocation = Invocation { thread, site, span: run };
+    encoder.invocation(invocation);
+    expected.push(Record::Invocation(invocation));
     encoder.frame_end(thread, 10_000);
     encoder.mark(&Mark::default());
     encoder.note(&Note::default());

@@ -25,6 +25,8 @@ pub mod tag {
     pub const LOST: u8 = 13;
     pub const END: u8 = 14;
     pub const CHECKSUM: u8 = 15;
+    pub const INVOCATION: u8 = 16;
+    pub const LAST: u8 = INVOCATION;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.

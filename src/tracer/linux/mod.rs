@@ -35,7 +35,11 @@ fn follow(
             events.send(Event::Output(line))?;
         }
         if let Some(status) = status {
-            encoder.end(&End { at: started.elapsed().as_nanos() as i64, exit_status: Some(status) });
+            encoder.end(&End {
+                at: started.elapsed().as_nanos() as i64,
+                exit_status: Some(status),
+                ..End::default()
+            });
             events.send(Event::Stream(encoder.take()))?;
             return events.send(Event::Exited(status));
         }

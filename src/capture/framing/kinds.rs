@@ -1,0 +1,53 @@
+//! Groups a trace's frames by the kernels that they launch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::capture::{Capture, Frame};
+use crate::record::{Producer, TextId};
+
+/// The rarer kinds beyond this many are put together.
+const MOST_KINDS: usize = 6;
+const MOST_NAMES: usize = 4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FrameKind<'a> {
+    /// What sets it apart, such as `with detect, refine`.
+    pub name: String,
+    pub frames: Vec<&'a Frame>,
+}
+
+impl Capture {
+    /// The kinds of a trace's steady frames, commonest first. Empty unless at least two kinds recur.
+    ///
+    /// The cost follows the number of calls in memory.
+    pub fn frame_kinds(&self) -> Vec<FrameKind<'_>> {
+        let mut groups = BTreeMap::<BTreeSet<TextId>, Vec<&Frame>>::new();
+        let traced = self.begin.producer == Producer::Tracer;
+        for frame in self.steady_frames().filter(|frame| traced && frame.span.start >= self.detail_from) {
+            let mut kernels = BTreeSet::new();
+            kernels.extend(self.calls_of(frame).filter_map(|(_, call)| self.command_of(call)?.kernel_name()));
+            groups.entry(kernels).or_default().push(frame);
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|(_, frames)| std::cmp::Reverse(frames.len()));
+        let recurring = groups.iter().take(MOST_KINDS).take_while(|(_, frames)| frames.len() > 1).count();
+        if recurring < 2 {
+            return Vec::new();
+        }
+        let others: Vec<_> = groups.drain(recurring..).flat_map(|(_, frames)| frames).collect();
+        let in_all = |name: &TextId| groups.iter().all(|(kernels, _)| kernels.contains(name));
+        let kind = |(kernels, frames): &(BTreeSet<TextId>, Vec<_>)| {
+            let own: Vec<_> =
+                kernels.iter().filter(|name| !in_all(name)).map(|&name| self.text(name)).collect();
+            let name = match own.len() {
+                0 if kernels.is_empty() => "no kernels".into(),
+                0 => "only the shared kernels".into(),
+                1..=MOST_NAMES => format!("with {}", own.join(", ")),
+                count => format!("with {} and {} more", own[..MOST_NAMES].join(", "), count - MOST_NAMES),
+            };
+            FrameKind { name, frames: frames.clone() }
+        };
+        let others = (!others.is_empty()).then(|| FrameKind { name: "other".into(), frames: others });
+        groups.iter().map(kind).chain(others).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! The calls that frames can be recognised by: launches, transfers and waits.
+
+use crate::capture::tail::Tail;
+use crate::capture::{CallEntry, Capture};
+use crate::record::{Api, ApiClass, CommandKind, HostBacking, Nanos, Object, SiteId, TextId, ThreadId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    Launch(TextId),
+    Upload(u64),
+    Download(u64),
+    Wait,
+}
+
+impl Key {
+    /// Whether it belongs at the end of a frame rather than at the start.
+    pub fn closes(self) -> bool {
+        matches!(self, Self::Download(_) | Self::Wait)
+    }
+
+    pub fn kernel(self) -> Option<TextId> {
+        if let Self::Launch(name) = self { Some(name) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Landmark {
+    pub key: Key,
+    /// The start of the calls that prepared for it: making its objects and setting its arguments.
+    pub opens: Nanos,
+    pub thread: ThreadId,
+    pub site: Option<SiteId>,
+}
+
+#[derive(Default)]
+pub struct Landmarks {
+    /// In the order in which their calls returned.
+    pub list: Tail<Landmark>,
+    /// When the last call that queued or waited for work returned.
+    pub work_end: Nanos,
+    /// For each thread, since when its calls have only prepared.
+    preparing: Vec<Option<Nanos>>,
+}
+
+impl Landmarks {
+    pub fn drop_before(&mut self, time: Nanos) {
+        let old = self.list.kept().iter().take_while(|landmark| landmark.opens < time).count();
+        self.list.drop_before(self.list.start() + old as u64);
+    }
+}
+
+impl Capture {
+    pub(in crate::capture) fn note_landmark(&mut self, thread: ThreadId, call: &CallEntry) {
+        let key = self.landmark_key(call);
+        let landmarks = &mut self.framing.landmarks;
+        landmarks.preparing.resize(self.threads.len(), None);
+        let preparing = &mut landmarks.preparing[thread.index()];
+        let opens = preparing.unwrap_or(call.span.start);
+        let works = key.is_some() || call.command().is_some();
+        *preparing = (!works && !tidies_up(call.api)).then_some(opens);
+        if works {
+            landmarks.work_end = landmarks.work_end.max(call.span.end);
+        }
+        if let Some(key) = key {
+            landmarks.list.push(Landmark { key, opens, thread, site: call.site() });
+        }
+    }
+
+    fn landmark_key(&self, call: &CallEntry) -> Option<Key> {
+        if let Some(command) = self.command_of(call) {
+            return match command.kind {
+                CommandKind::Kernel => command.kernel_name().map(Key::Launch),
+                CommandKind::Write | CommandKind::MapWrite => Some(Key::Upload(command.bytes)),
+                CommandKind::Read | CommandKind::MapRead => Some(Key::Download(command.bytes)),
+                _ => None,
+            };
+        }
+        match call.created().next().and_then(|id| self.objects.get(id)).map(|entry| entry.object) {
+            Some(Object::Memory { bytes, copied_in, backing, .. })
+                if copied_in || backing == HostBacking::Used =>
+            {
+                Some(Key::Upload(bytes))
+            }
+            _ => call.is_sync().then_some(Key::Wait),
+        }
+    }
+}
+
+/// Whether such a call follows work, rather than prepares for it.
+fn tidies_up(api: Api) -> bool {
+    use Api::*;
+    api.class() == ApiClass::Release
+        || matches!(api, Flush | ReleaseEvent | SetEventCallback | GetEventInfo | GetEventProfilingInfo)
+}
