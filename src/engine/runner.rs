@@ -78,7 +78,7 @@ impl Runner {
         self.recorder.frame.set(None);
         self.assembly = None;
         self.workbench.clear();
-        let end = End { at: self.recorder.now(), exit_status: None };
+        let end = End { at: self.recorder.now(), ..End::default() };
         if let Err(error) = self.save_output() {
             self.fail(&error);
         }
