@@ -41,8 +41,6 @@ INLINE Pixels apply_gray(Pixels rgb) {
     return pixels_of(level, level, level);
 }
 
-INLINE Pixels apply_copy(Pixels pixels) { return pixels; }
-
 INLINE Pixels apply_rgb(Pixels gray) { return gray; }
 
 INLINE Pixels apply_threshold(Pixels pixels, int value) {

@@ -106,7 +106,7 @@ def compare_chain(report: dict[str, Any], frames: list[np.ndarray]) -> None:
         "clscope, frames in ordinary memory": chain["from_source_us"],
         "clscope, preloaded, `fuse=off`": chain["unfused_us"],
         "clscope, CPU reference": chain["reference_us"],
-        "The pinned upload alone": report["limits"]["upload_us"],
+        "The pinned upload alone": report["limits"]["upload_pinned_us"],
     }
     rows = [[name, figure(value), ratio(umat, value)] for name, value in times.items()]
     print_table(["The chain", "µs per frame", "Speed-up"], rows)

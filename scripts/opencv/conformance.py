@@ -73,7 +73,6 @@ CASES = [
     Case("fast:threshold=0", ("gray",)),
     Case("fast:threshold=30:nms=false", ("gray",)),
     Case("edge-weights:beta=0.002", ("rgb",), levels=1e-5),
-    Case("copy"),
     Case("null", ("rgb",)),
 ]
 

@@ -86,8 +86,6 @@ def equivalent(op: str, pixel_format: str) -> Function:
             return cv2.FastFeatureDetector_create(whole("threshold", 10), suppress).detect
         case "edge-weights":
             return lambda image: edge_weights(image, float(given.get("beta", 0.001)))
-        case "copy":
-            return lambda image: cv2.copyTo(image, None)
         case "null":
             return lambda image: image
     raise ValueError(f"{name} has no OpenCV equivalent here: add it to {__file__}")

@@ -1,21 +1,19 @@
 //! Times ops and a chain against what the device can do at best.
 //!
-//! Everything runs through the ordinary engine, and every figure is read from its records.
+//! Ops and chains run through the ordinary engine, and their figures are read from its records.
 
 mod session;
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use crate::capture::Share;
-use crate::engine::worker::WorkerError;
-use crate::engine::{REFERENCE, Settings, Strategy};
+use crate::engine::worker::{WorkerError, measure_limits};
+use crate::engine::{Limits, REFERENCE, Settings, Strategy};
 use crate::ops::Chain;
-use crate::picture::{Format, Layout, MAX_SIDE};
+use crate::picture::Format;
 use crate::record::{Device, DeviceKind, Nanos, StreamError};
-use crate::source::SourceSpec;
 use session::{Session, StageTimes, median};
 
 /// What is timed unless a chain is given. With YUV frames, their conversion comes first.
@@ -79,20 +77,35 @@ pub struct Report {
     pub device: Device,
     pub reference: Device,
     pub input: String,
-    pub limits: Limits,
+    /// None for the CPU reference.
+    pub limits: Option<LimitTimes>,
     pub ops: Vec<OpTimes>,
     pub chain: ChainTimes,
 }
 
-#[derive(Default, Serialize)]
-pub struct Limits {
-    /// From pinned memory.
-    pub upload_us: Time,
-    pub upload_bytes: u64,
-    pub download_us: Time,
-    pub download_bytes: u64,
-    /// With its wait.
+/// Each from the call until its wait returns. The transfers are of one input frame.
+#[derive(Serialize)]
+pub struct LimitTimes {
+    pub bytes: u64,
+    pub upload_pinned_us: Time,
+    pub upload_pageable_us: Time,
+    pub download_pinned_us: Time,
+    pub download_pageable_us: Time,
     pub empty_launch_us: Time,
+}
+
+impl From<Limits> for LimitTimes {
+    fn from(limits: Limits) -> Self {
+        let known = |time| Time(Some(time));
+        Self {
+            bytes: limits.bytes,
+            upload_pinned_us: known(limits.upload_pinned),
+            upload_pageable_us: known(limits.upload_pageable),
+            download_pinned_us: known(limits.download_pinned),
+            download_pageable_us: known(limits.download_pageable),
+            empty_launch_us: known(limits.empty_launch),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -142,7 +155,9 @@ impl Bench<'_> {
         let device = capture.main_device().cloned().unwrap_or_default();
         let input = capture.marks.last().map(|mark| mark.input.clone()).unwrap_or_default();
         let has_device = device.kind != DeviceKind::Reference;
-        let limits = if has_device { bench.limits()? } else { Limits::default() };
+        let frame_bytes =
+            bench.session.stages.first().map(|stage| stage.input.bytes()).filter(|_| has_device);
+        let limits = frame_bytes.map(|bytes| bench.limits(bytes).map(LimitTimes::from)).transpose()?;
 
         let chains = bench.chains_of_ops(all_ops);
         let mut on_device = Vec::new();
@@ -229,20 +244,9 @@ impl Bench<'_> {
         Ok(median(parts_per_million).map(|parts| parts as f64 / 1e4))
     }
 
-    fn limits(&mut self) -> Result<Limits, BenchError> {
-        let mut settings = self.settings.clone();
-        settings.ops.0.extend("null".parse::<Chain>().expect("null is an op").0);
-        let empty_launch_us = Time(self.last_stage(settings)?.wall);
-        let frames = self.session.batch()?;
-        let busy = |share| Time(median(frames.iter().filter_map(|frame| frame.busy(share))));
-        let counts = frames.last().map(|frame| frame.counts).unwrap_or_default();
-        Ok(Limits {
-            upload_us: busy(Share::Upload),
-            upload_bytes: counts.upload_bytes,
-            download_us: busy(Share::Download),
-            download_bytes: counts.download_bytes,
-            empty_launch_us,
-        })
+    fn limits(&self, bytes: usize) -> Result<Limits, BenchError> {
+        (self.progress)("the device's limits");
+        Ok(measure_limits(self.settings.device.clone(), bytes)?)
     }
 
     /// Times the chain's last op alone, on data that is on the device already.
@@ -254,19 +258,13 @@ impl Bench<'_> {
         self.session.last_stage()
     }
 
-    fn add_copies(&mut self, ops: &mut [OpTimes]) -> Result<(), BenchError> {
+    fn add_copies(&self, ops: &mut [OpTimes]) -> Result<(), BenchError> {
         let mut known = HashMap::new();
         for op in ops {
-            // A square gray picture, half as large as what the op reads and writes.
-            let side = (op.bytes / 2).isqrt().max(1) as u32;
-            if side <= MAX_SIDE && !known.contains_key(&side) {
-                let source = SourceSpec::Scene(Layout { format: Format::Gray, width: side, height: side });
-                // The first copy puts the data where an op would have left it.
-                let ops = "copy,copy".parse().expect("copy is an op");
-                let settings = Settings { source, ops, preload: Some(1), ..self.settings.clone() };
-                known.insert(side, self.last_stage(settings)?.device);
-            }
-            op.copy_us = Time(known.get(&side).copied().flatten());
+            op.copy_us = match known.entry(op.bytes) {
+                Entry::Occupied(time) => *time.get(),
+                Entry::Vacant(slot) => *slot.insert(Time(self.limits(op.bytes / 2)?.copy)),
+            };
         }
         Ok(())
     }

@@ -13,7 +13,6 @@ use super::table::{row, table};
 use super::{print, print_json, warn};
 use crate::bench::{Bench, Report, STANDARD_CHAIN, Time};
 use crate::export::ExportError;
-use crate::record::DeviceKind;
 use crate::{files, units};
 
 const DEFAULT_SOURCE: &str = "scene:1920x1080:yuyv";
@@ -80,22 +79,23 @@ fn times_of(time: Time, limit: Time) -> String {
 fn describe(report: &Report) -> String {
     let Report { device, reference, input, limits, ops, chain, .. } = report;
     let mut text = format!("{} ({}), {input}. Medians; - is not measured.\n", device.name, device.platform);
-    if device.kind != DeviceKind::Reference {
-        let transfer = |name: &str, bytes: u64, time: Time| {
-            let rate =
-                time.0.filter(|&time| time > 0).map(|time| format!("{:.1} GB/s", bytes as f64 / time as f64));
-            row([
-                &format!("{name} of {}, pinned", units::bytes(bytes)),
-                &shown(time),
-                &rate.unwrap_or_default(),
-            ])
+    if let Some(limits) = limits {
+        let transfer = |name: &str, time: Time| {
+            let rate = time.0.map(|time| format!("{:.1} GB/s", limits.bytes as f64 / time.max(1) as f64));
+            row([&name, &shown(time), &rate.unwrap_or_default()])
         };
         let rows = [
-            transfer("upload", limits.upload_bytes, limits.upload_us),
-            transfer("download", limits.download_bytes, limits.download_us),
-            row([&"empty launch and wait", &shown(limits.empty_launch_us)]),
+            transfer("upload, pinned", limits.upload_pinned_us),
+            transfer("upload, pageable", limits.upload_pageable_us),
+            transfer("download, pinned", limits.download_pinned_us),
+            transfer("download, pageable", limits.download_pageable_us),
+            row([&"empty launch", &shown(limits.empty_launch_us)]),
         ];
-        text += &format!("\nLimits\n{}", table("lrr", &rows));
+        text += &format!(
+            "\nLimits for {}, each with its wait\n{}",
+            units::bytes(limits.bytes),
+            table("lrr", &rows)
+        );
     }
 
     let header = row([&"op", &"input", &"with wait", &"device", &"copy", &"x copy", &"reference"]);
@@ -108,10 +108,10 @@ fn describe(report: &Report) -> String {
     text += &format!("\nOps, on data that is on the device\n{}", table("llrrrrr", &rows));
 
     // Where memory is shared, frames are not uploaded, so the upload limits nothing.
-    let against_upload = match (device.shared_memory, limits.upload_us.0) {
-        (Some(false), Some(_)) => format!("{} x the upload", times_of(chain.preloaded_us, limits.upload_us)),
-        _ => String::new(),
-    };
+    let against_upload =
+        limits.as_ref().filter(|_| device.shared_memory != Some(true)).map_or(String::new(), |limits| {
+            format!("{} x the pinned upload", times_of(chain.preloaded_us, limits.upload_pinned_us))
+        });
     let recording = chain.recording_percent.map_or("-".into(), |percent| format!("{percent:+.1}%"));
     let rows = [
         row([&"frames preloaded", &shown(chain.preloaded_us), &against_upload]),

@@ -52,7 +52,6 @@ pub const KINDS: &[OpKind] = &[
     canny::CANNY,
     fast::FAST,
     edge_weights::EDGE_WEIGHTS,
-    pixel::COPY,
     null::NULL,
 ];
 

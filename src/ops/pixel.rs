@@ -41,17 +41,8 @@ pub const THRESHOLD: OpKind = OpKind {
     build: |values| Ok(PixelStep::Threshold(values.number("value")).alone()),
 };
 
-pub const COPY: OpKind = OpKind {
-    name: "copy",
-    summary: "Copies the picture: the least that reading and writing its bytes can cost",
-    params: &[],
-    takes: Takes::GrayOrRgb,
-    build: |_| Ok(PixelStep::Copy.alone()),
-};
-
 #[derive(Clone, Copy, Debug)]
 pub enum PixelStep {
-    Copy,
     Yuv(yuv::Variant),
     Gray,
     Rgb,
@@ -71,7 +62,7 @@ impl PixelStep {
         match self {
             Self::Yuv(_) | Self::Rgb => Format::Rgb,
             Self::Gray => Format::Gray,
-            Self::Copy | Self::Threshold(_) => input,
+            Self::Threshold(_) => input,
         }
     }
 
@@ -79,7 +70,6 @@ impl PixelStep {
     fn name(self) -> &'static str {
         match self {
             Self::Yuv(variant) => variant.function(),
-            Self::Copy => "copy",
             Self::Gray => "gray",
             Self::Rgb => "rgb",
             Self::Threshold(_) => "threshold",
@@ -92,7 +82,6 @@ impl PixelStep {
         let row = || previous.unwrap_or_else(|| input.row(y));
         match self {
             Self::Yuv(variant) => yuv::row_to_rgb(variant, input, y, output),
-            Self::Copy => output.copy_from_slice(row()),
             Self::Gray => row_to_gray(row(), output),
             Self::Rgb => cpu::fold_row(output.as_chunks_mut().0, row(), |_, level| [level; 3]),
             Self::Threshold(value) => cpu::fold_row(output, row(), |_, v| if v > value { 255 } else { 0 }),
