@@ -11,6 +11,7 @@ mod report;
 mod run;
 mod summary;
 mod table;
+mod trace;
 mod window;
 
 use std::io::{self, Write};
@@ -42,6 +43,8 @@ struct Cli {
 enum Command {
     /// Run a pipeline without a display, and report where its time went
     Run(run::Args),
+    /// Run your own program, unmodified, and report where its time went
+    Trace(trace::Args),
     /// Summarise or export a capture
     Report(report::Args),
     /// Time each op and a chain against the limits of the device
@@ -62,10 +65,18 @@ struct Listing {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        // Every other status of `trace` could be the program's.
+        if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|command| command == "trace") {
+            error.print().ok();
+            std::process::exit(trace::FAILURE.into());
+        }
+        error.exit()
+    });
     let result = match cli.command {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
+        Some(Command::Trace(args)) => Ok(trace::run(args)),
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Bench(args)) => bench::run(args),
         Some(Command::Devices(listing)) => devices::run(listing.json),

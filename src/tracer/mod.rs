@@ -3,7 +3,7 @@
 //! `library/` is a crate of its own, which `build.rs` compiles and this one embeds. It writes what it sees to
 //! shared memory, as `shared/` lays down. `linux/` starts the program and turns that into a record stream.
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod linux;
 
 use std::ffi::OsString;
@@ -68,9 +68,9 @@ impl Stopper {
 
 #[derive(Debug, thiserror::Error)]
 pub enum TraceError {
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
     #[error(
-        "tracing works on Linux only. Trace on a Linux machine with `clscope trace --capture FILE`, and open the file here"
+        "tracing works only on Linux with glibc. Trace on a Linux machine with `clscope trace --capture FILE`, and open the file here"
     )]
     Unsupported,
     #[error("there is no program to trace: give its command, such as `python app.py`")]
@@ -91,9 +91,9 @@ impl Launch {
         if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(TraceError::NoFolder(folder.clone()));
         }
-        #[cfg(target_os = "linux")]
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
         return linux::start(self);
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
         Err(TraceError::Unsupported)
     }
 }

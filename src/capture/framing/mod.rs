@@ -40,6 +40,8 @@ pub struct Framing {
     method: Method,
     /// The method is looked at again when there are this many landmarks.
     review_at: u64,
+    /// The frames before this were cut in another way, and their calls have left memory.
+    settled: Nanos,
     /// The last frame has been cut.
     finished: bool,
 }
@@ -153,11 +155,8 @@ impl Capture {
             None if self.closed => cuts.extend(busiest().map(|thread| Cut { end: self.now, thread })),
             _ => {}
         }
-        for cut in cuts {
-            if cut.end > self.frames.end() {
-                self.frames.push_cut(cut);
-            }
-        }
+        let settled = self.framing.settled;
+        cuts.into_iter().filter(|cut| cut.end > settled).for_each(|cut| self.frames.push_cut(cut));
         self.framing.finished = self.closed;
     }
 
@@ -189,6 +188,7 @@ impl Capture {
         let kept =
             self.frames().get(gone.saturating_sub(1)).filter(|_| trimmed).map_or(0, |frame| frame.index + 1);
         self.frames.drop_from(kept);
+        self.framing.settled = self.frames.end();
     }
 
     /// The last frame ends with the last work. What follows is teardown.

@@ -71,6 +71,7 @@ fn frames_begin_at_the_marks_live_and_from_the_file() {
         ("a wait after each kernel", "Ua.b.c.|a.b.c.|a.b.c.|a.b.c.D"),
         ("extra kernel at every third wait", "ab.|a.|a.|ab.|a.|a.|ab.|a.|a.|ab."),
         ("loop until converged", "badadc|badadadadc|badadadc|badadc"),
+        ("a map before each launch", "U+uda-|+uda-|+uda-|+uda-D"),
         ("download only", "aabD|aabD|aaabD|aabD"),
     ] {
         let (pieces, marks) = record(program);

@@ -1,48 +1,64 @@
 //! The launcher: starts the program with the library in it, and follows it on a thread of its own.
 
-mod output;
-mod program;
+#[macro_use]
+#[path = "../shared/facts.rs"]
+mod facts;
+#[path = "../shared/layout.rs"]
+mod layout;
 
-use std::sync::mpsc::{SendError, SyncSender, sync_channel};
+mod install;
+mod listener;
+mod message;
+mod output;
+mod parameters;
+mod program;
+mod session;
+mod symbols;
+mod translate;
+
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::{Event, Launch, Stopper, Trace, TraceError};
-use crate::record::{Begin, Encoder, End, Producer};
+use crate::record::{Begin, Producer};
+use listener::{Listener, monotonic_ns};
 use program::Program;
+use session::Session;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// A ring holds several times this much of the busiest program's calls.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const QUEUED_EVENTS: usize = 512;
 
 pub fn start(launch: &Launch) -> Result<Trace, TraceError> {
-    let command = launch.command.iter().map(|word| word.display().to_string()).collect();
-    let encoder = Encoder::new(&Begin::now(Producer::Tracer, command));
-    let stopper = Stopper::default();
-    let program = Program::start(launch, Vec::new(), stopper.clone())?;
+    let session = Session::new(launch)?;
+    let environment = install::environment(launch, &install::unpack(session.folder())?, session.folder());
+    let begin =
+        Begin::now(Producer::Tracer, launch.command.iter().map(|word| word.display().to_string()).collect());
+    let (stopper, origin, host_only) = (Stopper::default(), monotonic_ns(), launch.host_only);
+    let program = Program::start(launch, environment, stopper.clone())?;
     let (sender, events) = sync_channel(QUEUED_EVENTS);
-    std::thread::Builder::new().name("tracer".into()).spawn(move || follow(program, encoder, &sender))?;
+    let listen = move || follow(program, Listener::new(session, &begin, origin, host_only), &sender);
+    std::thread::Builder::new().name("tracer".into()).spawn(listen)?;
     Ok(Trace { events, stopper })
 }
 
-fn follow(
-    mut program: Program,
-    mut encoder: Encoder,
-    events: &SyncSender<Event>,
-) -> Result<(), SendError<Event>> {
-    let started = Instant::now();
-    loop {
-        let status = program.poll();
-        for line in program.output.iter_mut().flat_map(|output| output.lines(status.is_some())) {
-            events.send(Event::Output(line))?;
+fn follow(mut program: Program, mut listener: Listener, events: &SyncSender<Event>) {
+    // If nobody reads any more, the program is still stopped when asked, and reaped.
+    let send = |event| drop(events.send(event));
+    let status = loop {
+        let (began, bytes) = (Instant::now(), listener.listen());
+        if !bytes.is_empty() {
+            send(Event::Stream(bytes));
         }
+        let status = program.wait(POLL_INTERVAL.saturating_sub(began.elapsed()));
+        let ended = monotonic_ns();
+        let lines = program.output.iter_mut().flat_map(|output| output.lines(status.is_some()));
+        lines.map(Event::Output).for_each(send);
         if let Some(status) = status {
-            encoder.end(&End {
-                at: started.elapsed().as_nanos() as i64,
-                exit_status: Some(status),
-                ..End::default()
-            });
-            events.send(Event::Stream(encoder.take()))?;
-            return events.send(Event::Exited(status));
+            send(Event::Stream(listener.finish(status, ended)));
+            break status;
         }
-        std::thread::sleep(POLL_INTERVAL);
-    }
+    };
+    drop(program);
+    send(Event::Exited(status));
 }

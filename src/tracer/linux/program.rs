@@ -2,7 +2,7 @@
 
 use std::ffi::{OsString, c_int, c_void};
 use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -18,6 +18,8 @@ static FOREGROUND: AtomicI32 = AtomicI32::new(0);
 
 pub struct Program {
     child: Child,
+    /// Becomes readable when the program ends. Kernels before 5.3 have none.
+    ended: Option<OwnedFd>,
     /// Present if the console is captured, and then the program leads a process group of its own.
     pub output: Option<Output>,
     stopper: Stopper,
@@ -59,11 +61,23 @@ impl Program {
             cause,
         })?;
         let handlers = if output.is_none() { forward_signals(child.id() as i32) } else { Vec::new() };
-        Ok(Self { child, output, stopper, asked_to_stop: None, handlers })
+        // SAFETY: the call touches no memory, and what it returns is a new descriptor or negative.
+        let ended = unsafe {
+            let descriptor = libc::syscall(libc::SYS_pidfd_open, child.id(), 0) as c_int;
+            (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor))
+        };
+        Ok(Self { child, ended, output, stopper, asked_to_stop: None, handlers })
     }
 
-    /// Acts on requests to stop, and returns the exit status once there is one.
-    pub fn poll(&mut self) -> Option<i32> {
+    /// Acts on requests to stop, and returns the exit status if there is one within `patience`.
+    pub fn wait(&mut self, patience: Duration) -> Option<i32> {
+        let mut ended = libc::pollfd {
+            fd: self.ended.as_ref().map_or(-1, AsRawFd::as_raw_fd),
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        // SAFETY: `ended` is one valid entry. With a negative descriptor, this only sleeps.
+        unsafe { libc::poll(&mut ended, 1, patience.as_millis() as c_int) };
         match self.child.try_wait() {
             Ok(None) => {}
             Ok(Some(status)) => return status.code().or(status.signal().map(|signal| 128 + signal)),

@@ -1,0 +1,161 @@
+//! The session that this process belongs to, and all that the library keeps for the process.
+//!
+//! A forked child abandons its parent's state, locks and all, and makes its own when it has something to say.
+
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::{Mutex, OnceLock};
+
+use crate::functions::Known;
+use crate::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE, SessionHeader};
+use crate::message::Message;
+use crate::python;
+use crate::queues::Queues;
+use crate::system::{self, Address, lock, now};
+
+/// The first size for which there is room is taken.
+const RING_BYTES: [usize; 2] = [16 << 20, 1 << 20];
+
+static CURRENT: AtomicPtr<Process> = AtomicPtr::new(null_mut());
+static UNRECORDED: AtomicBool = AtomicBool::new(false);
+
+pub struct Session {
+    folder: PathBuf,
+    header: &'static SessionHeader,
+    pub device_times: bool,
+    pub sites: bool,
+}
+
+/// None if no launcher started this process or its ancestors.
+pub fn session() -> Option<&'static Session> {
+    extern "C" fn forked() {
+        CURRENT.store(null_mut(), Release);
+    }
+    static SESSION: OnceLock<Option<Session>> = OnceLock::new();
+    let join = || {
+        let folder = PathBuf::from(std::env::var_os(SESSION_VARIABLE)?);
+        let file = File::options().read(true).write(true).open(folder.join(SESSION_FILE)).ok()?;
+        // SAFETY: the launcher made the file as large as the header, whose fields are all atomic.
+        let header = unsafe { &*(map(&file, size_of::<SessionHeader>())? as *const SessionHeader) };
+        header.loaded.fetch_add(1, Relaxed);
+        // SAFETY: `forked` does nothing that a forked child may not.
+        unsafe { system::pthread_atfork(0, 0, forked) };
+        let (device_times, sites) = (header.device_times.load(Relaxed) != 0, header.sites.load(Relaxed) != 0);
+        Some(Session { folder, header, device_times, sites })
+    };
+    SESSION.get_or_init(join).as_ref()
+}
+
+/// Maps a file for good, with its pages present so that no later write has to fault.
+fn map(file: &File, bytes: usize) -> Option<Address> {
+    const READ_WRITE: i32 = 1 | 2;
+    const SHARED_POPULATE: i32 = 1 | 0x8000;
+    // SAFETY: a new mapping at an address of the system's choosing disturbs nothing.
+    let address = unsafe { system::mmap64(0, bytes, READ_WRITE, SHARED_POPULATE, file.as_raw_fd(), 0) };
+    (address != Address::MAX).then_some(address)
+}
+
+pub struct Process {
+    pub session: &'static Session,
+    pub header: &'static RingHeader,
+    ring: Mutex<&'static mut [u8]>,
+    numbers: AtomicU32,
+    pub queues: Queues,
+    pub known: Mutex<Known>,
+    pub lines: Mutex<python::Lines>,
+}
+
+impl Process {
+    /// None if nobody listens.
+    #[inline]
+    pub fn current() -> Option<&'static Self> {
+        // SAFETY: only leaked boxes are stored there.
+        unsafe { CURRENT.load(Acquire).as_ref() }.or_else(Self::start)
+    }
+
+    #[cold]
+    fn start() -> Option<&'static Self> {
+        let (session, began) = (session().filter(|_| !UNRECORDED.load(Relaxed))?, now());
+        let abandoned =
+            File::open(session.folder.join(SESSION_FILE)).is_ok_and(|file| file.try_lock_shared().is_ok());
+        let path = session.folder.join(format!("{}-{began}", std::process::id()));
+        let ring = RING_BYTES.into_iter().filter(|_| !abandoned).find_map(|bytes| make_ring(&path, bytes));
+        let Some((header, ring)) = ring else {
+            session.header.without_ring.fetch_add(1, Relaxed);
+            UNRECORDED.store(true, Relaxed);
+            return None;
+        };
+        session.header.rings.fetch_add(1, Release);
+        let (numbers, ring) = (AtomicU32::new(1), Mutex::new(ring));
+        let (queues, known, lines) = Default::default();
+        let process = Box::leak(Box::new(Self { session, header, ring, numbers, queues, known, lines }));
+        header.cost_ns.fetch_add(now() - began, Relaxed);
+        // Of threads that race here, the losers leave a ring that stays empty.
+        let _ = CURRENT.compare_exchange(null_mut(), process, AcqRel, Acquire);
+        Self::current()
+    }
+
+    /// A new number for a lane or a site. None is 0.
+    pub fn number(&self) -> u32 {
+        self.numbers.fetch_add(1, Relaxed)
+    }
+
+    /// Returns false, and counts the loss, if the launcher is too far behind.
+    #[inline]
+    pub fn send(&self, message: &Message) -> bool {
+        let mut ring = lock(&self.ring);
+        let room = if message.vital { ring.len() } else { ring.len() / 4 * 3 };
+        let start = self.header.written.load(Relaxed);
+        let end = start + 4 + message.bytes.len() as u64;
+        if end.wrapping_sub(self.header.read.load(Acquire)) > room as u64 {
+            self.header.lost.fetch_add(1, Relaxed);
+            return false;
+        }
+        copy_in(&mut ring, start, &(message.bytes.len() as u32).to_ne_bytes());
+        copy_in(&mut ring, start + 4, &message.bytes);
+        self.header.written.store(end, Release);
+        true
+    }
+}
+
+#[inline(always)]
+fn copy_in(ring: &mut [u8], position: u64, bytes: &[u8]) {
+    let at = position as usize & (ring.len() - 1);
+    if let Some(room) = ring.get_mut(at..at + bytes.len()) {
+        room.copy_from_slice(bytes);
+    } else {
+        let (first, rest) = bytes.split_at(ring.len() - at);
+        ring[at..].copy_from_slice(first);
+        ring[..rest.len()].copy_from_slice(rest);
+    }
+}
+
+fn make_ring(path: &Path, bytes: usize) -> Option<(&'static RingHeader, &'static mut [u8])> {
+    const RLIMIT_FSIZE: i32 = 1;
+    let (size, mut limits) = (RING_OFFSET + bytes, [u64::MAX; 2]);
+    // SAFETY: `limits` is laid out as an `rlimit64`.
+    unsafe { system::getrlimit64(RLIMIT_FSIZE, &mut limits) };
+    // Passing that limit raises a signal, and so would touching a page for which the disk has no room.
+    let file = (size as u64 <= limits[0]).then(|| File::create_new(path).ok())??;
+    let has_room = system::posix_fallocate64(file.as_raw_fd(), 0, size as i64) == 0;
+    let Some(address) = has_room.then(|| map(&file, size)).flatten() else {
+        fs::remove_file(path).ok()?;
+        return None;
+    };
+    // The mapping keeps this lock for as long as the process lives.
+    let _ = file.try_lock_shared();
+    // SAFETY: the mapping is new, zeroed and never removed. The launcher reads only bytes that we have published.
+    let (header, ring) = unsafe {
+        (
+            &*(address as *const RingHeader),
+            std::slice::from_raw_parts_mut((address + RING_OFFSET) as *mut u8, bytes),
+        )
+    };
+    header.pid.store(std::process::id().into(), Relaxed);
+    fs::rename(path, path.with_extension(RING_EXTENSION)).ok()?;
+    Some((header, ring))
+}

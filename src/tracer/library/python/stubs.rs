@@ -1,0 +1,56 @@
+//! Numbered entry points, because CPython does not tell a native function which one it is.
+//!
+//! Each stub puts its number in the sixth argument register, which none of CPython's conventions uses.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+use super::hooks::Hook;
+use crate::system::Address;
+
+pub const AVAILABLE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+/// OpenCV with all its extra modules has about half as many functions and methods.
+const COUNT: usize = 1 << 14;
+const STUB_BYTES: usize = 16;
+
+static HOOKS: [AtomicPtr<Hook>; COUNT] = [const { AtomicPtr::new(std::ptr::null_mut()) }; COUNT];
+static CLAIMED: AtomicUsize = AtomicUsize::new(0);
+
+/// A function that records its call and goes on to `hook.real`.
+pub fn claim(hook: Hook) -> Option<Address> {
+    let number = CLAIMED.fetch_add(1, Relaxed);
+    HOOKS.get(number)?.store(Box::into_raw(Box::new(hook)), Release);
+    Some((stubs as *const () as Address).next_multiple_of(STUB_BYTES) + number * STUB_BYTES)
+}
+
+extern "C" fn dispatch(a: Address, b: Address, c: Address, d: Address, e: Address, number: u32) -> Address {
+    type Real = extern "C" fn(Address, Address, Address, Address, Address) -> Address;
+    // SAFETY: only a claimed stub comes here. Arguments and results travel in registers, so the real function
+    // finds the ones that it takes, and an `int` that it returns comes through.
+    let (hook, real) = unsafe {
+        let hook = &*HOOKS[number as usize].load(Acquire);
+        (hook, std::mem::transmute::<Address, Real>(hook.real))
+    };
+    super::invoke(hook, || real(a, b, c, d, e))
+}
+
+macro_rules! stubs {
+    ($($instruction:literal),*) => {
+        #[unsafe(naked)]
+        extern "C" fn stubs() {
+            std::arch::naked_asm!(
+                ".set .Lclscope_stub, 0", ".rept {count}", ".balign {bytes}",
+                $($instruction,)*
+                ".set .Lclscope_stub, .Lclscope_stub + 1", ".endr",
+                count = const COUNT, bytes = const STUB_BYTES, dispatch = sym dispatch,
+            )
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+stubs!("endbr64", "mov r9d, offset .Lclscope_stub", "jmp {dispatch}");
+#[cfg(target_arch = "aarch64")]
+stubs!("hint 34", "mov w5, #.Lclscope_stub", "b {dispatch}");
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+use dispatch as stubs;

@@ -1,0 +1,174 @@
+//! Recognises the calling thread's stack in a few nanoseconds for each frame.
+//!
+//! Unwinding takes microseconds, so it is done once for each distinct stack, noting where each return address
+//! is stored. A later call from the same stack position only checks that those places hold the same addresses.
+
+use std::ffi::c_int;
+
+use crate::system::{Address, Map, is_ours};
+
+pub const DEEPEST: usize = 48;
+/// Past this many, all is forgotten, so that memory stays flat.
+const MOST_CHECKS: usize = 1 << 16;
+
+/// A place on the stack, and the return address that is expected there.
+#[derive(Clone, Copy, PartialEq)]
+struct Slot {
+    at: Address,
+    holds: Address,
+}
+
+#[derive(Clone, Copy)]
+enum Step<T> {
+    Check(u32),
+    Known(T),
+    Unknown,
+}
+
+struct Check<T> {
+    slot: Slot,
+    if_equal: Step<T>,
+    otherwise: Step<T>,
+}
+
+pub struct StackCache<T> {
+    /// The first step for each stack position and kind of call.
+    first: Map<(Address, usize), Step<T>>,
+    checks: Vec<Check<T>>,
+}
+
+impl<T> Default for StackCache<T> {
+    fn default() -> Self {
+        Self { first: Map::default(), checks: Vec::new() }
+    }
+}
+
+impl<T: Copy> StackCache<T> {
+    /// What `describe` made of this stack's innermost `depth` return addresses outside the library.
+    #[inline(never)]
+    pub fn get(
+        &mut self,
+        kind: usize,
+        depth: usize,
+        describe: impl FnOnce(&[Address]) -> Option<T>,
+    ) -> Option<T> {
+        let key = (std::hint::black_box(&raw const kind) as Address, kind);
+        let mut step = self.first.get(&key).copied().unwrap_or(Step::Unknown);
+        loop {
+            match step {
+                Step::Known(value) => return Some(value),
+                Step::Unknown => return self.learn(key, depth, describe),
+                Step::Check(number) => {
+                    let Check { slot, if_equal, otherwise } = self.checks[number as usize];
+                    // SAFETY: the slot lay in this thread's stack, above this same position, when it was noted.
+                    let holds = unsafe { (slot.at as *const Address).read_volatile() };
+                    step = if holds == slot.holds { if_equal } else { otherwise };
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn learn(
+        &mut self,
+        key: (Address, usize),
+        depth: usize,
+        describe: impl FnOnce(&[Address]) -> Option<T>,
+    ) -> Option<T> {
+        let mut walk = Walk { depth, floor: 0, returns: Vec::new(), slots: Vec::new() };
+        // SAFETY: `walk` outlives the call.
+        unsafe { _Unwind_Backtrace(visit, &raw mut walk as Address) };
+        let value = describe(&walk.returns)?;
+        if self.checks.len() > MOST_CHECKS {
+            *self = Self::default();
+        }
+        // Follow the checks that this stack shares with others, and hang the rest where they run out.
+        let (mut step, mut slots) = (self.first.get(&key).copied().unwrap_or(Step::Unknown), &walk.slots[..]);
+        let mut last = None;
+        while let Step::Check(number) = step {
+            let check = &self.checks[number as usize];
+            let is_shared = slots.first() == Some(&check.slot);
+            step = if is_shared { check.if_equal } else { check.otherwise };
+            (slots, last) = (&slots[usize::from(is_shared)..], Some((number as usize, is_shared)));
+        }
+        let rest = slots.iter().rev().fold(Step::Known(value), |if_equal, &slot| {
+            self.checks.push(Check { slot, if_equal, otherwise: Step::Unknown });
+            Step::Check(self.checks.len() as u32 - 1)
+        });
+        match last {
+            Some((number, true)) => self.checks[number].if_equal = rest,
+            Some((number, false)) => self.checks[number].otherwise = rest,
+            None => drop(self.first.insert(key, rest)),
+        }
+        Some(value)
+    }
+}
+
+struct Walk {
+    depth: usize,
+    /// The stack pointer of the frame that was visited last.
+    floor: Address,
+    returns: Vec<Address>,
+    slots: Vec<Slot>,
+}
+
+extern "C" fn visit(context: Address, walk: Address) -> c_int {
+    const GO_ON: c_int = 0;
+    const STOP: c_int = 5;
+    /// Larger steps lead to another stack, as from a signal handler.
+    const LARGEST_FRAME: usize = 8 << 20;
+    /// Some processors sign a stored return address in its upper bits.
+    const ADDRESS_BITS: u64 = (1 << 48) - 1;
+    // SAFETY: the unwinder has passed us its context, and the walk that we gave it.
+    let ((address, top), walk) = unsafe { (position(context), &mut *(walk as *mut Walk)) };
+    let floor = std::mem::replace(&mut walk.floor, top);
+    if walk.returns.is_empty() && is_ours(address) {
+        return GO_ON;
+    }
+    if address == 0 || top.wrapping_sub(floor) > LARGEST_FRAME {
+        return STOP;
+    }
+    // SAFETY: the range is the frame of the function that this one called.
+    let slot_at = |at| Slot { at, holds: unsafe { (at as *const Address).read_volatile() } };
+    let mut slots = (floor..top).step_by(size_of::<Address>()).rev().map(slot_at);
+    let Some(slot) = slots.find(|slot| slot.holds as u64 & ADDRESS_BITS == address as u64) else {
+        return STOP;
+    };
+    walk.returns.push(address);
+    walk.slots.push(slot);
+    if walk.returns.len() < walk.depth { GO_ON } else { STOP }
+}
+
+unsafe extern "C" {
+    fn _Unwind_Backtrace(visit: extern "C" fn(Address, Address) -> c_int, walk: Address) -> c_int;
+}
+
+/// A frame's instruction and stack pointers.
+#[cfg(not(target_arch = "arm"))]
+unsafe fn position(context: Address) -> (Address, Address) {
+    unsafe extern "C" {
+        fn _Unwind_GetIP(context: Address) -> Address;
+        fn _Unwind_GetCFA(context: Address) -> Address;
+    }
+    // SAFETY: the caller passes an unwinder's context.
+    unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context)) }
+}
+
+#[cfg(target_arch = "arm")]
+unsafe fn position(context: Address) -> (Address, Address) {
+    unsafe extern "C" {
+        fn _Unwind_VRS_Get(
+            context: Address,
+            class: c_int,
+            register: u32,
+            form: c_int,
+            value: &mut Address,
+        ) -> c_int;
+    }
+    let (mut address, mut top) = (0, 0);
+    // SAFETY: the caller passes an unwinder's context.
+    unsafe {
+        (_Unwind_VRS_Get(context, 0, 15, 0, &mut address), _Unwind_VRS_Get(context, 0, 13, 0, &mut top))
+    };
+    (address, top)
+}

@@ -1,0 +1,131 @@
+//! What the library keeps for each thread.
+//!
+//! It is freed by a pthread key, not by Rust's own thread-local destructors: those run at the start of `exit`,
+//! before the static destructors in which programs release their OpenCL objects.
+
+use std::cell::{Cell, RefCell};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::OnceLock;
+
+use crate::api::Api;
+use crate::loader::Loader;
+use crate::message::{Fact, Message};
+use crate::process::Process;
+use crate::python;
+use crate::stack::{self, StackCache};
+use crate::system::{self, Address, Module};
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+    /// Set while a call is being forwarded. Calls that arrive then are that same call on its way through a
+    /// loader, a layer or a wrapper, or else the driver's or our own, and are passed on unrecorded.
+    pub static INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Default)]
+pub struct Thread {
+    /// The process that `lanes` and `stacks` were told to.
+    process: Cell<Address>,
+    lanes: RefCell<Vec<u32>>,
+    stacks: RefCell<StackCache<u32>>,
+    pub loaders: RefCell<StackCache<Option<&'static Loader>>>,
+    /// How many of this thread's calls have a callback running within them.
+    pub depth: Cell<usize>,
+    pub calls: Cell<u64>,
+    /// The site of the Python library function that is running.
+    pub invocation: Cell<Option<u32>>,
+    /// Kept for its capacity.
+    pub message: Cell<Message>,
+}
+
+impl Thread {
+    /// The reference must not leave the thread or outlast the call that asked for it.
+    #[inline]
+    pub fn current() -> &'static Self {
+        CURRENT.get().unwrap_or_else(Self::start)
+    }
+
+    #[cold]
+    fn start() -> &'static Self {
+        unsafe extern "C" fn end(thread: Address) {
+            CURRENT.set(None);
+            // SAFETY: it is the box from below, and the thread is in no call of ours.
+            drop(unsafe { Box::from_raw(thread as *mut Thread) });
+        }
+        static KEY: OnceLock<Option<u32>> = OnceLock::new();
+        let thread = Box::into_raw(Box::<Self>::default());
+        // SAFETY: `key` is valid to write, and `thread` stays alive until `end` runs.
+        unsafe {
+            let mut key = 0;
+            if let Some(key) =
+                *KEY.get_or_init(|| (system::pthread_key_create(&mut key, end) == 0).then_some(key))
+            {
+                system::pthread_setspecific(key, thread as Address);
+            }
+            CURRENT.set(Some(&*thread));
+            &*thread
+        }
+    }
+
+    /// The lane that this thread's calls go in. Callbacks within a call get another, so that no two overlap.
+    #[inline]
+    pub fn lane(&self, process: &Process) -> u32 {
+        if self.process.replace(&raw const *process as Address) != &raw const *process as Address {
+            self.lanes.take();
+            self.stacks.take();
+        }
+        let lane = self.lanes.borrow().get(self.depth.get()).copied();
+        lane.filter(|&lane| lane != 0).unwrap_or_else(|| self.announce(process))
+    }
+
+    #[cold]
+    fn announce(&self, process: &Process) -> u32 {
+        let read = |path| std::fs::read(path).unwrap_or_default();
+        let link = std::fs::read_link("/proc/thread-self").unwrap_or_default();
+        let tid = link.file_name().and_then(|name| name.to_str()?.parse().ok()).unwrap_or(0);
+        let (lane, depth) = (process.number(), self.depth.get());
+        let (name, program) = (read("/proc/thread-self/comm"), read("/proc/self/comm"));
+        let (name, program) = (name.trim_ascii_end(), program.trim_ascii_end());
+        if process.send(&Message::of(Fact::Lane { lane, tid, nested: depth > 0, name, process: program })) {
+            let mut lanes = self.lanes.borrow_mut();
+            let length = lanes.len().max(depth + 1);
+            lanes.resize(length, 0);
+            lanes[depth] = lane;
+        }
+        lane
+    }
+
+    /// Where the program is making its call from, or 0.
+    #[inline]
+    pub fn site(&self, process: &Process, api: Api) -> u32 {
+        if let Some(site) = self.invocation.get() {
+            return site;
+        }
+        if python::is_hooked() {
+            return python::site_outside_invocations(process);
+        }
+        let describe = |returns: &[Address]| describe_stack(process, returns);
+        self.stacks.borrow_mut().get(api as usize, stack::DEEPEST, describe).unwrap_or(0)
+    }
+}
+
+fn describe_stack(process: &Process, returns: &[Address]) -> Option<u32> {
+    static EXECUTABLE: OnceLock<std::path::PathBuf> = OnceLock::new();
+    let (mut message, site) = (Message { vital: true, ..Message::default() }, process.number());
+    for &address in returns {
+        let Some(module) = Module::containing(address) else { continue };
+        let file = match module.is_executable {
+            true => {
+                EXECUTABLE.get_or_init(|| std::env::current_exe().unwrap_or_default()).as_os_str().as_bytes()
+            }
+            // SAFETY: the module is on the stack, so it is loaded.
+            false => unsafe { system::text(module.name) },
+        };
+        // The launcher may be in another folder.
+        let file = std::path::absolute(std::ffi::OsStr::from_bytes(file)).unwrap_or_default();
+        let (offset, file) = (address.wrapping_sub(module.base) as u64, file.as_os_str().as_bytes());
+        message.add(Fact::Frame { offset, in_executable: module.is_executable, file });
+    }
+    message.add(Fact::Stack { site });
+    process.send(&message).then_some(site)
+}

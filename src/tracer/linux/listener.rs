@@ -1,0 +1,132 @@
+//! Empties the rings of all traced processes into one record stream.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::message::{Fact, messages};
+use super::session::{Ring, Session};
+use super::translate::{Process, Stream};
+use crate::record::{Begin, Encoder, End, Level, Nanos, Note};
+use crate::units::count;
+
+struct Speaker {
+    ring: Ring,
+    process: Process,
+    /// What was last drained from the ring.
+    bytes: Vec<u8>,
+    is_gone: bool,
+}
+
+pub struct Listener {
+    session: Session,
+    speakers: Vec<Speaker>,
+    stream: Stream,
+    cost: u64,
+    sites_cost: u64,
+}
+
+pub fn monotonic_ns() -> u64 {
+    // SAFETY: all zeros is a valid `timespec`, which the call fills.
+    let time = unsafe {
+        let mut time = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
+        time
+    };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+impl Listener {
+    pub fn new(session: Session, begin: &Begin, origin: u64, host_only: bool) -> Self {
+        let stream = Stream::new(Encoder::new(begin), origin, host_only);
+        Self { session, speakers: Vec::new(), stream, cost: 0, sites_cost: 0 }
+    }
+
+    /// The records of all that has been said since the last call.
+    pub fn listen(&mut self) -> Vec<u8> {
+        let Self { session, speakers, stream, .. } = self;
+        let speaker =
+            |ring: Ring| Speaker { process: Process::new(ring.pid), ring, bytes: Vec::new(), is_gone: false };
+        speakers.extend(session.new_rings().into_iter().map(speaker));
+        let (mut processes, mut heard) = (Vec::new(), Vec::new());
+        for (n, Speaker { ring, process, bytes, is_gone }) in speakers.iter_mut().enumerate() {
+            // Asked before draining, so that its last words are among what is drained.
+            *is_gone = ring.is_abandoned();
+            bytes.clear();
+            ring.drain(bytes);
+            let header = ring.header();
+            stream.lost = stream.lost.saturating_add(header.lost.swap(0, Relaxed));
+            self.cost = self.cost.saturating_add(header.cost_ns.swap(0, Relaxed));
+            self.sites_cost = self.sites_cost.saturating_add(header.sites_cost_ns.swap(0, Relaxed));
+            processes.push(process);
+            heard.extend((!bytes.is_empty()).then_some((n, &bytes[..])));
+        }
+        // Each process's messages keep their order, and those of different processes are merged by time.
+        let is_alone = heard.len() == 1;
+        let timed = heard.into_iter().map(|(n, bytes)| {
+            messages(bytes).scan(0, move |time, facts| {
+                if !is_alone && let Some(Fact::Call { end, .. }) = facts.clone().next() {
+                    *time = end;
+                }
+                Some((*time, n, facts))
+            })
+        });
+        for (_, n, facts) in itertools::kmerge_by(timed, |a: &(u64, _, _), b: &(u64, _, _)| a.0 < b.0) {
+            processes[n].read(facts, stream);
+        }
+        speakers.retain_mut(|speaker| {
+            speaker.process.flush(stream);
+            if speaker.is_gone {
+                speaker.process.end(stream);
+            }
+            !speaker.is_gone
+        });
+        if stream.lost > 0 {
+            stream.encoder.lost(std::mem::take(&mut stream.lost));
+        }
+        stream.encoder.take()
+    }
+
+    /// The last records, once the program has ended.
+    pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<u8> {
+        let mut bytes = self.listen();
+        let at = self.stream.time(ended);
+        for text in self.remarks() {
+            self.stream.encoder.note(&Note { at, level: Level::Warning, text });
+        }
+        self.speakers.iter_mut().for_each(|speaker| speaker.process.end(&mut self.stream));
+        let [tracer_cost, sites_cost] = [self.cost, self.sites_cost].map(|cost| Nanos::try_from(cost).ok());
+        self.stream.encoder.end(&End { at, exit_status: Some(exit_status), tracer_cost, sites_cost });
+        bytes.extend(self.stream.encoder.take());
+        bytes
+    }
+
+    /// Why the recording is empty, or not whole.
+    fn remarks(&self) -> Vec<String> {
+        let (stream, unheard) = (&self.stream, self.session.unheard());
+        let mut remarks = Vec::new();
+        if unheard > 0 {
+            let (processes, folder) = (count(unheard.into(), "process"), self.session.folder().display());
+            remarks
+                .push(format!("{processes} could not be recorded, for lack of room or access in {folder}."));
+        } else if self.session.header().loaded.load(Relaxed) == 0 {
+            remarks.push(NEVER_ATTACHED.into());
+        } else if stream.commands == 0 {
+            let hint = if stream.mentions_opencv() { OPENCV_HINT } else { "" };
+            remarks.push(format!("{}{hint}", if stream.calls == 0 { NO_CALLS } else { NO_DEVICE }));
+        }
+        if !self.speakers.is_empty() {
+            let processes = count(self.speakers.len() as u64, "process");
+            remarks
+                .push(format!("The program left {processes} running, whose later calls are not recorded."));
+        }
+        remarks
+    }
+}
+
+const NEVER_ATTACHED: &str = "The tracer never attached. It cannot enter a program that is linked statically, \
+    is set-uid, or is built for another processor or C library.";
+const NO_CALLS: &str = "The tracer attached, but the program made no OpenCL call. If it starts its work in a \
+    container, on another machine, through sudo or with a cleared environment, run `clscope trace` there.";
+const NO_DEVICE: &str = "The program called OpenCL, but used no device: it queued no command. \
+    `clscope doctor` shows which devices it could have found.";
+const OPENCV_HINT: &str = " OpenCV uses OpenCL only for UMat arguments, and only on a GPU unless \
+    OPENCV_OPENCL_DEVICE=:CPU: is set.";

@@ -1,0 +1,118 @@
+//! The shared memory through which traced processes speak. It outlives them, however they end.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use memmap2::MmapRaw;
+use tempfile::TempDir;
+
+use super::install::file_system;
+use super::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader};
+use crate::tracer::Launch;
+
+const SHARED_MEMORY: &str = "/dev/shm";
+/// Where there is less, as in a container, it is left to the program.
+const AMPLE_BYTES: u128 = 256 << 20;
+
+pub struct Session {
+    folder: TempDir,
+    map: MmapRaw,
+    /// Its lock tells the library that we listen.
+    _file: File,
+    rings_opened: u32,
+}
+
+impl Session {
+    pub fn new(launch: &Launch) -> io::Result<Self> {
+        let is_ample = file_system(SHARED_MEMORY.as_ref())
+            .is_ok_and(|found| u128::from(found.f_bavail) * u128::from(found.f_frsize) >= AMPLE_BYTES);
+        let make_in = |parent: &Path| tempfile::Builder::new().prefix("clscope-trace-").tempdir_in(parent);
+        let in_memory = is_ample.then(|| make_in(SHARED_MEMORY.as_ref()).ok()).flatten();
+        let folder = in_memory.map_or_else(|| make_in(&std::env::temp_dir()), Ok)?;
+        let mut file = File::create_new(folder.path().join(SESSION_FILE))?;
+        io::Write::write_all(&mut file, &[0; size_of::<SessionHeader>()])?;
+        file.lock()?;
+        let session = Self { folder, map: MmapRaw::map_raw(&file)?, _file: file, rings_opened: 0 };
+        session.header().device_times.store((!launch.host_only).into(), Relaxed);
+        session.header().sites.store((!launch.without_sites).into(), Relaxed);
+        Ok(session)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn header(&self) -> &SessionHeader {
+        // SAFETY: the mapping is aligned, as large as the header, and used only through its atomic fields.
+        unsafe { &*self.map.as_ptr().cast() }
+    }
+
+    /// The rings of processes that have begun to speak since the last call.
+    pub fn new_rings(&mut self) -> Vec<Ring> {
+        if self.header().rings.load(Acquire) == self.rings_opened {
+            return Vec::new();
+        }
+        let paths = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths = paths.filter(|path| path.extension().is_some_and(|it| it == RING_EXTENSION));
+        let rings: Vec<_> = paths.filter_map(|path| Ring::open(&path).ok()).collect();
+        self.rings_opened += rings.len() as u32;
+        rings
+    }
+
+    /// How many processes spoke without being heard.
+    pub fn unheard(&self) -> u32 {
+        let header = self.header();
+        header.without_ring.load(Relaxed) + header.rings.load(Relaxed).saturating_sub(self.rings_opened)
+    }
+}
+
+pub struct Ring {
+    map: MmapRaw,
+    file: File,
+    pub pid: u32,
+}
+
+impl Ring {
+    fn open(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).open(path)?;
+        let map = MmapRaw::map_raw(&file)?;
+        // From here on its memory is freed with its last user, even if we are killed.
+        fs::remove_file(path)?;
+        if !map.len().saturating_sub(RING_OFFSET).is_power_of_two() {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let mut ring = Self { map, file, pid: 0 };
+        ring.pid = ring.header().pid.load(Relaxed) as u32;
+        Ok(ring)
+    }
+
+    pub fn header(&self) -> &RingHeader {
+        // SAFETY: the mapping is aligned, larger than the header, and that is used only through atomic fields.
+        unsafe { &*self.map.as_ptr().cast() }
+    }
+
+    /// Whether nothing more can be written. Either sign alone can mislead, in a sandbox or a container.
+    pub fn is_abandoned(&self) -> bool {
+        // SAFETY: signal 0 is not sent; it only asks whether the process exists.
+        self.file.try_lock().is_ok() && unsafe { libc::kill(self.pid as i32, 0) } != 0
+    }
+
+    /// Moves all the whole messages that the ring holds to the end of `bytes`.
+    pub fn drain(&self, bytes: &mut Vec<u8>) {
+        let (header, size) = (self.header(), self.map.len() - RING_OFFSET);
+        let (read, written) = (header.read.load(Relaxed), header.written.load(Acquire));
+        // A program with a stray pointer can have put anything in the header.
+        let length = written.wrapping_sub(read).min(size as u64) as usize;
+        let start = read as usize % size;
+        let before_wrap = length.min(size - start);
+        for (at, length) in [(start, before_wrap), (0, length - before_wrap)] {
+            // SAFETY: the range lies in the mapping, and the library leaves it alone until `read` has moved.
+            bytes.extend(unsafe {
+                std::slice::from_raw_parts(self.map.as_ptr().add(RING_OFFSET + at), length)
+            });
+        }
+        header.read.store(written, Release);
+    }
+}

@@ -1,0 +1,289 @@
+//! One call's facts, as its record and the records of the objects that it made.
+
+use super::handles::{Detail, Tracked};
+use super::{Process, Stream, Ticket, text};
+use crate::record::{
+    Api, ApiClass, Build, Call, Command, CommandKind, Effect, HostBacking, MemoryKind, MemoryUse, Object,
+    ObjectId, ProgramOrigin, Times,
+};
+use crate::tracer::linux::message::{Fact, Facts};
+use crate::tracer::linux::parameters::const_parameters;
+
+const MEM_READ_ONLY: u64 = 1 << 2;
+const MEM_USE_HOST_PTR: u64 = 1 << 3;
+const MEM_ALLOC_HOST_PTR: u64 = 1 << 4;
+const MEM_COPY_HOST_PTR: u64 = 1 << 5;
+const MAP_READ: u64 = 1;
+const MIGRATE_TO_HOST: u64 = 1;
+
+/// What the facts of a call have said so far, beyond what its record holds.
+#[derive(Default)]
+struct Draft {
+    subject: u64,
+    device: u64,
+    event: u64,
+    ticket: u64,
+    host: u64,
+    flags: u64,
+    /// The last memory that it names, and whether it reads and writes memory that the driver owns.
+    memory: u64,
+    reads_device: bool,
+    writes_device: bool,
+    build: Option<Build>,
+}
+
+impl Process {
+    pub(super) fn read_call(&mut self, first: Fact, facts: Facts, stream: &mut Stream) {
+        let Fact::Call { api, status, lane, site, start, end } = first else { return };
+        let Some((api, &thread)) = Api::from_code(api).zip(self.lanes.get(&lane)) else {
+            return stream.lost += 1;
+        };
+        let mut call = Call { status, ..Call::new(thread, api, stream.span(start, end)) };
+        call.site = self.sites.of_call(&call, site, stream);
+        let (mut draft, mut rest) = (Draft::default(), facts);
+        while let Some(fact) = rest.next() {
+            self.read_fact(fact, &rest, &mut call, &mut draft, stream);
+        }
+        self.count_references(&mut call, draft.subject);
+        if call.command.is_some() {
+            self.complete_command(&mut call, &draft);
+        }
+        if let Some(build) = draft.build.filter(|_| call.object.is_some()) {
+            stream.encoder.build(build);
+        }
+        stream.calls += 1;
+        let Some(command) = stream.encoder.call(&call) else { return };
+        stream.commands += 1;
+        if draft.event != 0 {
+            self.handles.add_event(draft.event, Some(command), call.span.end);
+        }
+        match draft.ticket {
+            0 => stream.encoder.times(Times { command, stamps: Err(stream.untimed) }),
+            ticket => {
+                drop(self.tickets.insert(ticket, Ticket { command, call: call.span, device: draft.device }))
+            }
+        }
+    }
+
+    fn read_fact(
+        &mut self,
+        fact: Fact,
+        rest: &Facts,
+        call: &mut Call,
+        draft: &mut Draft,
+        stream: &mut Stream,
+    ) {
+        match (fact, &mut call.command) {
+            (Fact::Subject { handle }, _) => draft.subject = handle,
+            (Fact::Argument { kernel, index, value }, _) => {
+                call.object = self.handles.set_argument(kernel, index, value);
+            }
+            (Fact::Enqueued { queue, event, ticket }, _) => match self.handles.get(queue) {
+                Some(&Tracked { id, detail: Detail::Queue { device }, .. }) => {
+                    (draft.device, draft.event, draft.ticket) = (device, event, ticket);
+                    call.command = Some(Command::new(CommandKind::Marker, id));
+                }
+                _ => stream.lost += 1,
+            },
+            (Fact::WaitsFor { event }, _) => call.waits_for.extend(self.handles.command(event)),
+            (Fact::Dimension { global, local, offset }, Some(command)) => {
+                let shape = command.shape.get_or_insert_default();
+                let n = usize::from(shape.dims.min(2));
+                (shape.dims, shape.global[n], shape.local[n], shape.offset[n]) =
+                    (n as u8 + 1, global, local, offset);
+            }
+            (Fact::Moves { bytes, host, blocking }, Some(command)) => {
+                (command.bytes, command.blocking, draft.host) = (bytes, blocking, host);
+            }
+            (Fact::Uses { memory, written }, Some(command)) => {
+                let object = self.handles.memory(memory).map(|memory| memory.object);
+                command.memory.extend(object.map(|object| MemoryUse { object, written }));
+                *(if written { &mut draft.writes_device } else { &mut draft.reads_device }) |=
+                    object.is_some();
+                draft.memory = memory;
+                if call.api == Api::EnqueueSVMFree {
+                    self.handles.shared_virtual.remove(memory);
+                }
+            }
+            (Fact::Flags { bits }, _) => draft.flags = bits,
+            (Fact::Content { fingerprint }, _) => call.content = Some(fingerprint),
+            (Fact::Build { options, log }, _) => {
+                let log = (!log.is_empty()).then(|| stream.encoder.text(&text(log)));
+                draft.build = Some(Build { options: stream.encoder.text(&text(options)), log });
+            }
+            _ => {
+                let Some((handle, object, detail)) = self.describe(fact, rest, call.api, draft, stream)
+                else {
+                    return;
+                };
+                let id = stream.encoder.object(object);
+                self.handles.add(handle, id, detail, call.span.end);
+                if let Object::Memory { kind: MemoryKind::Svm, bytes, .. } = object {
+                    self.handles.shared_virtual.insert(handle, bytes, id);
+                }
+                // A queue that an extension made is described at its first use, by a call that did not create it.
+                if matches!(call.api.class(), ApiClass::Create | ApiClass::Build) {
+                    let ObjectId(first) = *call.object.get_or_insert(id);
+                    call.effect = Effect::Creates(id.0 - first + 1);
+                }
+            }
+        }
+    }
+
+    /// The object that a fact announces. None if it is another fact, or builds on something that was lost.
+    fn describe(
+        &self,
+        fact: Fact,
+        rest: &Facts,
+        api: Api,
+        draft: &Draft,
+        stream: &mut Stream,
+    ) -> Option<(u64, Object, Detail)> {
+        let device_id = |handle| self.devices.get(&handle).map(|device| device.id);
+        let detail_of = |handle| self.handles.get(handle).map(|tracked| &tracked.detail);
+        Some(match fact {
+            Fact::Context { handle, device } => {
+                (handle, Object::Context { device: device_id(device) }, Detail::Context)
+            }
+            Fact::Queue { handle, device, out_of_order } => {
+                let queue = Object::Queue { device: device_id(device)?, out_of_order, label: None };
+                (handle, queue, Detail::Queue { device })
+            }
+            Fact::Program { handle, digest, source } => {
+                let origin = match api {
+                    Api::CreateProgramWithSource => ProgramOrigin::Source,
+                    Api::CreateProgramWithBinary => ProgramOrigin::Binary,
+                    Api::CreateProgramWithIL => ProgramOrigin::Intermediate,
+                    Api::LinkProgram => ProgramOrigin::Linked,
+                    _ => ProgramOrigin::BuiltIn,
+                };
+                let inputs = rest.clone().filter_map(|fact| match fact {
+                    Fact::LinkedFrom { program } => detail_of(program),
+                    _ => None,
+                });
+                let digest = inputs.fold(digest, |sum, input| match input {
+                    Detail::Program { digest, .. } => sum.rotate_left(7) ^ digest,
+                    _ => sum,
+                });
+                let source = (origin == ProgramOrigin::Source).then(|| text(source));
+                let program = Object::Program {
+                    origin,
+                    source: source.as_ref().map(|it| stream.encoder.text(it)),
+                    digest,
+                };
+                (handle, program, Detail::Program { digest, source: source.map(Into::into) })
+            }
+            Fact::Kernel { handle, program, group_multiple, unwritten, name } => {
+                let Some(Tracked { id: program, detail: Detail::Program { source, digest }, .. }) =
+                    self.handles.get(program)
+                else {
+                    stream.lost += 1;
+                    return None;
+                };
+                let name = text(name);
+                let name_id = stream.encoder.text(&name);
+                let detail = match (detail_of(draft.subject), source) {
+                    (Some(original @ Detail::Kernel { .. }), _) => original.clone(),
+                    (_, Some(source)) if unwritten == 0 => {
+                        let declared = stream.const_parameters.entry((*digest, name_id));
+                        let unwritten = *declared.or_insert_with(|| const_parameters(source, &name));
+                        Detail::Kernel { unwritten, arguments: Vec::new() }
+                    }
+                    _ => Detail::Kernel { unwritten, arguments: Vec::new() },
+                };
+                (handle, Object::Kernel { program: *program, name: name_id, group_multiple }, detail)
+            }
+            Fact::Memory { handle, bytes, flags, is_image, is_view } => {
+                let kind = match api {
+                    _ if is_view => MemoryKind::View,
+                    _ if is_image => MemoryKind::Image,
+                    Api::SVMAlloc => MemoryKind::Svm,
+                    Api::CreatePipe => MemoryKind::Pipe,
+                    _ => MemoryKind::Buffer,
+                };
+                let backing = match flags {
+                    _ if flags & MEM_USE_HOST_PTR != 0 => HostBacking::Used,
+                    _ if flags & MEM_ALLOC_HOST_PTR != 0 => HostBacking::Allocated,
+                    _ => HostBacking::None,
+                };
+                let (read_only, pins_when_mapped) =
+                    (flags & MEM_READ_ONLY != 0, backing == HostBacking::Allocated);
+                let memory =
+                    Object::Memory { kind, bytes, backing, copied_in: flags & MEM_COPY_HOST_PTR != 0 };
+                (handle, memory, Detail::Memory { read_only, pins_when_mapped })
+            }
+            _ => return None,
+        })
+    }
+
+    fn count_references(&mut self, call: &mut Call, subject: u64) {
+        use Api::*;
+        let (handles, began) = (&mut self.handles, call.span.start);
+        match call.api {
+            _ if subject == 0 || call.object.is_some() => {}
+            RetainEvent => handles.count_event_reference(subject, 1, began),
+            ReleaseEvent => handles.count_event_reference(subject, -1, began),
+            CreateUserEvent => handles.add_event(subject, None, began),
+            RetainContext | RetainCommandQueue | RetainMemObject | RetainProgram | RetainKernel => {
+                call.object = handles.retain(subject);
+            }
+            api if api.class() == ApiClass::Release => {
+                if let Some((id, ends)) = handles.release(subject, began) {
+                    (call.object, call.effect) =
+                        (Some(id), if ends { Effect::Destroys } else { Effect::None });
+                }
+            }
+            _ => call.object = handles.get(subject).map(|tracked| tracked.id),
+        }
+    }
+
+    fn complete_command(&mut self, call: &mut Call, draft: &Draft) {
+        let Some(command) = &mut call.command else { return };
+        command.kind = command_kind(call.api, draft);
+        let handles = &mut self.handles;
+        match command.kind {
+            CommandKind::Kernel => {
+                if let Some(Tracked { detail: Detail::Kernel { arguments, .. }, .. }) =
+                    handles.get(draft.subject)
+                {
+                    command.memory.extend(arguments.iter().flatten().copied());
+                }
+            }
+            CommandKind::Write | CommandKind::Read => {
+                command.pinned = handles.pinned.find(draft.host).is_some()
+            }
+            CommandKind::MapRead | CommandKind::MapWrite => {
+                if let Some(&Tracked { id, detail: Detail::Memory { pins_when_mapped: true, .. }, .. }) =
+                    handles.get(draft.memory)
+                {
+                    handles.pinned.insert(draft.host, command.bytes, id);
+                }
+            }
+            CommandKind::UnmapRead | CommandKind::UnmapWritten => handles.pinned.remove(draft.host),
+            _ => {}
+        }
+    }
+}
+
+fn command_kind(api: Api, draft: &Draft) -> CommandKind {
+    use {Api::*, CommandKind::*};
+    match api {
+        EnqueueNDRangeKernel | EnqueueTask | EnqueueNativeKernel => Kernel,
+        EnqueueReadBuffer | EnqueueReadBufferRect | EnqueueReadImage => Read,
+        EnqueueWriteBuffer | EnqueueWriteBufferRect | EnqueueWriteImage => Write,
+        EnqueueFillBuffer | EnqueueFillImage | EnqueueSVMMemFill => Fill,
+        EnqueueSVMMemcpy if draft.reads_device && !draft.writes_device => Read,
+        EnqueueSVMMemcpy if draft.writes_device && !draft.reads_device => Write,
+        EnqueueSVMMemcpy | EnqueueCopyBuffer | EnqueueCopyBufferRect | EnqueueCopyImage => Copy,
+        EnqueueCopyImageToBuffer | EnqueueCopyBufferToImage => Copy,
+        EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap if draft.flags & MAP_READ != 0 => MapRead,
+        EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap => MapWrite,
+        EnqueueUnmapMemObject | EnqueueSVMUnmap if draft.flags == MAP_READ => UnmapRead,
+        EnqueueUnmapMemObject | EnqueueSVMUnmap => UnmapWritten,
+        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem if draft.flags & MIGRATE_TO_HOST != 0 => {
+            MigrateToHost
+        }
+        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem => MigrateToDevice,
+        _ => Marker,
+    }
+}

@@ -1,0 +1,213 @@
+//! Turns a process's messages into records: handles into ids, references into lifetimes, stamps into host time.
+
+mod calls;
+mod handles;
+mod sites;
+
+use rustc_hash::FxHashMap;
+
+use super::message::{Fact, Facts};
+use super::symbols::Symbols;
+use crate::record::{
+    CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Missing, Nanos, RawTimes, Site, SiteId,
+    Span, TextId, Thread, ThreadId, Times,
+};
+use handles::Handles;
+use sites::Sites;
+
+/// The record stream, and what all processes have in common there.
+pub struct Stream {
+    pub encoder: Encoder,
+    /// The monotonic clock's reading when the recording began.
+    origin: u64,
+    /// Why a command without a ticket has no times.
+    untimed: Missing,
+    devices: Vec<(Device, DeviceId)>,
+    sites: FxHashMap<Site, SiteId>,
+    symbols: Symbols,
+    /// By a program's digest and a kernel's name.
+    const_parameters: FxHashMap<(u64, TextId), u64>,
+    pub calls: u64,
+    pub commands: u64,
+    /// Calls that could not be understood, because the messages that they refer to were lost.
+    pub lost: u64,
+}
+
+impl Stream {
+    pub fn new(encoder: Encoder, origin: u64, host_only: bool) -> Self {
+        let untimed = if host_only { Missing::NotRequested } else { Missing::NotCollected };
+        let (devices, sites, symbols, const_parameters) = Default::default();
+        Self {
+            encoder,
+            origin,
+            untimed,
+            devices,
+            sites,
+            symbols,
+            const_parameters,
+            calls: 0,
+            commands: 0,
+            lost: 0,
+        }
+    }
+
+    pub fn time(&self, monotonic_ns: u64) -> Nanos {
+        /// More than a year. A message that a stray pointer has hit can say anything.
+        const LATEST: u64 = 1 << 55;
+        monotonic_ns.saturating_sub(self.origin).min(LATEST) as Nanos
+    }
+
+    fn span(&self, start: u64, end: u64) -> Span {
+        Span::new(self.time(start), self.time(end.max(start)))
+    }
+
+    pub fn mentions_opencv(&self) -> bool {
+        self.sites.keys().any(|site| site.function.starts_with("cv2.") || site.function.starts_with("cv::"))
+    }
+}
+
+struct DeviceState {
+    id: DeviceId,
+    clock: DeviceClock,
+    /// Times that have arrived and are yet to be aligned.
+    batch: Vec<RawTimes>,
+}
+
+/// A command whose times will follow.
+struct Ticket {
+    command: CommandId,
+    call: Span,
+    device: u64,
+}
+
+#[derive(Default)]
+pub struct Process {
+    pid: u32,
+    lanes: FxHashMap<u32, ThreadId>,
+    devices: FxHashMap<u64, DeviceState>,
+    handles: Handles,
+    tickets: FxHashMap<u64, Ticket>,
+    sites: Sites,
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into()
+}
+
+impl Process {
+    pub fn new(pid: u32) -> Self {
+        Self { pid, ..Self::default() }
+    }
+
+    pub fn read(&mut self, mut facts: Facts, stream: &mut Stream) {
+        while let Some(fact) = facts.next() {
+            match fact {
+                Fact::Call { .. } => return self.read_call(fact, facts, stream),
+                Fact::Times { ticket, ended_by, queued, submit, start, end } => {
+                    self.add_times(ticket, stream.time(ended_by), Ok([queued, submit, start, end]));
+                }
+                Fact::NoTimes { ticket, failed } => {
+                    self.add_times(
+                        ticket,
+                        0,
+                        Err(if failed { Missing::CommandFailed } else { Missing::NotProvided }),
+                    );
+                }
+                Fact::Lane { lane, tid, nested, name, process } => {
+                    let name = text(name) + if nested { " (callbacks)" } else { "" };
+                    let thread = Thread { pid: self.pid, tid, process_name: text(process), name };
+                    self.lanes.insert(lane, stream.encoder.thread(&thread));
+                }
+                Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),
+                Fact::Invocation { lane, site, start, end } => {
+                    if let Some(&thread) = self.lanes.get(&lane) {
+                        self.sites.timed_invocation(thread, site, stream.span(start, end), stream);
+                    }
+                }
+                _ => self.sites.define(fact, stream),
+            }
+        }
+    }
+
+    fn add_device(&mut self, handle: u64, device: Device, stream: &mut Stream) {
+        if self.devices.contains_key(&handle) {
+            return;
+        }
+        // Another process has the same device under another handle. Two alike in this process are two devices.
+        let is_taken = |id| self.devices.values().any(|known| known.id == id);
+        let shared =
+            stream.devices.iter().find(|(other, id)| *other == device && !is_taken(*id)).map(|it| it.1);
+        let id = shared.unwrap_or_else(|| {
+            let id = stream.encoder.device(&device);
+            stream.devices.push((device, id));
+            id
+        });
+        self.devices.insert(handle, DeviceState { id, clock: DeviceClock::default(), batch: Vec::new() });
+    }
+
+    fn add_times(&mut self, ticket: u64, ended_by: Nanos, stamps: Result<[u64; 4], Missing>) {
+        if let Some(Ticket { command, call, device }) = self.tickets.remove(&ticket)
+            && let Some(device) = self.devices.get_mut(&device)
+        {
+            device.batch.push(RawTimes { command, call, ended_by, stamps });
+        }
+    }
+
+    /// Writes the device times that have arrived.
+    pub fn flush(&mut self, stream: &mut Stream) {
+        for DeviceState { clock, batch, .. } in self.devices.values_mut() {
+            clock.align(batch, |times| stream.encoder.times(times));
+            batch.clear();
+        }
+    }
+
+    /// The process will say no more.
+    pub fn end(&mut self, stream: &mut Stream) {
+        self.sites.end_invocations(stream);
+        let mut open: Vec<_> = self.tickets.drain().map(|(_, ticket)| ticket.command).collect();
+        open.sort_unstable();
+        for command in open {
+            stream.encoder.times(Times { command, stamps: Err(Missing::NotCollected) });
+        }
+    }
+}
+
+fn describe_device(fact: Fact) -> Device {
+    let Fact::Device {
+        kind,
+        compute_units,
+        max_work_group,
+        global_bytes,
+        allocation_bytes,
+        local_bytes,
+        constant_bytes,
+        shares_memory,
+        name,
+        platform,
+        vendor,
+        version,
+        driver,
+        ..
+    } = fact
+    else {
+        return Device::default();
+    };
+    let known = |number: u64| (number != u64::MAX).then_some(number);
+    let [name, platform, vendor, version, driver] =
+        [name, platform, vendor, version, driver].map(|bytes| text(bytes.trim_ascii()));
+    Device {
+        name,
+        kind: DeviceKind::from_bits(kind),
+        platform,
+        vendor,
+        version,
+        driver,
+        compute_units: compute_units.try_into().ok(),
+        max_work_group: known(max_work_group),
+        global_memory_bytes: known(global_bytes),
+        max_allocation_bytes: known(allocation_bytes),
+        local_memory_bytes: known(local_bytes),
+        constant_memory_bytes: known(constant_bytes),
+        shared_memory: known(shares_memory).map(|flag| flag != 0),
+    }
+}

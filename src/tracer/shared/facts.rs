@@ -1,0 +1,58 @@
+//! What the library tells the launcher. Both come from one build, so this can change freely.
+//!
+//! A message is a run of facts, each a tag and its fields in the machine's byte order. The facts after a `Call`
+//! belong to that call. Handles are the driver's own, and times are `CLOCK_MONOTONIC` nanoseconds.
+
+/// Passes the list of facts to a macro. The library makes its writer from it, and the launcher its reader.
+macro_rules! with_facts {
+    ($then:ident) => {
+        $then! {
+            /// `site` is 0 if there is none.
+            1 Call { api: u8, status: i32, lane: u32, site: u32, start: u64, end: u64 }
+            /// What the call retains, releases, builds, launches, clones, flushes or finishes.
+            2 Subject { handle: u64 }
+            /// `value` is the argument if it is as large as a handle, and otherwise 0.
+            3 Argument { kernel: u64, index: u32, value: u64 }
+            /// `event` is 0 unless the program took it. `ticket` is 0 if no times will follow.
+            4 Enqueued { queue: u64, event: u64, ticket: u64 }
+            5 WaitsFor { event: u64 }
+            6 Dimension { global: u64, local: u64, offset: u64 }
+            /// `host` is the host's side of a transfer or map, or 0.
+            7 Moves { bytes: u64, host: u64, blocking: bool }
+            /// `memory` is a handle or an address in shared virtual memory.
+            8 Uses { memory: u64, written: bool }
+            /// The flags of a map, of the map that an unmap ends, or of a migration.
+            9 Flags { bits: u64 }
+            10 Content { fingerprint: u32 }
+            11 Times { ticket: u64, ended_by: u64, queued: u64, submit: u64, start: u64, end: u64 }
+            /// The command failed, or else the driver would not give its times.
+            12 NoTimes { ticket: u64, failed: bool }
+            13 Context { handle: u64, device: u64 }
+            14 Queue { handle: u64, device: u64, out_of_order: bool }
+            /// `source` is empty unless the program is made from source.
+            15 Program { handle: u64, digest: u64, source: &'a [u8] }
+            16 Build { options: &'a [u8], log: &'a [u8] }
+            /// Bit n of `unwritten` is set if the driver says that argument n is only read.
+            17 Kernel { handle: u64, program: u64, group_multiple: u32, unwritten: u64, name: &'a [u8] }
+            /// `flags` is the `cl_mem_flags`.
+            18 Memory { handle: u64, bytes: u64, flags: u64, is_image: bool, is_view: bool }
+            /// Numbers that the driver would not give are `u64::MAX`.
+            19 Device {
+                handle: u64, kind: u64, compute_units: u64, max_work_group: u64, global_bytes: u64,
+                allocation_bytes: u64, local_bytes: u64, constant_bytes: u64, shares_memory: u64,
+                name: &'a [u8], platform: &'a [u8], vendor: &'a [u8], version: &'a [u8], driver: &'a [u8]
+            }
+            /// A thread, or with `nested` the callbacks that run within its calls.
+            20 Lane { lane: u32, tid: u64, nested: bool, name: &'a [u8], process: &'a [u8] }
+            /// A return address, as an offset into its file. The innermost comes first.
+            21 Frame { offset: u64, in_executable: bool, file: &'a [u8] }
+            /// Gives the frames before it a number.
+            22 Stack { site: u32 }
+            /// `function` is empty if the OpenCL call is all that is known.
+            23 Line { site: u32, line: u32, function: &'a [u8], caller: &'a [u8], file: &'a [u8] }
+            24 Invocation { lane: u32, site: u32, start: u64, end: u64 }
+            /// An input of the link that made the program before it.
+            25 LinkedFrom { program: u64 }
+        }
+    };
+}
