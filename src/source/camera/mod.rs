@@ -1,5 +1,6 @@
 //! Webcams, streamed through nokhwa.
 
+mod claim;
 mod format;
 mod problem;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use format::{CameraFormat, CameraPixels};
 pub use problem::CameraProblem;
 
+use self::claim::Claim;
 use self::unpack::Unpacker;
 use super::{Next, Opened, Reader, SourceError, SourceInfo};
 
@@ -29,6 +31,8 @@ struct Camera {
     index: u32,
     device: nokhwa::Camera,
     unpacker: Unpacker,
+    /// Dropped after the device.
+    _claim: Claim,
 }
 
 /// Asks the drivers, so the window's process must not call it.
@@ -75,16 +79,21 @@ pub(super) fn open(index: u32, wanted: Option<CameraFormat>) -> Result<Opened, S
 
 fn start(index: u32, wanted: Option<CameraFormat>) -> Result<Opened, CameraProblem> {
     let format = format::choose(&formats(index)?, wanted)?;
+    let claim = Claim::wait_for(index);
     let stride_bytes = system::prepare(index, format)?;
     let exact = nokhwa::utils::CameraFormat::from(format);
     let kinds = [exact.format()];
     let request = RequestedFormat::with_formats(RequestedFormatType::Exact(exact), &kinds);
     let mut device = nokhwa::Camera::new(CameraIndex::Index(index), request).map_err(system::explain)?;
     device.open_stream().map_err(system::explain)?;
-    let name = format!("{} ({format})", device.info().human_name());
+    let name =
+        format!("{}, {} at {} fps", device.info().human_name(), format.pixels.name(), exact.frame_rate());
     let info =
         SourceInfo { name, rate_fps: format.fps.map(f64::from), frame_count: None, ends: false, live: true };
-    Ok((info, Box::new(Camera { index, device, unpacker: Unpacker::new(format, stride_bytes)? })))
+    Ok((
+        info,
+        Box::new(Camera { index, device, unpacker: Unpacker::new(format, stride_bytes)?, _claim: claim }),
+    ))
 }
 
 impl Reader for Camera {

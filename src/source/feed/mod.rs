@@ -18,10 +18,10 @@ use super::{Next, Opened, Reader, SourceError, SourceInfo, SourceSpec};
 const DEPTH: usize = 3;
 /// Cameras that wake up and adjust their exposure take a few seconds over the first frame.
 const STALL: Duration = Duration::from_secs(10);
-/// How long a dropped feed waits for its reader to close: a frame of the slowest cameras, and a margin.
-const CLOSING: Duration = Duration::from_millis(1500);
-/// A camera that has been silent for this long is not waited for.
-const SILENT: Duration = Duration::from_millis(1100);
+/// How long a dropped feed waits for its reader to finish a frame and reap ffmpeg.
+const CLOSING: Duration = Duration::from_secs(1);
+/// How often a waiting consumer looks for a stall.
+const WATCH: Duration = Duration::from_secs(1);
 
 type Item = Result<Next, SourceError>;
 
@@ -144,7 +144,7 @@ impl Feed {
             if let Some(index) = self.camera.filter(|_| state.last_delivery.elapsed() > STALL) {
                 return Err(stalled(index));
             }
-            let left = timeout.saturating_sub(started.elapsed()).min(SILENT);
+            let left = timeout.saturating_sub(started.elapsed()).min(WATCH);
             if left.is_zero() {
                 return Ok(Next::Pending);
             }
@@ -155,8 +155,9 @@ impl Feed {
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        let silent = self.shared.close().last_delivery.elapsed() > SILENT;
-        if !(self.info.live && silent) {
+        self.shared.close();
+        // A camera may have stalled, and is never waited for.
+        if !self.info.live {
             // Either outcome is fine: a reader that is still blocked closes itself when it returns.
             let _ = self.thread.recv_timeout(CLOSING);
         }
@@ -172,12 +173,10 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn close(&self) -> MutexGuard<'_, State> {
-        let mut state = self.lock();
-        state.closed = true;
+    fn close(&self) {
+        self.lock().closed = true;
         self.filled.notify_one();
         self.wanted.notify_one();
-        state
     }
 }
 
@@ -236,6 +235,6 @@ impl Producer {
 
 impl Drop for Producer {
     fn drop(&mut self) {
-        drop(self.0.close());
+        self.0.close();
     }
 }

@@ -28,7 +28,7 @@ struct Scene {
 
 pub(super) fn open(layout: Layout) -> Result<Opened, SourceError> {
     let layout = Layout::new(layout.format, layout.width, layout.height)?;
-    let name = format!("scene {layout}");
+    let name = "scene".to_owned();
     let info = SourceInfo { name, rate_fps: Some(RATE_FPS), frame_count: None, ends: false, live: false };
     Ok((info, Box::new(Scene::new(layout))))
 }
