@@ -11,6 +11,8 @@ mod picture;
 mod record;
 mod source;
 mod tracer;
+#[cfg(feature = "gui")]
+mod ui;
 mod units;
 
 fn main() -> std::process::ExitCode {

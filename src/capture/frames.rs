@@ -82,6 +82,12 @@ impl Capture {
         self.frames.accounted.get(index.into())
     }
 
+    /// The frames that lie wholly within `span`.
+    pub fn frames_in(&self, span: Span) -> &[Frame] {
+        let frames = &self.frames()[self.frames().partition_point(|frame| frame.span.start < span.start)..];
+        &frames[..frames.partition_point(|frame| frame.span.end <= span.end)]
+    }
+
     /// How many frames have ended, accounted or not.
     pub fn frame_count(&self) -> u32 {
         self.frames.cuts.end() as u32

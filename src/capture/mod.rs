@@ -14,6 +14,8 @@ mod index;
 mod ingest;
 mod kernels;
 mod load;
+#[cfg(feature = "gui")]
+mod lookup;
 mod objects;
 mod recording;
 mod shares;
@@ -39,6 +41,8 @@ pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
 pub use frames::Cut;
 pub use framing::FrameOn;
 pub use kernels::KernelRow;
+#[cfg(feature = "gui")]
+pub use index::Interval;
 pub use load::{LoadError, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
 pub use recording::Recording;

@@ -36,6 +36,16 @@ impl Recording {
         self.decoder.has_begun().then(|| self.decoder.ids())
     }
 
+    /// Ends the stream on behalf of a producer that was stopped on purpose.
+    #[cfg(feature = "gui")]
+    pub fn end(&mut self) {
+        let mut encoder = Encoder::default();
+        encoder.end(&crate::record::End { at: self.capture.now, exit_status: None });
+        if self.decoder.has_begun() {
+            self.feed(&encoder.take()).ok();
+        }
+    }
+
     /// Adds a note on behalf of a producer that can no longer speak, such as why it died.
     pub fn note(&mut self, level: Level, text: String) {
         let mut encoder =

@@ -10,6 +10,7 @@ use super::{ignore_closed_pipe, print, summary, warn};
 use crate::capture::{Capture, Recording};
 use crate::export::{self, ExportError, Kind};
 use crate::files;
+use crate::record::Span;
 
 /// Without an export that lists calls, the oldest leave memory past this.
 const DETAIL_BUDGET_BYTES: usize = 512 << 20;
@@ -98,10 +99,11 @@ impl Outputs {
     pub fn finish(&self, capture: &Capture, summary_to_stderr: bool) -> anyhow::Result<()> {
         let write = |(kind, path): (Kind, &Path)| -> anyhow::Result<()> {
             if !is_stdio(path) {
-                return Ok(export::write(kind, capture, path, &|_| {})?);
+                return Ok(export::write(kind, capture, Span::ALL, path, &|_| {})?);
             }
             let mut out = BufWriter::new(io::stdout().lock());
-            let written = export::write_to(kind, capture, &mut out, &|_| {}).and_then(|()| out.flush());
+            let written =
+                export::write_to(kind, capture, Span::ALL, &mut out, &|_| {}).and_then(|()| out.flush());
             ignore_closed_pipe(written).context("cannot write to standard output")
         };
         let written: Vec<_> = self.exports().map(write).collect();

@@ -15,8 +15,53 @@ pub struct Args {
     pipeline: PipelineArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    args.pipeline.settings()?;
+#[cfg(feature = "gui")]
+pub fn run(Args { file, mut pipeline }: Args) -> anyhow::Result<ExitCode> {
+    use std::io::IsTerminal;
+
+    use anyhow::{Context, ensure};
+
+    use crate::source::SourceSpec;
+    use crate::ui::{self, Start};
+
+    let is_plain = pipeline == PipelineArgs::default();
+    let start = match file {
+        None if is_plain => Start::Pipeline(None),
+        Some(file) if file == "-" || ui::is_capture(file.as_ref()) => {
+            ensure!(
+                is_plain,
+                "a capture has been run already, so it takes no pipeline options: leave them out"
+            );
+            if file == "-" {
+                ensure!(
+                    !std::io::stdin().is_terminal(),
+                    "`-` shows a stream from a pipe, as in `ssh board clscope trace --capture - -- ./app | clscope -`"
+                );
+                Start::Stdin
+            } else {
+                std::fs::metadata(&file).with_context(|| format!("cannot open {}", file.display()))?;
+                Start::Capture(file.into())
+            }
+        }
+        file => {
+            pipeline.source = file.or(pipeline.source);
+            let settings = pipeline.settings()?;
+            if let SourceSpec::Path(path) = &settings.source {
+                ensure!(
+                    path.exists(),
+                    "there is no file or command `{}`: see `clscope --help`",
+                    path.display()
+                );
+            }
+            Start::Pipeline(Some(settings))
+        }
+    };
+    ui::open(start)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(not(feature = "gui"))]
+pub fn run(_: Args) -> anyhow::Result<ExitCode> {
     anyhow::bail!(
         "this clscope was built without its window: use `clscope run`, or build it with the `gui` feature"
     )

@@ -52,12 +52,12 @@ struct Row<'a> {
     missing: Option<&'a str>,
 }
 
-pub fn write(capture: &Capture, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
+pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     csv.write_record(HEADER).map_err(io_error)?;
     let sites: Vec<_> = capture.sites.iter().map(|site| cell(&site.to_string()).into_owned()).collect();
-    let mut tick = ticker(capture, progress);
-    for (at, call) in capture.calls_in_order(Span::new(0, Nanos::MAX)) {
+    let mut tick = ticker(capture, span, progress);
+    for (at, call) in capture.calls_in_order(span) {
         if !matches!(call.api.class(), ApiClass::Idle | ApiClass::Source) {
             csv.serialize(row(capture, &capture.threads[at.thread().index()], call, &sites))
                 .map_err(io_error)?;

@@ -4,14 +4,14 @@ use std::io::{self, Write};
 
 use super::io_error;
 use crate::capture::{COUNT_COLUMNS, Capture, TIME_COLUMNS};
-use crate::record::Nanos;
+use crate::record::{Nanos, Span};
 
-pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let header = ["frame", "start_ms"].into_iter().chain(TIME_COLUMNS.map(|(name, _)| name));
     csv.write_record(header.chain(COUNT_COLUMNS.map(|(name, _)| name)).chain(["warm_up"]))
         .map_err(io_error)?;
-    for frame in capture.frames() {
+    for frame in capture.frames_in(span) {
         let row = [frame.index.to_string(), exact_ms(frame.span.start)]
             .into_iter()
             .chain(TIME_COLUMNS.iter().map(|(_, time)| time(frame).map(exact_ms).unwrap_or_default()))

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::capture::{COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
+use crate::capture::{COUNT_COLUMNS, Capture, SiteTotals, Stats, TIME_COLUMNS};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
 const REPORT_FORMAT: u32 = 1;
@@ -91,34 +91,41 @@ struct Note<'a> {
     text: &'a str,
 }
 
-pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
-    let steady = capture.steady_frames();
+pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
+    let frames = capture.frames_in(span);
+    let steady = frames.iter().filter(|frame| !frame.warm_up);
+    let (site_totals, totals) = capture.totals_in(span);
+    let mark = frames
+        .last()
+        .filter(|_| span != Span::ALL)
+        .map_or(capture.marks.last(), |last| capture.mark_of(last.index));
+    let device = mark.and_then(|mark| mark.device).map(|id| capture.device(id)).or(capture.main_device());
     let column = |(name, time): (_, fn(&_) -> Option<Nanos>)| {
         (name, Stats::of(steady.clone().filter_map(time)).into())
     };
     let report = Report {
         format: REPORT_FORMAT,
-        device: capture.main_device().map(|device| &*device.name),
-        device_details: capture.main_device(),
-        settings: capture.marks.last().map(|mark| Settings {
+        device: device.map(|device| &*device.name),
+        device_details: device,
+        settings: mark.map(|mark| Settings {
             source: &mark.source,
             input: &mark.input,
             stages: &mark.stages,
             switches: Ordered(mark.switches.iter().map(|(name, value)| (&**name, &**value)).collect()),
         }),
-        frames: capture.frame_count(),
-        warm_up_frames: capture.frames().len() - steady.clone().count(),
+        frames: if span == Span::ALL { capture.frame_count() } else { frames.len() as u32 },
+        warm_up_frames: frames.len() - steady.clone().count(),
         lost_records: capture.lost_records,
         cut_off: capture.is_cut_off(),
-        totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&capture.totals))).into()),
+        totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals))).into()),
         steady: steady.clone().next().map(|_| Ordered(TIME_COLUMNS.map(column).into())),
         missing_times: capture
             .missing
             .iter()
             .map(|(why, &commands)| MissingTimes { commands, reason: why.reason() })
             .collect(),
-        kernels: kernels(capture),
-        sites: sites(capture),
+        kernels: kernels(capture, span),
+        sites: sites(capture, &site_totals),
         findings: Vec::new(),
         notes: capture.notes.iter().map(|note| Note { level: note.level, text: &note.text }).collect(),
     };
@@ -126,8 +133,8 @@ pub fn write(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn kernels(capture: &Capture) -> Vec<Kernel> {
-    let rows = capture.kernel_table(Span::new(0, Nanos::MAX)).into_iter();
+fn kernels(capture: &Capture, span: Span) -> Vec<Kernel> {
+    let rows = capture.kernel_table(span).into_iter();
     rows.map(|row| Kernel {
         name: row.name,
         launches: row.launches,
@@ -141,8 +148,8 @@ fn kernels(capture: &Capture) -> Vec<Kernel> {
     .collect()
 }
 
-fn sites(capture: &Capture) -> Vec<Site<'_>> {
-    let mut sites: Vec<_> = capture.sites.iter().zip(&capture.site_totals).collect();
+fn sites<'a>(capture: &'a Capture, totals: &[SiteTotals]) -> Vec<Site<'a>> {
+    let mut sites: Vec<_> = capture.sites.iter().zip(totals).collect();
     sites.sort_by_key(|(_, totals)| std::cmp::Reverse((totals.device(), totals.blocked)));
     let rows = sites.into_iter().map(|(site, totals)| Site {
         function: &site.function,

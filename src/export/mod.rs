@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use crate::capture::Capture;
 use crate::files;
+use crate::record::{Nanos, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -34,28 +35,36 @@ pub struct ExportError {
     pub cause: io::Error,
 }
 
-/// Writes a whole file, or leaves the old one. `progress` gets fractions from 0 to 1.
-pub fn write(kind: Kind, capture: &Capture, path: &Path, progress: &dyn Fn(f32)) -> Result<(), ExportError> {
-    files::replace(path, |out| write_to(kind, capture, out, progress))
+/// Writes a whole file, or leaves the old one. It covers the calls during `span` and the frames wholly within
+/// it. `progress` gets fractions from 0 to 1.
+pub fn write(
+    kind: Kind,
+    capture: &Capture,
+    span: Span,
+    path: &Path,
+    progress: &dyn Fn(f32),
+) -> Result<(), ExportError> {
+    files::replace(path, |out| write_to(kind, capture, span, out, progress))
         .map_err(|cause| ExportError { path: path.into(), cause })
 }
 
 pub fn write_to(
     kind: Kind,
     capture: &Capture,
+    span: Span,
     out: &mut dyn Write,
     progress: &dyn Fn(f32),
 ) -> io::Result<()> {
     match kind {
-        Kind::FramesCsv => frames::write(capture, out),
-        Kind::EventsCsv => events::write(capture, out, progress),
-        Kind::Json => json::write(capture, out),
-        Kind::Perfetto => perfetto::write(capture, out, progress),
+        Kind::FramesCsv => frames::write(capture, span, out),
+        Kind::EventsCsv => events::write(capture, span, out, progress),
+        Kind::Json => json::write(capture, span, out),
+        Kind::Perfetto => perfetto::write(capture, span, out, progress),
     }
 }
 
 /// Text for a CSV cell. An apostrophe keeps a spreadsheet from taking a name for a formula.
-fn cell(text: &str) -> Cow<'_, str> {
+pub fn cell(text: &str) -> Cow<'_, str> {
     let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if formula { format!("'{text}").into() } else { text.into() }
 }
@@ -69,12 +78,13 @@ fn io_error(error: csv::Error) -> io::Error {
 }
 
 /// Reports progress through a capture's time, now and then.
-fn ticker<'a>(capture: &'a Capture, progress: &'a dyn Fn(f32)) -> impl FnMut(crate::record::Nanos) + 'a {
+fn ticker<'a>(capture: &Capture, span: Span, progress: &'a dyn Fn(f32)) -> impl FnMut(Nanos) + 'a {
+    let span = span.intersect(Span::new(capture.detail_from, capture.now));
     let mut rows = 0u32;
     move |at| {
         rows = rows.wrapping_add(1);
         if rows.is_multiple_of(1 << 14) {
-            progress((at - capture.detail_from) as f32 / (capture.now - capture.detail_from).max(1) as f32);
+            progress((at - span.start) as f32 / span.duration().max(1) as f32);
         }
     }
 }

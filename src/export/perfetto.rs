@@ -47,18 +47,18 @@ fn micros(time: Nanos) -> f64 {
     time as f64 / 1e3
 }
 
-pub fn write(capture: &Capture, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
+pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
     out.write_all(b"{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n")?;
     let mut trace = Trace { out, separator: "" };
-    write_frames(capture, &mut trace)?;
+    write_frames(capture, span, &mut trace)?;
     for thread in &capture.threads {
         let lane = (thread.info.pid.into(), u64::from(thread.id.0) + 1);
         trace.name("process_name", lane, &thread.info.process_name)?;
         trace.name("thread_name", lane, &format!("{} ({})", thread.info.name, thread.info.tid))?;
     }
     let mut device_rows = DeviceRows::default();
-    let mut tick = ticker(capture, progress);
-    for (at, call) in capture.calls_in_order(Span::new(0, Nanos::MAX)) {
+    let mut tick = ticker(capture, span, progress);
+    for (at, call) in capture.calls_in_order(span) {
         let lane = (capture.threads[at.thread().index()].info.pid.into(), u64::from(at.thread().0) + 1);
         let mut args = json!({"frame": capture.frame_of(call), "site": call.site().map(|id| capture.site(id).to_string())});
         if call.status != 0 {
@@ -76,11 +76,11 @@ pub fn write(capture: &Capture, out: &mut dyn Write, progress: &dyn Fn(f32)) -> 
     trace.out.write_all(b"\n]}\n")
 }
 
-fn write_frames(capture: &Capture, trace: &mut Trace) -> io::Result<()> {
+fn write_frames(capture: &Capture, span: Span, trace: &mut Trace) -> io::Result<()> {
     let lane = (FRAMES_PID, 1);
     trace.name("process_name", lane, "Frames")?;
     trace.name("thread_name", lane, "frames")?;
-    for frame in capture.frames() {
+    for frame in capture.frames_in(span) {
         trace.slice(
             lane,
             frame.span,
@@ -100,7 +100,7 @@ fn write_frames(capture: &Capture, trace: &mut Trace) -> io::Result<()> {
         }
     }
     for mark in capture.marks.iter().filter(|mark| !mark.change.is_empty()) {
-        if let Some(frame) = capture.frame(mark.frame) {
+        if let Some(frame) = capture.frame(mark.frame).filter(|frame| span.hull(frame.span) == span) {
             let ts = micros(frame.span.start);
             trace.event(
                 &json!({"ph": "i", "s": "p", "name": mark.change, "pid": FRAMES_PID, "tid": 1, "ts": ts}),

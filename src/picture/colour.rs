@@ -28,7 +28,7 @@ impl YuvWeights {
 
 impl View<'_> {
     /// A pixel as it is shown. Weights are gray, dark where either is weak; key points have no pixels.
-    pub(super) fn rgb_at(self, x: usize, y: usize) -> [u8; 3] {
+    pub fn rgb_at(self, x: usize, y: usize) -> [u8; 3] {
         let (data, width, pixels) = (self.data, self.layout.width as usize, self.layout.pixels());
         let at = y * width + x;
         let (pair, chroma) = (at / 2 * 4, (y / 2 * width + x) / 2);

@@ -15,6 +15,9 @@ pub struct Span {
 }
 
 impl Span {
+    /// The whole of any recording.
+    pub const ALL: Self = Self::new(0, Nanos::MAX);
+
     pub const fn new(start: Nanos, end: Nanos) -> Self {
         Self { start, end }
     }

@@ -1,0 +1,53 @@
+//! Finds frames, commands and compilation by time.
+
+use super::{CallRef, Capture, CommandEntry, Frame, Interval, Share};
+use crate::record::{ApiClass, Nanos, Span};
+
+impl Capture {
+    pub fn frame_at(&self, time: Nanos) -> Option<&Frame> {
+        let frames = self.frames();
+        frames
+            .get(frames.partition_point(|frame| frame.span.end <= time))
+            .filter(|frame| frame.span.start <= time)
+    }
+
+    /// The frames that overlap `span`.
+    pub fn frames_touching(&self, span: Span) -> &[Frame] {
+        let frames = &self.frames()[self.frames().partition_point(|frame| frame.span.end <= span.start)..];
+        &frames[..frames.partition_point(|frame| frame.span.start < span.end)]
+    }
+
+    /// From a frame's first call that is not idling to its end. With frames in flight, that is before its span.
+    pub fn extent(&self, frame: &Frame) -> Span {
+        let first_work = || {
+            let work = self.calls_of(frame).find(|(_, call)| call.api.class() != ApiClass::Idle);
+            work.map(|(_, call)| call.span.start)
+        };
+        let start = match frame.charged(Share::Idle) {
+            0 => frame.span.start.min(frame.calls.start),
+            _ => first_work().unwrap_or(frame.span.start),
+        };
+        Span::new(start, frame.span.end)
+    }
+
+    /// Builds on any thread and compilation inferred at first launches, in order of start, around `span`.
+    pub fn compiles_near(&self, span: Span) -> &[Interval<()>] {
+        self.compiles.near(span)
+    }
+
+    /// The wait that covered a command, unless the command had ended before that began.
+    pub fn held_up_by(&self, command: &CommandEntry) -> Option<CallRef> {
+        let began = self.call(command.waited_by?)?.span.start;
+        command.waited_by.filter(|_| command.run().is_none_or(|run| run.end > began))
+    }
+
+    /// The commands that held up a wait: those that it covered and that were still to end when it began.
+    pub fn awaited_by(&self, wait: CallRef) -> impl Iterator<Item = &CommandEntry> {
+        let span = self.call(wait).filter(|call| call.is_sync()).map(|call| call.span);
+        let runs = span
+            .into_iter()
+            .flat_map(|span| self.commands.lanes.iter().flat_map(move |lane| lane.near(span)));
+        runs.filter_map(|run| self.commands.get(run.item))
+            .filter(move |command| command.waited_by == Some(wait))
+    }
+}

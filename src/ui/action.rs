@@ -1,0 +1,119 @@
+//! What panels and finished tasks ask of the app. Actions are applied after drawing.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::app::App;
+use super::background::Task;
+use super::dialogs::Dialog;
+use super::files::{self, Purpose};
+use super::format;
+use super::listing::Listing;
+use super::notices::Notice;
+use super::session::{Origin, Session, Spool};
+use super::tabs::Tab;
+use crate::engine::worker::Preview;
+use crate::source::SourceSpec;
+use crate::tracer::Launch;
+
+pub enum Action {
+    /// Asks for a path with the system's dialog.
+    Ask(Purpose),
+    /// Asks for a path with a text field.
+    Type(Purpose),
+    Use(Purpose, PathBuf),
+    UseSource(SourceSpec),
+    /// Opens a recording that exists only in its spool.
+    Reopen(String, Arc<Spool>),
+    Recover(PathBuf),
+    Discard(PathBuf),
+    /// A capture has been loaded.
+    Show(Box<Session>),
+    SavePicture(Arc<Preview>, PathBuf),
+    RunPipeline,
+    ResetPipeline,
+    UseReference,
+    TogglePause,
+    Step,
+    RestartWorker,
+    AskTrace,
+    Trace(Box<Launch>),
+    ShowTab(Tab),
+    List(Listing),
+    Help,
+    /// Something went well, and the status bar says so.
+    Done(String),
+}
+
+/// A task that the status bar shows, unless it has no label.
+pub struct Chore {
+    pub label: Option<String>,
+    /// A file that is being written is always finished.
+    pub is_cancellable: bool,
+    pub task: Task<Option<Action>>,
+}
+
+impl App {
+    pub fn apply(&mut self, action: Action) {
+        let ctx = self.session.store.ctx.clone();
+        match action {
+            Action::Ask(purpose) => self.chores.push(files::ask(&ctx, purpose)),
+            Action::Type(purpose) => self.dialog = Some(Dialog::path(purpose)),
+            Action::Use(purpose, path) => self.use_path(purpose, path),
+            Action::UseSource(source) => {
+                (self.prefs.pipeline.source, self.playback.paused) = (source, false);
+                self.apply(Action::RunPipeline);
+            }
+            Action::Reopen(name, spool) => {
+                self.chores.push(files::load(&ctx, name, spool.path.clone(), Some(spool)))
+            }
+            Action::Recover(path) => match Spool::adopt(path) {
+                Ok(spool) => self.apply(Action::Reopen("Recovered recording".into(), Arc::new(spool))),
+                Err(error) => {
+                    self.notices.push(Notice::problem(format!("Cannot recover the recording: {error}")))
+                }
+            },
+            Action::Discard(path) => drop(Spool::adopt(path)),
+            Action::Show(session) => self.replace_session(*session),
+            Action::SavePicture(preview, path) => self.chores.push(files::save_picture(&ctx, preview, path)),
+            Action::RunPipeline if self.session.is_pipeline() => {}
+            Action::RunPipeline => {
+                self.playback.paused = false;
+                let settings = self.prefs.pipeline.clone();
+                self.replace_session(Session::pipeline(&ctx, &self.places.spools, settings, self.playback));
+            }
+            Action::ResetPipeline => self.prefs.pipeline = Default::default(),
+            Action::UseReference => self.prefs.pipeline.device = Some(crate::engine::REFERENCE.into()),
+            Action::TogglePause => {
+                self.playback.paused ^= true;
+                if !self.playback.paused {
+                    self.views.focus.follow();
+                }
+            }
+            Action::Step | Action::RestartWorker => {
+                let Origin::Pipeline(pipeline) = &mut self.session.origin else { return };
+                self.views.focus.follow();
+                match action {
+                    Action::Step if self.playback.paused => pipeline.step(),
+                    Action::Step => self.playback.paused = true,
+                    _ => {
+                        self.devices.start(&ctx);
+                        pipeline.restart();
+                    }
+                }
+            }
+            Action::AskTrace => self.dialog = Some(Dialog::Trace(None)),
+            Action::Trace(launch) => match launch.start() {
+                Ok(trace) => {
+                    self.dialog = None;
+                    self.replace_session(Session::trace(&ctx, &self.places.spools, trace, Some(*launch)));
+                }
+                Err(error) => self.dialog = Some(Dialog::Trace(Some(format::sentence(&error.to_string())))),
+            },
+            Action::ShowTab(tab) => self.prefs.tab = tab,
+            Action::List(listing) => self.dialog = Some(Dialog::Listing(listing)),
+            Action::Help => self.dialog = Some(Dialog::Help),
+            Action::Done(message) => self.message = Some(message),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The toolbar.
+
+use eframe::egui::{Align, Label, Layout, Ui};
+
+use super::{devices, sources};
+use crate::capture::{Frame, Stats};
+use crate::export::Kind;
+use crate::record::{Nanos, Span};
+use crate::ui::app::App;
+use crate::ui::files::Purpose;
+use crate::ui::prefs::ThemeChoice;
+use crate::ui::session::Origin;
+use crate::ui::widgets::{self, Icon, dropdown, entry, icon_button};
+use crate::ui::{Action, Cx, format};
+
+const RATE_OVER_NS: Nanos = 1_500_000_000;
+/// The width that the controls need on one line.
+const ONE_LINE_PX: f32 = 1_230.0;
+
+impl App {
+    pub fn toolbar(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        let is_narrow = ui.available_width() < ONE_LINE_PX && self.session.is_pipeline();
+        ui.horizontal(|ui| {
+            self.open_menu(ui, cx.actions);
+            self.producer(ui, cx);
+            if !is_narrow {
+                ui.separator();
+                self.tools(ui, cx);
+            }
+        });
+        if is_narrow {
+            ui.horizontal(|ui| self.tools(ui, cx));
+        }
+    }
+
+    fn producer(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        if self.session.is_pipeline() {
+            let settings = &mut self.prefs.pipeline;
+            devices::menu(ui, &mut self.devices, &mut settings.device);
+            sources::menu(ui, &mut self.cameras, &settings.source, &mut self.playback.looping, cx.actions);
+            let (icon, name) = if self.playback.paused {
+                (Icon::Play, "Resume (Space)")
+            } else {
+                (Icon::Pause, "Pause (Space)")
+            };
+            cx.actions.extend(icon_button(ui, icon, name).clicked().then_some(Action::TogglePause));
+            cx.actions.extend(
+                icon_button(ui, Icon::Step, "One more frame (full stop)").clicked().then_some(Action::Step),
+            );
+            let paces = [
+                (true, "Paced", "Take frames at the source's own rate"),
+                (false, "Flat out", "Take frames as fast as the device can"),
+            ];
+            return widgets::choice(ui, &mut self.playback.paced, &paces);
+        }
+        if ui
+            .button("Built-in pipeline")
+            .on_hover_text("Run clscope's own ops. An unsaved recording stays in the Open menu.")
+            .clicked()
+        {
+            cx.actions.push(Action::RunPipeline);
+        }
+        let Origin::Trace(traced) = &self.session.origin else { return };
+        if cx.live {
+            if ui
+                .button((Icon::Stop.atom(), "Stop"))
+                .on_hover_text("Ask the program to end. A second click kills it.")
+                .clicked()
+            {
+                traced.stopper.stop();
+            }
+        } else if let Some(launch) =
+            traced.launch.as_ref().filter(|_| ui.button((Icon::Play.atom(), "Run again")).clicked())
+        {
+            cx.actions.push(Action::Trace(Box::new(launch.clone())));
+        }
+    }
+
+    fn tools(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        if ui
+            .button("Trace program…")
+            .on_hover_text("Measure any OpenCL program, unmodified and live (Ctrl+T)")
+            .clicked()
+        {
+            cx.actions.push(Action::AskTrace);
+        }
+        dropdown(ui, "Export", |ui| export_menu(ui, cx));
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            cx.actions.extend(
+                ui.button("?")
+                    .accessible_name("Help")
+                    .on_hover_text("Keys, and what the shares mean (F1)")
+                    .clicked()
+                    .then_some(Action::Help),
+            );
+            dropdown(ui, "View", |ui| self.view_menu(ui));
+            ui.add_space(4.0);
+            self.rate(ui, cx);
+        });
+    }
+
+    fn open_menu(&self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        dropdown(ui, "Open", |ui| {
+            let mut offer = |ui: &mut Ui, text: &str, keys, help: &str, action| {
+                actions.extend(entry(ui, text, keys, help).then_some(action))
+            };
+            offer(ui, "File…", "Ctrl+O", "An image, video, pipeline or capture", Action::Ask(Purpose::Open));
+            offer(ui, "Folder of images…", "", "", Action::Ask(Purpose::OpenFolder));
+            offer(ui, "Type a path…", "Ctrl+L", "", Action::Type(Purpose::Open));
+            if !self.earlier.is_empty() {
+                ui.separator();
+                widgets::small(ui, "Not saved, and kept until the window closes");
+            }
+            for (name, spool) in &self.earlier {
+                offer(ui, name, "", "", Action::Reopen(name.clone(), spool.clone()));
+            }
+            if !self.prefs.recent.is_empty() {
+                ui.separator();
+                widgets::small(ui, "Recent");
+            }
+            for path in &self.prefs.recent {
+                let name = format::shorten(&format::file_name(path), 44);
+                offer(ui, &name, "", &path.display().to_string(), Action::Use(Purpose::Open, path.clone()));
+            }
+        });
+    }
+
+    fn view_menu(&mut self, ui: &mut Ui) {
+        ui.set_width(210.0);
+        ui.reset_style();
+        let themes = [
+            (ThemeChoice::System, "System", "Follow the desktop"),
+            (ThemeChoice::Light, "Light", "Light theme"),
+            (ThemeChoice::Dark, "Dark", "Dark theme"),
+        ];
+        widgets::small(ui, "Theme");
+        widgets::choice(ui, &mut self.prefs.theme, &themes);
+        widgets::small(ui, "Scale");
+        let mut zoom = ui.ctx().zoom_factor();
+        let scales = [(0.9, "90%"), (1.0, "100%"), (1.25, "125%"), (1.5, "150%"), (2.0, "200%")];
+        widgets::choice(
+            ui,
+            &mut zoom,
+            &scales.map(|(zoom, name)| (zoom, name, "Ctrl with plus or minus gives finer steps")),
+        );
+        ui.ctx().set_zoom_factor(zoom);
+        widgets::small(ui, "Panels");
+        let layout = &mut self.prefs.layout;
+        ui.checkbox(&mut layout.show_controls, "Controls");
+        ui.checkbox(&mut layout.show_picture, "Picture")
+            .on_hover_text("Without it, the worker copies no previews.");
+        ui.checkbox(&mut layout.show_findings, "Findings and details");
+    }
+
+    fn rate(&self, ui: &mut Ui, cx: &Cx) {
+        let end = cx.capture.frames().last().map_or(0, |frame| frame.span.end);
+        let stretch =
+            crate::ui::focus::Scope::of_stretch(cx.capture, cx.capture.frame_count().saturating_sub(1)).span;
+        let recent = cx.capture.frames_touching(stretch.intersect(Span::new(end - RATE_OVER_NS, end)));
+        let steady = recent.iter().rev().take(2_000).filter(|frame| !frame.warm_up);
+        let (Some(walls), Some(active)) =
+            (Stats::of(steady.clone().map(Frame::wall)), Stats::of(steady.map(Frame::active)))
+        else {
+            return;
+        };
+        let rate = match self.playback.paused && self.session.is_pipeline() {
+            true => "paused".into(),
+            false => format!(
+                "{:.*} fps",
+                usize::from(walls.mean() > 100_000_000),
+                1e9 / walls.mean().max(1) as f64
+            ),
+        };
+        let text = widgets::title(ui, format!("{rate} · {}", format::time(active.median)));
+        ui.add(Label::new(text).truncate())
+            .on_hover_text("The latest steady frames: their rate, and their median time without idling.");
+    }
+}
+
+fn export_menu(ui: &mut Ui, cx: &mut Cx) {
+    widgets::small(
+        ui,
+        if cx.focus.range.is_some() {
+            cx.focus.scope(cx.capture).describe(cx.capture)
+        } else {
+            "The whole recording".into()
+        },
+    );
+    for (kind, text, keys, help) in [
+        (Kind::FramesCsv, "Frames as CSV…", "Ctrl+E", "A row for each frame, with its shares and counts"),
+        (Kind::EventsCsv, "Events as CSV…", "", "A row for each call, with its command's device times"),
+        (Kind::Json, "Report as JSON…", "", "Statistics and findings"),
+        (Kind::Perfetto, "Trace for Perfetto…", "", "Chrome trace JSON, for ui.perfetto.dev"),
+    ] {
+        cx.actions.extend(entry(ui, text, keys, help).then_some(Action::Ask(Purpose::Export(kind))));
+    }
+    ui.separator();
+    let help = "Everything that was recorded, to open again or compare with";
+    cx.actions
+        .extend(entry(ui, "Whole capture…", "Ctrl+S", help).then_some(Action::Ask(Purpose::SaveCapture)));
+}

@@ -1,0 +1,180 @@
+//! Where one frame's time went, or the average steady frame's.
+
+use eframe::egui::{
+    Align2, ColorImage, Image, Rect, Role, Sense, TextStyle, TextureHandle, TextureOptions, Ui, WidgetInfo,
+    pos2, vec2,
+};
+
+use crate::capture::{Capture, Frame, Share, Stats};
+use crate::record::{Nanos, Span};
+use crate::ui::background::Derived;
+use crate::ui::theme::{palette, small_font, strong_font};
+use crate::ui::widgets::{self, fact};
+use crate::ui::{Cx, format};
+
+type Shares = [Option<Nanos>; Share::ALL.len()];
+
+struct Average {
+    active: Stats,
+    shares: Shares,
+    /// There was no steady frame, so these are warm-up.
+    warm_up: bool,
+}
+
+fn average(capture: &Capture, span: &Span) -> Option<Average> {
+    let all = capture.frames_in(*span);
+    let warm_up = all.iter().all(|frame| frame.warm_up);
+    let frames = all.iter().filter(|frame| frame.warm_up == warm_up);
+    let active = Stats::of(frames.clone().map(Frame::active))?;
+    let mean = |share| {
+        frames
+            .clone()
+            .filter_map(|frame| frame.share(share))
+            .reduce(Nanos::saturating_add)
+            .map(|sum| sum / active.count as Nanos)
+    };
+    Some(Average { active, shares: Share::ALL.map(mean), warm_up })
+}
+
+#[derive(Default)]
+pub struct FrameDetails {
+    average: Derived<Span, Option<Average>>,
+    thumbnail: Option<(u32, TextureHandle)>,
+}
+
+impl FrameDetails {
+    pub fn average(&mut self, ui: &mut Ui, cx: &Cx) {
+        let Some((_, Some(average))) = self.average.get(cx.store, &cx.focus.scope(cx.capture).span, average)
+        else {
+            ui.weak("Once there are frames, this shows where their time goes. Click a frame, call or object for its details.");
+            return;
+        };
+        let Average { active, shares, warm_up } = average;
+        let frames = format::counted(active.count, if *warm_up { "warm-up frame" } else { "steady frame" });
+        breakdown(ui, active.mean(), shares, &format!("mean of {frames}"));
+        widgets::small(
+            ui,
+            format!(
+                "Median {}, p95 {}. Idle time is left out.",
+                format::time(active.median),
+                format::time(active.p95)
+            ),
+        );
+    }
+
+    pub fn one(&mut self, ui: &mut Ui, cx: &Cx, frame: &Frame) {
+        breakdown(
+            ui,
+            frame.active(),
+            &Share::ALL.map(|share| frame.share(share)),
+            if frame.warm_up { "warm-up" } else { "" },
+        );
+        let counts = frame.counts;
+        widgets::facts(ui, "frame", |ui| {
+            fact(ui, "Wall time", format::time(frame.wall()))
+                .on_hover_text("From the end of the frame before, idle time included.");
+            fact(ui, "Latency", format::known_time(frame.latency))
+                .on_hover_text("From its first enqueue to the end of its last command.");
+            fact(ui, "Host blocked", format::time(frame.blocked))
+                .on_hover_text("How long its calls waited for the device.");
+            fact(ui, "Hidden", format::known_time(frame.hidden()))
+                .on_hover_text("Device time during which the host was not waiting.");
+            let numbers = [
+                ("Launches", counts.launches),
+                ("Waits", counts.syncs),
+                ("Builds", counts.builds),
+                ("New kernel objects", counts.kernels_created),
+                ("New buffers", counts.buffers_created),
+            ];
+            for (name, count) in numbers {
+                fact(ui, name, format::count(count));
+            }
+            let moved = [
+                ("Uploaded", counts.upload_bytes),
+                ("Downloaded", counts.download_bytes),
+                ("Mapped", counts.mapped_bytes),
+            ];
+            for (name, bytes) in moved.into_iter().filter(|&(_, bytes)| bytes > 0) {
+                fact(ui, name, format::bytes(bytes));
+            }
+        });
+        self.thumbnail(ui, cx, frame.index);
+    }
+
+    fn thumbnail(&mut self, ui: &mut Ui, cx: &Cx, frame: u32) {
+        let live = cx.store.live();
+        let Some((nearest, small)) = live.thumbnails.nearest(frame) else { return };
+        self.thumbnail.take_if(|(shown, _)| *shown != nearest);
+        let (_, texture) = self.thumbnail.get_or_insert_with(|| {
+            let image = ColorImage::from_rgb([small.width as usize, small.height as usize], &small.rgb);
+            (nearest, ui.ctx().load_texture("thumbnail", image, TextureOptions::LINEAR))
+        });
+        ui.horizontal_top(|ui| {
+            ui.add(Image::new(&*texture).corner_radius(4).alt_text("The frame's input"));
+            widgets::small(
+                ui,
+                if nearest == frame {
+                    "Its input.".into()
+                } else {
+                    format!("The input of frame {nearest}, the nearest that has a picture.")
+                },
+            );
+        });
+    }
+}
+
+/// The total, then a bar for each share, largest first.
+fn breakdown(ui: &mut Ui, total: Nanos, shares: &Shares, caption: &str) {
+    let palette = palette(ui);
+    ui.horizontal(|ui| {
+        ui.label(
+            eframe::egui::RichText::new(format::time(total)).font(strong_font(19.0)).color(palette.strong),
+        );
+        ui.weak(caption);
+    });
+    let mut rows: Vec<_> = Share::ALL
+        .into_iter()
+        .zip(*shares)
+        .filter(|&(share, time)| share != Share::Idle && time != Some(0))
+        .collect();
+    rows.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        for (share, time) in rows {
+            let (rect, response) =
+                ui.allocate_exact_size(vec2(ui.available_width() - 4.0, 19.0), Sense::hover());
+            let part = time.unwrap_or(0) as f32 / total.max(1) as f32;
+            let (painter, font, y) = (ui.painter(), TextStyle::Body.resolve(ui.style()), rect.center().y);
+            let track = Rect::from_x_y_ranges(rect.left() + 68.0..=rect.right() - 104.0, y - 5.0..=y + 5.0);
+            painter.text(rect.left_center(), Align2::LEFT_CENTER, share.name(), font.clone(), palette.text);
+            painter.rect_filled(
+                track.with_max_x(track.left() + (track.width() * part).max(2.0)),
+                2,
+                palette.share(share),
+            );
+            painter.text(
+                pos2(rect.right() - 38.0, y),
+                Align2::RIGHT_CENTER,
+                format::known_time(time),
+                font,
+                palette.text,
+            );
+            let percent = if time.is_none() {
+                String::new()
+            } else if part < 0.005 {
+                "<1%".into()
+            } else {
+                format!("{:.0}%", part * 100.0)
+            };
+            painter.text(rect.right_center(), Align2::RIGHT_CENTER, percent, small_font(), palette.weak);
+            response.widget_info(|| {
+                WidgetInfo::labeled(
+                    Role::Label,
+                    true,
+                    format!("{}: {}", share.name(), format::known_time(time)),
+                )
+            });
+            response.on_hover_text(format!("{}: {}.", share.name(), share.meaning()));
+        }
+    });
+}

@@ -1,0 +1,222 @@
+//! Opening, saving and exporting, each on a thread of its own.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context as _;
+use eframe::egui::Context;
+
+use super::action::Chore;
+use super::app::App;
+use super::background::{Progress, Task};
+use super::notices::Notice;
+use super::session::{Session, Snapshot, Spool};
+use super::{Action, format};
+use crate::capture::{self, Capture};
+use crate::engine::worker::Preview;
+use crate::export::{self, ExportError, Kind};
+use crate::record::Span;
+use crate::source::SourceSpec;
+use crate::{files, picture};
+
+/// A system without a file dialog answers as Cancel does, only faster than any person.
+const QUICKEST_CANCEL: Duration = Duration::from_millis(350);
+
+/// What a path is wanted for.
+#[derive(Clone)]
+pub enum Purpose {
+    Open,
+    OpenFolder,
+    TraceFolder,
+    Export(Kind),
+    SaveCapture,
+    SavePicture,
+    SaveText { name: String, text: Arc<str> },
+}
+
+impl Purpose {
+    pub fn title(&self) -> &'static str {
+        match self {
+            Self::Open => "Open an image, video, pipeline or capture",
+            Self::OpenFolder => "Open a folder of images",
+            Self::TraceFolder => "Choose the program's folder",
+            Self::Export(Kind::FramesCsv) => "Export the frames as CSV",
+            Self::Export(Kind::EventsCsv) => "Export the events as CSV",
+            Self::Export(Kind::Json) => "Export the report as JSON",
+            Self::Export(Kind::Perfetto) => "Export a trace for Perfetto",
+            Self::SaveCapture => "Save the capture",
+            Self::SavePicture => "Save the output as .png or .npy",
+            Self::SaveText { .. } => "Save the text",
+        }
+    }
+
+    /// The name to suggest. None if the path is to be read.
+    pub fn file_name(&self) -> Option<&str> {
+        Some(match self {
+            Self::Open | Self::OpenFolder | Self::TraceFolder => return None,
+            Self::Export(Kind::FramesCsv) => "frames.csv",
+            Self::Export(Kind::EventsCsv) => "events.csv",
+            Self::Export(Kind::Json) => "report.json",
+            Self::Export(Kind::Perfetto) => "trace.perfetto.json",
+            Self::SaveCapture => "capture.clscope",
+            Self::SavePicture => "output.png",
+            Self::SaveText { name, .. } => name,
+        })
+    }
+}
+
+pub fn ask(ctx: &Context, purpose: Purpose) -> Chore {
+    let dialog = rfd::AsyncFileDialog::new().set_title(purpose.title());
+    let asked_at = Instant::now();
+    // macOS wants the dialog made on this thread. Only the waiting is done elsewhere.
+    let answer: std::pin::Pin<Box<dyn Future<Output = _> + Send>> = match (&purpose, purpose.file_name()) {
+        (Purpose::OpenFolder | Purpose::TraceFolder, _) => Box::pin(dialog.pick_folder()),
+        (_, None) => Box::pin(dialog.pick_file()),
+        (_, Some(name)) => Box::pin(dialog.set_file_name(name).save_file()),
+    };
+    let task = Task::spawn(ctx, move |_| {
+        Ok(match pollster::block_on(answer) {
+            Some(file) => Some(Action::Use(purpose, file.path().to_owned())),
+            None => (asked_at.elapsed() < QUICKEST_CANCEL).then_some(Action::Type(purpose)),
+        })
+    });
+    Chore { label: None, is_cancellable: true, task }
+}
+
+pub fn read_capture(path: &Path, progress: &Progress) -> anyhow::Result<Capture> {
+    let size = path.metadata().map_or(1, |file| file.len().max(1));
+    let loaded = capture::load(path, |bytes| progress.set(bytes as f32 / size as f32));
+    loaded.with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// The recording on show stays until this one has loaded.
+pub fn load(ctx: &Context, name: String, path: PathBuf, spool: Option<Arc<Spool>>) -> Chore {
+    let (label, window) = (Some(format!("Opening {name}")), ctx.clone());
+    let task = Task::spawn(ctx, move |progress| {
+        let capture = read_capture(&path, progress)?;
+        let mut session = Session::file(&window, name, Some(path), capture);
+        session.spool = spool;
+        Ok(Some(Action::Show(Box::new(session))))
+    });
+    Chore { label, is_cancellable: true, task }
+}
+
+fn save(
+    ctx: &Context,
+    path: PathBuf,
+    write: impl FnOnce(&Path, &Progress) -> anyhow::Result<()> + Send + 'static,
+) -> Chore {
+    let label = Some(format!("Writing {}", format::file_name(&path)));
+    let task = Task::spawn(ctx, move |progress| {
+        write(&path, progress)?;
+        Ok(Some(Action::Done(format!("Saved {}", path.display()))))
+    });
+    Chore { label, is_cancellable: false, task }
+}
+
+pub fn save_picture(ctx: &Context, preview: Arc<Preview>, path: PathBuf) -> Chore {
+    save(ctx, path, move |path, _| {
+        Ok(picture::save(preview.output.view(), Some(preview.input.view()), path)?)
+    })
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    Ok(files::replace(path, |out| write(out)).map_err(|cause| ExportError { path: path.into(), cause })?)
+}
+
+impl App {
+    pub fn use_path(&mut self, purpose: Purpose, mut path: PathBuf) {
+        let ctx = self.session.store.ctx.clone();
+        let wanted = purpose.file_name().and_then(|name| Path::new(name).extension());
+        if let Some(extension) = wanted.filter(|_| path.extension().is_none() && !path.exists()) {
+            // The dialog has not asked about replacing the file of the longer name.
+            path = Some(path.with_extension(extension)).filter(|longer| !longer.exists()).unwrap_or(path);
+        }
+        let is_own_file = self.session.path().is_some_and(|own| {
+            own.canonicalize().is_ok_and(|own| path.canonicalize().is_ok_and(|path| path == own))
+        });
+        let chore = match purpose {
+            Purpose::Open | Purpose::OpenFolder => return self.open(path),
+            Purpose::TraceFolder => return self.prefs.trace.folder = path.display().to_string(),
+            _ if is_own_file && !matches!(purpose, Purpose::SaveCapture) => {
+                return self.notices.push(Notice::problem(format!(
+                    "{} is the open capture. Choose another name.",
+                    path.display()
+                )));
+            }
+            Purpose::SavePicture => return self.views.pictures.save_to = Some(path),
+            Purpose::SaveText { text, .. } => {
+                save(&ctx, path, move |path, _| replace(path, |out| out.write_all(text.as_bytes())))
+            }
+            Purpose::SaveCapture => {
+                self.prefs.note_recent(&path);
+                let snapshot = self.session.snapshot();
+                save(&ctx, path, move |path, progress| {
+                    let mut stream = snapshot.stream(|fraction| progress.set(fraction))?;
+                    replace(path, |out| io::copy(&mut stream, out).map(drop))
+                })
+            }
+            Purpose::Export(kind) => {
+                let (snapshot, span) = (self.session.snapshot(), self.views.focus.range.unwrap_or(Span::ALL));
+                save(&ctx, path, move |path, progress| export(&snapshot, kind, span, path, progress))
+            }
+        };
+        self.chores.push(chore);
+    }
+
+    fn open(&mut self, path: PathBuf) {
+        let ctx = self.session.store.ctx.clone();
+        if is_capture(&path) {
+            self.prefs.note_recent(&path);
+            return self.chores.push(load(&ctx, format::file_name(&path), path, None));
+        }
+        let source = if path.exists() {
+            Ok(SourceSpec::Path(path.clone()))
+        } else {
+            SourceSpec::from_os(path.as_os_str())
+        };
+        match source {
+            Ok(SourceSpec::Path(path)) if !path.exists() => {
+                self.prefs.recent.retain(|recent| *recent != path);
+                self.notices
+                    .push(Notice::problem(format!("There is no file {}. Check the path.", path.display())));
+            }
+            Ok(SourceSpec::Path(path)) => {
+                self.prefs.note_recent(&path);
+                self.apply(Action::UseSource(SourceSpec::Path(std::path::absolute(&path).unwrap_or(path))));
+            }
+            Ok(source) => self.apply(Action::UseSource(source)),
+            Err(error) => self.notices.push(Notice::problem(format::sentence(&error.to_string()))),
+        }
+    }
+}
+
+fn export(
+    snapshot: &Snapshot,
+    kind: Kind,
+    span: Span,
+    path: &Path,
+    progress: &Progress,
+) -> anyhow::Result<()> {
+    // A wrong path is reported before a long recording is read back.
+    files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
+    snapshot.with_whole_capture(
+        |fraction| progress.set(fraction / 2.0),
+        |capture| {
+            let from = progress.fraction();
+            export::write(kind, capture, span, path, &|fraction| progress.set(from + fraction * (1.0 - from)))
+        },
+    )??;
+    Ok(())
+}
+
+/// By its first bytes or, so that a damaged one gets the right message, by its name.
+pub fn is_capture(path: &Path) -> bool {
+    let mut head = [0; crate::record::MAGIC.len()];
+    let read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok();
+    (read && head == crate::record::MAGIC)
+        || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("clscope"))
+}

@@ -1,0 +1,257 @@
+//! The frame plot: where each frame's time went, and what each frame created.
+
+mod columns;
+mod draw;
+
+use eframe::egui::{Align, Button, Layout, PointerButton, Rect, Response, StrokeKind, Ui, Vec2, vec2};
+use egui_plot::PlotTransform;
+use serde::{Deserialize, Serialize};
+
+use self::columns::{BUSY, COUNTED, Column, Request};
+use super::background::Derived;
+use super::focus::Selection;
+use super::theme::palette;
+use super::{Cx, format, widgets};
+use crate::capture::Share;
+use crate::record::{Nanos, Span};
+
+/// A live plot shows this much of the past, so that frames from before a change stay in sight.
+const LIVE_NS: Nanos = 8_000_000_000;
+const LEAST_FRAMES: f64 = 8.0;
+const COLUMN_PX: f32 = 2.0;
+const NUMBERS_PX: f32 = 12.0;
+/// More frames than this are reduced in the background.
+const MOST_INLINE_FRAMES: usize = 4_096;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Shares,
+    Busy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlotOptions {
+    pub mode: Mode,
+    pub show_idle: bool,
+}
+
+#[derive(Default)]
+pub struct FramePlot {
+    /// The frames in sight. Frame n lies from n to n + 1.
+    first: f64,
+    width: f64,
+    zoomed: bool,
+    /// The timeline's view when the plot last followed it.
+    followed: Span,
+    columns: Derived<Request, Vec<Column>>,
+}
+
+impl FramePlot {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions) {
+        self.place(cx);
+        let request = Request::new(self.first, self.first + self.width, ui.available_width() / COLUMN_PX);
+        let columns = if request.frames.len() <= MOST_INLINE_FRAMES {
+            request.columns(cx.capture)
+        } else {
+            let columns = self.columns.get(cx.store, &request, |capture, request| request.columns(capture));
+            columns.map_or(Vec::new(), |(_, columns)| columns.clone())
+        };
+        ui.spacing_mut().item_spacing.y = 3.0;
+        header(ui, cx, options, &columns);
+        if cx.capture.frames().is_empty() {
+            let advice = if cx.live {
+                "The first can take a while, since its programs are compiled."
+            } else {
+                "The recording ended before a frame did."
+            };
+            return widgets::empty_state(ui, "No frames yet", advice);
+        }
+        let (x, height) =
+            (self.first..=self.first + self.width, ui.available_height() - draw::COUNTS_PX - NUMBERS_PX);
+        let times = draw::times(ui, cx.capture, &columns, x.clone(), *options, height.max(24.0));
+        let counts = draw::counts(ui, &columns, x);
+        overlay(ui, cx, &times.1, times.1.frame().union(*counts.1.frame()));
+        for (response, transform) in [times, counts] {
+            self.interact(ui, cx, response, &transform, &columns, options.mode);
+        }
+    }
+
+    /// Keeps to the newest frames, or else to where the timeline has moved.
+    fn place(&mut self, cx: &Cx) {
+        let frames = cx.capture.frames();
+        let Some((oldest, newest)) = frames.first().zip(frames.last()) else { return };
+        let (start, end) = (f64::from(oldest.index), f64::from(newest.index) + 1.0);
+        if !self.zoomed && (cx.focus.following || self.width == 0.0) {
+            let recent = cx.capture.frames_in(Span::new(newest.span.end - LIVE_NS, Nanos::MAX)).len();
+            self.width =
+                if cx.live { recent.max(frames.len().min(120)).max(60) } else { frames.len().max(20) } as f64;
+        }
+        let middle = cx.focus.current_frame(cx.capture).map_or(end, |frame| f64::from(frame.index));
+        if cx.focus.following {
+            self.first = end - self.width;
+        } else if self.followed != cx.focus.view
+            && !(self.first - 1.0..self.first + self.width).contains(&middle)
+        {
+            self.first = middle - self.width / 2.0;
+        }
+        self.width = self.width.clamp(LEAST_FRAMES, (end - start).max(60.0));
+        self.first = self.first.min(end - self.width).max(start);
+        self.followed = cx.focus.view;
+    }
+
+    fn interact(
+        &mut self,
+        ui: &Ui,
+        cx: &mut Cx,
+        response: Response,
+        transform: &PlotTransform,
+        columns: &[Column],
+        mode: Mode,
+    ) {
+        let frame_at = |pointer| transform.value_from_position(pointer).x;
+        let frames_per_px = transform.dvalue_dpos()[0];
+        // The frames hold still from the press on, so that the click lands on the one that was meant.
+        cx.focus.following &= !response.is_pointer_button_down_on();
+        let dragged = ui.input(|input| input.pointer.press_origin()).zip(response.interact_pointer_pos());
+        if let Some((from, to)) = dragged.filter(|_| response.dragged_by(PointerButton::Primary)) {
+            let frames = cx.capture.frames();
+            let span = |pointer| {
+                frames[((frame_at(pointer) - f64::from(frames[0].index)) as usize).min(frames.len() - 1)].span
+            };
+            let range = span(from).hull(span(to));
+            (cx.focus.range, cx.focus.selection) = (Some(range), None);
+            cx.focus.fit(range);
+        } else if response.dragged() {
+            self.first -= f64::from(response.drag_delta().x) * frames_per_px;
+        }
+        let Some(at) = response.hover_pos().map(frame_at) else { return };
+        let (wheel, pinch) = ui.input(|input| (input.smooth_scroll_delta, input.zoom_delta()));
+        if wheel != Vec2::ZERO || pinch != 1.0 {
+            let factor =
+                (f64::from(-wheel.y * 0.005).exp() / f64::from(pinch)).max(LEAST_FRAMES / self.width);
+            self.first = at - (at - self.first) * factor - f64::from(wheel.x) * frames_per_px;
+            (self.width, self.zoomed) = (self.width * factor, true);
+            cx.focus.following &= wheel.x == 0.0;
+            ui.ctx().request_repaint();
+        }
+        let Some(column) = columns.iter().find(|column| column.frames.contains(&(at as u32))) else { return };
+        if response.clicked() {
+            cx.focus.reveal(cx.capture, Selection::Frame(column.slowest));
+        }
+        if !response.dragged() {
+            response.on_hover_ui_at_pointer(|ui| tooltip(ui, column, mode));
+        }
+    }
+}
+
+fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Column]) {
+    ui.horizontal(|ui| {
+        ui.label(widgets::title(ui, "Frames")).on_hover_text(
+            "Click a frame to see it on the timeline. Drag to mark a range, turn the wheel to zoom, and drag with \
+             the right button to pan.",
+        );
+        let modes = [
+            (Mode::Shares, "Shares", "Each instant of a frame is charged to one share, so they add up to its time."),
+            (Mode::Busy, "Busy times", "The plain sums of compile, upload, kernel and download times, overlapping or not."),
+        ];
+        widgets::choice(ui, &mut options.mode, &modes);
+        if options.mode == Mode::Shares {
+            ui.checkbox(&mut options.show_idle, "Show idle").on_hover_text(format!("Idle: {}.", Share::Idle.meaning()));
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            if cx.live {
+                let text = if cx.focus.following { "Hold view" } else { "Back to live" };
+                let button = ui.add(Button::new(text).selected(!cx.focus.following));
+                if button.on_hover_text("Whether the plot and the timeline keep to the newest frames (End)").clicked() {
+                    if cx.focus.following { cx.focus.following = false } else { cx.focus.follow() }
+                }
+            }
+        });
+    });
+    ui.scope(|ui| {
+        ui.spacing_mut().interact_size.y = 18.0;
+        ui.horizontal_wrapped(|ui| {
+            let occurs = |share: Share| columns.iter().any(|column| column.shares_ms[share as usize] > 0.0);
+            let is_drawn = |&share: &Share| match (options.mode, share) {
+                (Mode::Busy, _) => BUSY.contains(&share),
+                (_, Share::Idle) => options.show_idle,
+                (_, Share::Unknown | Share::Source) => occurs(share),
+                _ => true,
+            };
+            for share in Share::ALL.into_iter().filter(is_drawn) {
+                widgets::share_entry(ui, share);
+            }
+        });
+    });
+}
+
+/// Shades what is outside the range, and marks the frames that the timeline shows.
+fn overlay(ui: &Ui, cx: &Cx, transform: &PlotTransform, rect: Rect) {
+    let (painter, palette) = (ui.painter_at(rect.expand2(vec2(0.0, 4.0))), palette(ui));
+    let over = |span: Span| {
+        let frames = cx.capture.frames_touching(span);
+        let [left, right] = [frames.first()?.index, frames.last()?.index + 1]
+            .map(|edge| transform.position_from_point_x(edge.into()));
+        Some(Rect::from_x_y_ranges(left..=right, rect.y_range()))
+    };
+    if let Some(inside) = cx.focus.range.and_then(over) {
+        for (outside, edge) in [
+            (rect.with_max_x(inside.left()), inside.left()),
+            (rect.with_min_x(inside.right()), inside.right()),
+        ] {
+            painter.rect_filled(outside, 0, palette.canvas.gamma_multiply(0.6));
+            painter.vline(edge, rect.y_range(), (1.0, palette.accent));
+        }
+    }
+    if let Some(shown) = over(cx.focus.view).filter(|_| !cx.focus.following) {
+        painter.rect_filled(
+            Rect::from_x_y_ranges(shown.x_range().expand(1.0), rect.top() - 4.0..=rect.top() - 1.0),
+            1,
+            palette.accent,
+        );
+    }
+    if let Some(selected) = cx.focus.selected_frame().and_then(|index| over(cx.capture.frame(index)?.span)) {
+        painter.rect_stroke(selected, 0, (1.0, palette.strong), StrokeKind::Outside);
+    }
+}
+
+fn tooltip(ui: &mut Ui, column: &Column, mode: Mode) {
+    let ms = |ms: f64| format::known_time((!ms.is_nan()).then_some((ms * 1e6).round() as Nanos));
+    let warm_up = if column.warm_up { " (warm-up)" } else { "" };
+    let title = match column.frames.len() {
+        1 => format!("Frame {}{warm_up}: {}", column.slowest, ms(column.slowest_ms)),
+        _ => format!(
+            "Mean of frames {}–{}: {}",
+            column.frames.start,
+            column.frames.end - 1,
+            ms(column.height_ms(false))
+        ),
+    };
+    ui.label(widgets::title(ui, title));
+    let times: Vec<_> = match mode {
+        Mode::Shares => Share::ALL
+            .map(|share| (share, column.shares_ms[share as usize]))
+            .into_iter()
+            .filter(|&(_, time)| time > 0.0)
+            .collect(),
+        Mode::Busy => BUSY.into_iter().zip(column.busy_ms).collect(),
+    };
+    widgets::facts(ui, "column", |ui| {
+        for (share, time) in times {
+            widgets::share_entry(ui, share);
+            ui.label(ms(time));
+            ui.end_row();
+        }
+        for ((name, ..), count) in COUNTED.into_iter().zip(column.counts).filter(|&(_, count)| count > 0.0) {
+            ui.weak(name);
+            ui.label(format::mean_count(count));
+            ui.end_row();
+        }
+    });
+    if column.frames.len() > 1 {
+        ui.weak(format!("The dash marks the slowest, frame {}: {}.", column.slowest, ms(column.slowest_ms)));
+    }
+}

@@ -1,0 +1,121 @@
+//! Keyboard shortcuts, and the help that lists them.
+
+use eframe::egui::{Context, Grid, Key, Modifiers, RichText, ScrollArea, Ui};
+
+use super::app::App;
+use super::files::Purpose;
+use super::tabs::Tab;
+use super::{Action, Cx, timeline, widgets};
+use crate::capture::Share;
+use crate::export::Kind;
+use crate::record::Span;
+
+const HELP: [(&str, &[(&str, &str)]); 3] = [
+    (
+        "Timeline",
+        &[
+            ("Wheel, W, S", "Zoom at the pointer"),
+            ("Drag, Shift+wheel, A, D", "Pan"),
+            ("Shift+drag, or drag the ruler", "Mark a range"),
+            ("Double-click, F", "Fit the selection"),
+            ("Home, End", "Show everything, follow the live run"),
+            ("←, →", "Previous and next frame"),
+            ("M", "Slowest frame, then the next slowest"),
+            ("Ctrl+F", "Search"),
+            ("N, Shift+N", "Next and previous match"),
+            ("Esc", "Clear the search, selection or range"),
+        ],
+    ),
+    ("Pipeline", &[("Space", "Pause or resume"), ("Full stop", "One more frame")]),
+    (
+        "Window",
+        &[
+            ("1 to 9", "Switch tabs"),
+            ("Ctrl+O, Ctrl+L", "Open a file, type its path"),
+            ("Ctrl+T", "Trace a program"),
+            ("Ctrl+S, Ctrl+E", "Save the capture, export the frame CSV"),
+            ("Ctrl+plus, minus, 0", "Scale the window"),
+            ("F1", "This help"),
+        ],
+    ),
+];
+
+impl App {
+    pub fn shortcuts(&mut self, ctx: &Context, cx: &mut Cx) {
+        if self.dialog.is_some() {
+            return;
+        }
+        let pressed = |modifiers, key| ctx.input_mut(|input| input.consume_key(modifiers, key));
+        for (modifiers, key, action) in [
+            (Modifiers::COMMAND, Key::O, Action::Ask(Purpose::Open)),
+            (Modifiers::COMMAND, Key::L, Action::Type(Purpose::Open)),
+            (Modifiers::COMMAND, Key::T, Action::AskTrace),
+            (Modifiers::COMMAND, Key::S, Action::Ask(Purpose::SaveCapture)),
+            (Modifiers::COMMAND, Key::E, Action::Ask(Purpose::Export(Kind::FramesCsv))),
+            (Modifiers::NONE, Key::F1, Action::Help),
+        ] {
+            cx.actions.extend(pressed(modifiers, key).then_some(action));
+        }
+        if pressed(Modifiers::COMMAND, Key::F) {
+            self.prefs.tab = Tab::Timeline;
+            ctx.memory_mut(|memory| memory.request_focus(timeline::search_id()));
+        }
+        // A control that was reached with Tab keeps the plain keys for itself.
+        if ctx.memory(|memory| memory.focused().is_some()) || ctx.any_popup_open() {
+            return;
+        }
+        let (capture, focus) = (cx.capture, &mut *cx.focus);
+        let plain = |key| pressed(Modifiers::NONE, key);
+        if self.session.is_pipeline() {
+            cx.actions.extend(plain(Key::Space).then_some(Action::TogglePause));
+            cx.actions.extend(plain(Key::Period).then_some(Action::Step));
+        }
+        for (key, by) in [(Key::ArrowLeft, -1), (Key::ArrowRight, 1)] {
+            plain(key).then(|| focus.step_frame(capture, by));
+        }
+        for (modifiers, by) in [(Modifiers::SHIFT, -1), (Modifiers::NONE, 1)] {
+            (focus.spotlight.is_some() && pressed(modifiers, Key::N)).then(|| focus.pending_step = Some(by));
+        }
+        plain(Key::F).then(|| focus.fit_selection(capture));
+        plain(Key::M).then(|| focus.jump_to_slowest(capture));
+        plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));
+        plain(Key::End).then(|| focus.follow());
+        plain(Key::Escape).then(|| focus.back_out());
+        for (number, (tab, ..)) in (1..).zip(Tab::ALL) {
+            Key::from_name(&number.to_string()).is_some_and(plain).then(|| self.prefs.tab = tab);
+        }
+    }
+}
+
+/// Returns whether to close it.
+pub fn help(ui: &mut Ui) -> bool {
+    ui.set_width(840.0_f32.min(ui.ctx().content_rect().width() - 60.0));
+    let mut close = false;
+    widgets::heading(ui, "Help", "", |ui| close = ui.button("Close").clicked());
+    ui.spacing_mut().interact_size.y = 16.0;
+    ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 120.0).show(ui, |ui| {
+        ui.columns_const(|[keys, shares]| {
+            Grid::new("keys").spacing([14.0, 3.0]).show(keys, |ui| {
+                for (section, entries) in HELP {
+                    ui.label(widgets::title(ui, section));
+                    ui.end_row();
+                    for (keys, meaning) in entries {
+                        ui.weak(*keys);
+                        ui.label(*meaning);
+                        ui.end_row();
+                    }
+                }
+            });
+            shares.label(widgets::title(shares, "Shares"));
+            shares.label("Each instant of a frame is charged to one share, so that they add up to the frame's time. It is the time in which:");
+            widgets::facts(shares, "shares", |ui| {
+                for share in Share::ALL {
+                    widgets::share_entry(ui, share);
+                    ui.label(RichText::new(share.meaning()).weak());
+                    ui.end_row();
+                }
+            });
+        });
+    });
+    close
+}

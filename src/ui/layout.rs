@@ -1,0 +1,111 @@
+//! Where the panels go.
+
+use eframe::egui::{Align2, CentralPanel, Frame, Id, LayerId, Margin, Order, Panel, Rect, Ui, UiBuilder};
+
+use super::app::App;
+use super::theme::{palette, strong_font};
+use super::{Cx, status};
+
+impl App {
+    pub fn panels(&mut self, ui: &mut Ui, cx: &mut Cx, write_error: Option<&std::io::Error>) {
+        let frame = Frame::new().fill(palette(ui).panel).inner_margin(Margin::symmetric(10, 7));
+        Panel::top("toolbar").frame(frame).show(ui, |ui| self.toolbar(ui, cx));
+        self.banners(ui, cx, write_error);
+        let bar = frame.inner_margin(Margin::symmetric(10, 1));
+        Panel::bottom("status")
+            .frame(bar)
+            .show(ui, |ui| status::bar(ui, cx, &mut self.chores, self.message.as_deref()));
+
+        let (mut layout, whole) = (self.prefs.layout, ui.available_size());
+        if layout.show_controls {
+            let panel = Panel::left("controls")
+                .frame(frame)
+                .default_size(layout.controls_width)
+                .size_range(220.0..=440.0);
+            layout.controls_width =
+                panel.show(ui, |ui| filling(ui, |ui| self.controls(ui, cx))).response.rect.width();
+        }
+        if layout.show_findings {
+            let panel = Panel::right("findings")
+                .frame(Frame::NONE)
+                .default_size(layout.findings_width)
+                .size_range(250.0..=640.0);
+            let contents = |ui: &mut Ui| {
+                CentralPanel::default()
+                    .frame(frame)
+                    .show(ui, |ui| filling(ui, |ui| self.views.details.show(ui, cx)));
+            };
+            layout.findings_width = panel.show(ui, contents).response.rect.width();
+        }
+        let has_picture = layout.show_picture && self.session.is_pipeline();
+        // Without a picture, its room is shared between the plot and the tabs.
+        let extra = if has_picture { 0.0 } else { 0.16 };
+        let mut tabs = layout.tabs + extra;
+        part(ui, Panel::bottom, "tabs", frame, whole.y, &mut tabs, |ui| {
+            self.views.tabs.show(ui, cx, &mut self.prefs.tab)
+        });
+        if tabs != layout.tabs + extra {
+            layout.tabs = tabs - extra;
+        }
+        if has_picture {
+            part(ui, Panel::top, "picture", frame, whole.y, &mut layout.picture, |ui| {
+                self.views.pictures.show(ui, cx)
+            });
+        }
+        CentralPanel::default()
+            .frame(frame)
+            .show(ui, |ui| filling(ui, |ui| self.views.frames.show(ui, cx, &mut self.prefs.plot)));
+        self.prefs.layout = layout;
+        drop_hint(ui);
+    }
+}
+
+/// Gives `contents` all the room there is, and no more: what overflows is cut off rather than pushing panels about.
+fn filling(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    let rect = ui.available_rect_before_wrap();
+    let mut inner = ui.new_child(UiBuilder::new().max_rect(rect));
+    inner.shrink_clip_rect(rect.expand(6.0));
+    contents(&mut inner);
+    ui.advance_cursor_after_rect(rect);
+}
+
+/// A panel whose height is a fraction of the whole, and stays that fraction when the window is resized.
+fn part(
+    ui: &mut Ui,
+    panel: fn((&'static str, u32)) -> Panel,
+    name: &'static str,
+    frame: Frame,
+    whole: f32,
+    fraction: &mut f32,
+    contents: impl FnOnce(&mut Ui),
+) {
+    // egui remembers a height for each id, so the id changes whenever the height must follow the fraction.
+    let (memory, most) = (Id::unique(name), (ui.available_height() - 150.0).max(100.0));
+    let (seen, mut epoch) = ui.data(|data| data.get_temp::<((f32, f32), u32)>(memory)).unwrap_or_default();
+    epoch += u32::from(seen != (whole, *fraction));
+    let wanted = (whole * *fraction).clamp(100.0, most);
+    let panel =
+        panel((name, epoch)).frame(frame).resizable(true).default_size(wanted).size_range(100.0..=most);
+    let mut rect = Rect::NOTHING;
+    let height = panel.show(ui, |ui| rect = ui.allocate_space(ui.available_size()).1).response.rect.height();
+    if (height - wanted).abs() > 1.5 && ui.ctx().dragged_id().is_some() {
+        *fraction = height / whole;
+    }
+    ui.data_mut(|data| data.insert_temp(memory, ((whole, *fraction), epoch)));
+    // The contents keep their own id, and so their state.
+    let mut inner = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect));
+    inner.set_clip_rect(rect.expand(6.0));
+    contents(&mut inner);
+}
+
+fn drop_hint(ui: &Ui) {
+    if ui.input(|input| !input.raw.hovered_files.is_empty()) {
+        let (painter, rect) = (
+            ui.ctx().layer_painter(LayerId::new(Order::Foreground, Id::unique("drop"))),
+            ui.ctx().content_rect(),
+        );
+        painter.rect_filled(rect, 0, palette(ui).canvas.gamma_multiply(0.85));
+        let text = "Drop an image, video, folder, pipeline or capture to open it";
+        painter.text(rect.center(), Align2::CENTER_CENTER, text, strong_font(18.0), palette(ui).strong);
+    }
+}

@@ -1,0 +1,107 @@
+//! Text with line numbers: a kernel's source, a build log, or a file of the traced program.
+
+use std::sync::Arc;
+
+use eframe::egui::{Align2, Label, Rect, RichText, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
+
+use super::files::Purpose;
+use super::theme::palette;
+use super::{Action, format, widgets};
+
+const LINE_PX: f32 = 17.0;
+const LONGEST_LINE_CHARS: usize = 400;
+
+pub struct Listing {
+    pub title: String,
+    pub options: Option<String>,
+    pub lines: Vec<String>,
+    /// The line to pick out, from 0.
+    pub line: Option<usize>,
+    /// The line that has been scrolled to.
+    scrolled_to: Option<usize>,
+    file_name: String,
+    text: Arc<str>,
+}
+
+impl Listing {
+    pub fn new(title: String, file_name: &str, text: &str) -> Self {
+        let line = |line: &str| format::shorten(&line.replace('\t', "    "), LONGEST_LINE_CHARS);
+        let lines = text.trim_start_matches('\u{feff}').lines().map(line).collect();
+        Self {
+            title,
+            options: None,
+            lines,
+            line: None,
+            scrolled_to: None,
+            file_name: file_name.into(),
+            text: text.into(),
+        }
+    }
+
+    /// As a dialog's contents. Returns whether to close it.
+    pub fn dialog(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) -> bool {
+        ui.set_max_size((ui.ctx().content_rect().size() * 0.75).min(vec2(960.0, 900.0)));
+        let mut close = false;
+        widgets::heading(ui, &self.title, "", |ui| {
+            close = ui.button("Close").clicked();
+            if ui.button("Save…").clicked() {
+                actions.push(Action::Ask(Purpose::SaveText {
+                    name: self.file_name.clone(),
+                    text: self.text.clone(),
+                }));
+            }
+            if ui.button("Copy").clicked() {
+                ui.ctx().copy_text(self.text.to_string());
+            }
+        });
+        if let Some(options) = &self.options {
+            ui.add(
+                Label::new(RichText::new(format!("Options: {options}")).monospace().weak())
+                    .wrap()
+                    .selectable(true),
+            );
+        }
+        self.show(ui, 0.0, |_, _, _| {});
+        close
+    }
+
+    /// `annotate` paints a line's margin, which is `margin_px` wide.
+    pub fn show(&mut self, ui: &mut Ui, margin_px: f32, annotate: impl Fn(&Ui, usize, Rect)) {
+        let (palette, font) = (palette(ui), TextStyle::Monospace.resolve(ui.style()));
+        ui.painter().rect_filled(ui.available_rect_before_wrap(), 4, palette.canvas);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let mut area = ScrollArea::both().id_salt(&self.title).auto_shrink(false).min_scrolled_height(0.0);
+        if let Some(line) =
+            self.line.filter(|_| std::mem::replace(&mut self.scrolled_to, self.line) != self.line)
+        {
+            area =
+                area.vertical_scroll_offset((line as f32 * LINE_PX - ui.available_height() / 3.0).max(0.0));
+        }
+        area.show_rows(ui, LINE_PX, self.lines.len(), |ui, rows| {
+            for index in rows {
+                let text = ui.painter().layout_no_wrap(self.lines[index].clone(), font.clone(), palette.text);
+                let left = margin_px + 44.0;
+                let (rect, _) = ui.allocate_exact_size(
+                    vec2((left + text.size().x).max(ui.available_width()), LINE_PX),
+                    Sense::hover(),
+                );
+                if self.line == Some(index) {
+                    ui.painter().rect_filled(rect, 0, palette.accent.gamma_multiply(0.18));
+                }
+                annotate(ui, index, rect.with_max_x(rect.left() + margin_px));
+                ui.painter().text(
+                    pos2(rect.left() + left - 10.0, rect.center().y),
+                    Align2::RIGHT_CENTER,
+                    index + 1,
+                    font.clone(),
+                    palette.weak,
+                );
+                ui.painter().galley(
+                    pos2(rect.left() + left, rect.center().y - text.size().y / 2.0),
+                    text,
+                    palette.text,
+                );
+            }
+        });
+    }
+}

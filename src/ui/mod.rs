@@ -1,0 +1,111 @@
+//! The window. Only this folder knows egui.
+//!
+//! A [`session`] feeds the recording from threads of its own. Panels read it through a [`Cx`], keep what is
+//! slow in the [`background`], and ask for anything beyond their own view with an [`Action`].
+
+mod action;
+mod app;
+mod background;
+mod controls;
+mod details;
+mod dialogs;
+mod files;
+mod focus;
+mod format;
+mod frames;
+mod histogram;
+mod keys;
+mod layout;
+mod listing;
+mod log;
+mod names;
+mod notices;
+mod picture;
+mod plots;
+mod prefs;
+mod session;
+mod spotlight;
+mod status;
+mod tables;
+mod tabs;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod timeline;
+mod widgets;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use eframe::egui::ViewportBuilder;
+
+pub use files::is_capture;
+
+use self::action::Action;
+use self::app::App;
+use self::focus::Focus;
+use self::prefs::{Places, Prefs};
+use self::session::Store;
+use self::spotlight::Spotlight;
+use crate::capture::Capture;
+use crate::engine::Settings;
+use crate::tracer::Trace;
+
+/// What the window opens with.
+pub enum Start {
+    /// None is the pipeline that it last ran.
+    Pipeline(Option<Settings>),
+    Capture(PathBuf),
+    /// A record stream on standard input.
+    Stdin,
+    /// A program that has just been started.
+    Trace(Trace),
+}
+
+/// Runs the window until it is closed.
+pub fn open(start: Start) -> anyhow::Result<()> {
+    let places = Places::of_user();
+    let (prefs, notice) = Prefs::load(&places.prefs);
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png"))?;
+    let viewport = ViewportBuilder::default()
+        .with_app_id("clscope")
+        .with_icon(icon)
+        .with_inner_size(prefs.window_size)
+        .with_min_inner_size([900.0, 560.0]);
+    let options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
+    let create = |context: &eframe::CreationContext| {
+        let mut app = App::new(&context.egui_ctx, places, prefs, start);
+        app.notices.extend(notice.map(notices::Notice::caution));
+        Ok(Box::new(app) as _)
+    };
+    eframe::run_native("clscope", options, Box::new(create)).map_err(|error| {
+        // Some of these begin with a place in a library's source.
+        let cause = error.to_string();
+        let cause = cause.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
+        anyhow!(
+            "cannot open a window: {cause}. Without a display or OpenGL, use `clscope run` or `clscope trace` with \
+             `--capture FILE`, and open that file on another machine"
+        )
+    })
+}
+
+/// What a panel can see and change.
+struct Cx<'a> {
+    capture: &'a Capture,
+    store: &'a Arc<Store>,
+    /// More records may come.
+    live: bool,
+    focus: &'a mut Focus,
+    actions: &'a mut Vec<Action>,
+}
+
+impl Cx<'_> {
+    /// Shows these calls on the timeline, starting with the next one.
+    fn light_up(&mut self, spotlight: Spotlight) {
+        (self.focus.spotlight, self.focus.pending_step) = (Some(spotlight), Some(1));
+        self.actions.push(Action::ShowTab(tabs::Tab::Timeline));
+    }
+}

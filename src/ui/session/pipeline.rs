@@ -1,0 +1,185 @@
+//! The built-in pipeline: a worker process, and the thread that takes in what it says.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::{State, Store};
+use crate::engine::worker::{Event, Heard, Job, Message, Order, PreviewRequest, Remote, Resume, Worker};
+use crate::engine::{Playback, Settings};
+use crate::record::Level;
+
+/// A stream without a new frame for this long may be stuck.
+const STALL: Duration = Duration::from_secs(8);
+const PREVIEW_INTERVAL: Duration = Duration::from_millis(25);
+
+pub struct Pipeline {
+    store: Arc<Store>,
+    /// What the worker was last told.
+    settings: Settings,
+    playback: Playback,
+    worker: Option<(Remote, JoinHandle<()>)>,
+    /// Start a new worker as soon as the old one is gone.
+    restarting: bool,
+    /// The number of frames, and since when it has stood there.
+    progress: (u32, Instant),
+    /// The open request for a preview.
+    asked: Option<PreviewRequest>,
+    asked_at: Instant,
+}
+
+impl Pipeline {
+    pub fn new(store: Arc<Store>, settings: Settings, playback: Playback) -> Self {
+        Self {
+            store,
+            settings,
+            playback,
+            worker: None,
+            restarting: true,
+            progress: (0, Instant::now()),
+            asked: None,
+            asked_at: Instant::now(),
+        }
+    }
+
+    /// Brings the worker in line with the controls. `settings` is None while they are being dragged.
+    pub fn tick(&mut self, settings: Option<&Settings>, playback: Playback) {
+        if let Some(settings) = settings.filter(|&settings| *settings != self.settings) {
+            self.settings = settings.clone();
+            // New settings are worth a new worker, if the last one has died.
+            self.restarting |= matches!(self.store.live().state, State::Died(_));
+            self.send(Order::Configure(Box::new(self.settings.clone())));
+            // The open request may be lost with the old settings.
+            self.asked = None;
+        }
+        if playback != self.playback {
+            self.playback = playback;
+            self.send(Order::Playback(playback));
+        }
+        if self.restarting {
+            if self.worker.as_ref().is_none_or(|(_, thread)| thread.is_finished()) {
+                self.start();
+            }
+            self.store.ctx.request_repaint_after(Duration::from_millis(50));
+        }
+        let frames = self.store.read().capture.frame_count();
+        if frames != self.progress.0 || !self.expects_frames() {
+            self.progress = (frames, Instant::now());
+        }
+        if self.expects_frames() {
+            self.store.ctx.request_repaint_after(Duration::from_secs(1));
+        }
+    }
+
+    /// Ends the worker, and goes on with the same recording in a new one.
+    pub fn restart(&mut self) {
+        self.dismiss();
+        self.restarting = true;
+    }
+
+    fn dismiss(&self) {
+        self.store.update(|live| live.state = State::Dismissed);
+        self.worker.iter().for_each(|(remote, _)| remote.kill());
+    }
+
+    pub fn step(&self) {
+        self.send(Order::Step);
+    }
+
+    pub fn stalled_for(&self) -> Option<Duration> {
+        Some(self.progress.1.elapsed()).filter(|&time| time >= STALL)
+    }
+
+    /// Keeps one request open, so that a window that is behind gets fewer previews. The second value says
+    /// whether the last request has just been answered.
+    pub fn want_preview(&mut self, (request, answered): (PreviewRequest, bool)) {
+        self.asked = self.asked.filter(|&asked| asked == request && !answered);
+        if self.asked.is_none() {
+            match PREVIEW_INTERVAL.checked_sub(self.asked_at.elapsed()) {
+                Some(wait) => self.store.ctx.request_repaint_after(wait),
+                None => {
+                    (self.asked, self.asked_at) = (Some(request), Instant::now());
+                    self.send(Order::WantPreview(request));
+                }
+            }
+        }
+    }
+
+    fn expects_frames(&self) -> bool {
+        !self.playback.paused && matches!(self.store.live().state, State::Starting | State::Running)
+    }
+
+    fn send(&self, order: Order) {
+        self.worker.iter().for_each(|(remote, _)| remote.send(order.clone()));
+    }
+
+    fn start(&mut self) {
+        let resume = {
+            let recording = self.store.read();
+            let capture = &recording.capture;
+            recording.ids().map(|ids| Resume { ids, now: capture.now, frames: capture.frame_count() })
+        };
+        let job = Job { settings: self.settings.clone(), playback: self.playback, resume, ..Job::default() };
+        (self.restarting, self.asked, self.progress.1) = (false, None, Instant::now());
+        match Worker::start(job) {
+            Ok(worker) => {
+                self.store.update(|live| live.state = State::Starting);
+                let store = self.store.clone();
+                self.worker = Some((worker.remote().clone(), thread::spawn(move || listen(worker, &store))));
+            }
+            Err(error) => self.store.update(|live| live.state = State::Died(error.to_string())),
+        }
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        self.dismiss();
+    }
+}
+
+fn listen(mut worker: Worker, store: &Store) {
+    let reason = loop {
+        match worker.next(Duration::from_secs(3_600)) {
+            Heard::Message(Message::Records(bytes)) => {
+                if let Err(error) = store.feed(&bytes) {
+                    break error.to_string();
+                }
+            }
+            Heard::Message(Message::Preview(preview)) => {
+                let recording = store.read();
+                let time_of = |frame| recording.capture.frame(frame).map(|frame| frame.active());
+                store.update(|live| {
+                    live.thumbnails.insert(preview.header.frame, preview.input.view(), time_of);
+                    live.preview = Some(preview.into());
+                });
+                store.ctx.request_repaint();
+            }
+            Heard::Message(Message::Event(event)) => store.update(|live| match event {
+                _ if live.state == State::Dismissed => {}
+                Event::Running { stages, .. } => (live.state, live.stages) = (State::Running, stages),
+                Event::SourceEnded => live.state = State::SourceEnded,
+                Event::Failed(reason) => live.state = State::Failed(reason),
+                _ => {}
+            }),
+            Heard::Message(Message::Printed(line)) => store.print(line),
+            Heard::Nothing => {}
+            Heard::Ended(Ok(())) => break "the worker process has ended".into(),
+            Heard::Ended(Err(error)) => break error.to_string(),
+        }
+    };
+    let on_purpose = store.live().state == State::Dismissed;
+    let reason = store.write(|recording| {
+        let reason = format!("{}. {}", reason.trim_end(), recording.capture.last_words());
+        if on_purpose {
+            recording.end();
+        } else {
+            recording.note(Level::Error, reason.clone());
+        }
+        recording.capture.close();
+        reason
+    });
+    if !on_purpose {
+        store.update(|live| live.state = State::Died(reason));
+    }
+}

@@ -1,0 +1,50 @@
+//! A traced program, and the thread that takes in its records and output.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use super::{State, Store};
+use crate::tracer::{Event, Launch, Stopper, Trace};
+
+pub struct Traced {
+    pub stopper: Stopper,
+    /// How to run it again. None if it was started from the command line.
+    pub launch: Option<Launch>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Traced {
+    pub fn new(store: Arc<Store>, Trace { events, stopper }: Trace, launch: Option<Launch>) -> Self {
+        let listen = move || {
+            let mut fed = Ok(());
+            for event in events {
+                match event {
+                    Event::Stream(bytes) => fed = fed.and_then(|()| store.feed(&bytes)),
+                    Event::Output(line) => store.print(line),
+                    Event::Exited(_) => break,
+                }
+            }
+            store.write(|recording| recording.capture.close());
+            store.update(|live| {
+                live.state = fed.map_or_else(|error| State::Died(error.to_string()), |()| State::Ended)
+            });
+        };
+        Self { stopper, launch, thread: Some(thread::spawn(listen)) }
+    }
+
+    /// The tracer kills a program that ignores the request, so this returns within seconds.
+    pub fn stop_and_wait(&mut self) {
+        if let Some(thread) = self.thread.take().filter(|thread| !thread.is_finished()) {
+            self.stopper.stop();
+            thread.join().ok();
+        }
+    }
+}
+
+impl Drop for Traced {
+    fn drop(&mut self) {
+        if self.thread.as_ref().is_some_and(|thread| !thread.is_finished()) {
+            self.stopper.stop();
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Draws a sheet, with its filter, sorting and copying.
+
+use eframe::egui::{Align, Atom, Button, Label, Layout, RichText, ScrollArea, Sense, TextEdit, Ui};
+use egui_extras::{Column, TableBuilder};
+
+use super::sheet::{Cell, Heading, Query, Sheet, Target};
+use crate::capture::Capture;
+use crate::ui::background::Derived;
+use crate::ui::theme::palette;
+use crate::ui::widgets::{self, Icon};
+use crate::ui::{Cx, format};
+
+const ROW_PX: f32 = 20.0;
+
+/// What makes one table differ from another.
+pub struct Kind {
+    pub noun: &'static str,
+    /// What to say if there are no rows.
+    pub absent: &'static str,
+    pub sort_by: &'static str,
+    pub descending: bool,
+    pub build: fn(&Capture, &Query) -> Sheet,
+}
+
+pub struct Table {
+    kind: Kind,
+    filter: String,
+    sheet: Derived<Query, Sheet>,
+}
+
+/// A row that was clicked, and whether twice.
+pub struct Click {
+    pub target: Target,
+    pub double: bool,
+}
+
+impl Table {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, filter: String::new(), sheet: Derived::default() }
+    }
+
+    /// An empty `selected` becomes the first row, if that is a group. `controls` go before the filter.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        cx: &mut Cx,
+        frame: Option<u32>,
+        selected: &mut Option<Target>,
+        controls: impl FnOnce(&mut Ui),
+    ) -> Option<Click> {
+        let Self { kind, filter, sheet } = self;
+        let span = cx.focus.scope(cx.capture).span;
+        let query =
+            Query { span, frame, filter: filter.clone(), sort_by: kind.sort_by, descending: kind.descending };
+        let sheet = sheet.get(cx.store, &query, kind.build).map(|(_, sheet)| sheet);
+        ui.horizontal(|ui| {
+            controls(ui);
+            ui.add(TextEdit::singleline(filter).hint_text("Filter").desired_width(120.0))
+                .accessible_name("Filter");
+            let Some(sheet) = sheet else { return };
+            if ui
+                .button("Copy")
+                .on_hover_text("Copy these rows for a spreadsheet, with times in nanoseconds")
+                .clicked()
+            {
+                ui.ctx().copy_text(sheet.copied());
+            }
+            let cut = if sheet.total > sheet.lines.len() {
+                format!("First {} of ", format::count(sheet.lines.len() as u64))
+            } else {
+                String::new()
+            };
+            ui.add(
+                Label::new(RichText::new(cut + &format::counted(sheet.total, kind.noun)).weak()).truncate(),
+            );
+        });
+        let sheet = sheet?;
+        if sheet.lines.is_empty() {
+            let advice = if filter.is_empty() { kind.absent } else { "Nothing matches the filter." };
+            widgets::empty_state(ui, &format!("No {}s", kind.noun), advice);
+            return None;
+        }
+        let is_listed = sheet.lines.iter().any(|line| Some(&line.target) == selected.as_ref());
+        if !is_listed && matches!(sheet.lines[0].target, Target::Group(_)) {
+            *selected = Some(sheet.lines[0].target.clone());
+        }
+        let area = ScrollArea::horizontal().id_salt(kind.noun).auto_shrink(false);
+        area.show(ui, |ui| grid(ui, kind, sheet, selected.as_ref())).inner
+    }
+}
+
+fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) -> Option<Click> {
+    let width_of =
+        |heading: &Heading| heading.text_width.unwrap_or((heading.title.len() as f32 * 6.5 + 18.0).max(58.0));
+    let needed: f32 =
+        sheet.headings.iter().map(|heading| width_of(heading) + ui.spacing().item_spacing.x).sum();
+    let texts: f32 = sheet.headings.iter().filter_map(|heading| heading.text_width).sum();
+    // Spare room goes to the text, up to a point: numbers far from their names are hard to read.
+    let stretch = (1.0 + (ui.available_width() - needed - 12.0) / texts).clamp(0.75, 2.2);
+    let palette = palette(ui);
+    ui.spacing_mut().item_spacing.y = 0.0;
+    let mut table = TableBuilder::new(ui)
+        .id_salt(kind.noun)
+        .striped(true)
+        .sense(Sense::click())
+        .auto_shrink(false)
+        .min_scrolled_height(0.0)
+        .cell_layout(Layout::left_to_right(Align::Center));
+    for heading in &sheet.headings {
+        table = table.column(
+            Column::exact(width_of(heading) * heading.text_width.map_or(1.0, |_| stretch)).clip(true),
+        );
+    }
+    let aligned = |ui: &mut Ui, heading: &Heading, add: &mut dyn FnMut(&mut Ui)| match heading.text_width {
+        Some(_) => add(ui),
+        None => drop(ui.with_layout(Layout::right_to_left(Align::Center), add)),
+    };
+    let table = table.header(ROW_PX + 2.0, |mut row| {
+        for heading in &sheet.headings {
+            row.col(|ui| aligned(ui, heading, &mut |ui| sort_button(ui, heading, kind)));
+        }
+    });
+    let mut click = None;
+    table.body(|body| {
+        body.rows(ROW_PX, sheet.lines.len(), |mut row| {
+            let line = &sheet.lines[row.index()];
+            row.set_selected(Some(&line.target) == selected);
+            for (index, (cell, heading)) in line.cells.iter().zip(&sheet.headings).enumerate() {
+                let text = RichText::new(cell.shown());
+                let text = if matches!(cell, Cell::Absent | Cell::Count(0) | Cell::Time(0) | Cell::Bytes(0)) {
+                    text.weak()
+                } else {
+                    text
+                };
+                row.col(|ui| {
+                    if index == 0 {
+                        ui.add_space(4.0);
+                        widgets::swatch(ui, palette.share(line.share));
+                    }
+                    aligned(ui, heading, &mut |ui| drop(ui.add(Label::new(text.clone()).truncate())));
+                });
+            }
+            let response = row.response();
+            if response.clicked() {
+                click = Some(Click { target: line.target.clone(), double: response.double_clicked() });
+            }
+        });
+    });
+    click
+}
+
+fn sort_button(ui: &mut Ui, heading: &Heading, kind: &mut Kind) {
+    let is_sorted = kind.sort_by == heading.title;
+    let arrow = if !is_sorted {
+        Atom::default()
+    } else if kind.descending {
+        Icon::Down.atom()
+    } else {
+        Icon::Up.atom()
+    };
+    let title =
+        RichText::new(heading.title).color(if is_sorted { palette(ui).strong } else { palette(ui).weak });
+    let button = Button::new((title, arrow)).frame(false).gap(if is_sorted { 3.0 } else { 0.0 });
+    if ui.add(button).on_hover_text(format!("{} Click to sort.", heading.help).trim()).clicked() {
+        kind.descending = if is_sorted { !kind.descending } else { heading.text_width.is_none() };
+        kind.sort_by = heading.title;
+    }
+}

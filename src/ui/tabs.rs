@@ -1,0 +1,88 @@
+//! The tabs under the frame plot.
+
+use eframe::egui::{Align, Button, Label, Layout, RichText, Ui};
+use serde::{Deserialize, Serialize};
+
+use super::tables::Tables;
+use super::theme::palette;
+use super::timeline::Timeline;
+use super::widgets::{self, Icon};
+use super::{Cx, log};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tab {
+    #[default]
+    Timeline,
+    Commands,
+    Kernels,
+    Calls,
+    Objects,
+    Log,
+}
+
+impl Tab {
+    pub const ALL: [(Self, &str, &str); 6] = [
+        (Self::Timeline, "Timeline", "Host threads and device queues on one time axis"),
+        (Self::Commands, "Commands", "When each command of a frame was queued, submitted, started and ended"),
+        (Self::Kernels, "Kernels", "Device time by kernel"),
+        (Self::Calls, "Calls", "Host time by OpenCL function"),
+        (Self::Objects, "Objects", "Kernel objects, memory and builds, with their costs and lifetimes"),
+        (
+            Self::Log,
+            "Log",
+            "What the program, its kernels and its driver printed, and notes on the recording",
+        ),
+    ];
+}
+
+#[derive(Default)]
+pub struct Tabs {
+    timeline: Timeline,
+    tables: Tables,
+}
+
+impl Tabs {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, tab: &mut Tab) {
+        bar(ui, cx, tab);
+        ui.push_id(*tab as usize, |ui| match tab {
+            Tab::Timeline => self.timeline.show(ui, cx),
+            Tab::Commands => self.tables.commands(ui, cx),
+            Tab::Kernels => self.tables.kernels.show(ui, cx),
+            Tab::Calls => self.tables.calls.show(ui, cx),
+            Tab::Objects => self.tables.objects(ui, cx),
+            Tab::Log => log::show(ui, cx),
+        });
+    }
+}
+
+fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
+    let palette = palette(ui);
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        ui.spacing_mut().button_padding.x = 7.0;
+        let baseline = ui.cursor().top() + ui.spacing().interact_size.y + 2.5;
+        ui.painter().hline(ui.max_rect().x_range(), baseline, (1.0, palette.line));
+        for (number, (tab, name, help)) in (1..).zip(Tab::ALL) {
+            let text = RichText::new(name).color(if tab == *current { palette.strong } else { palette.weak });
+            let response = ui.add(Button::new(text).frame_when_inactive(false)).on_hover_text(format!("{help} ({number})"));
+            if response.clicked() {
+                *current = tab;
+            }
+            if tab == *current {
+                ui.painter().hline(response.rect.x_range().shrink(4.0), baseline - 0.5, (2.0, palette.accent));
+            }
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            let scope = cx.focus.scope(cx.capture);
+            if scope.is_range && widgets::quiet_button(ui, Icon::Close, "Clear the range").clicked() {
+                cx.focus.range = None;
+            }
+            let text = RichText::new(scope.describe(cx.capture)).small().color(if scope.is_range { palette.accent } else { palette.weak });
+            ui.add(Label::new(text).truncate()).on_hover_text(
+                "What tables and findings cover. Drag across the frame plot or the timeline's ruler to choose a range.",
+            );
+        });
+    });
+    ui.add_space(3.0);
+}

@@ -1,0 +1,41 @@
+//! A small recording for the window's tests.
+
+use crate::capture::Capture;
+use crate::capture::testing::Script;
+use crate::record::{CommandKind, End, Mark, Site};
+
+/// 40 frames of about a millisecond: an upload, two kernels and a finish. Frame 0 compiles for 100 ms,
+/// `blur` is slow in frame 17, and from frame 30 on `erode` is no longer launched.
+pub fn sample_stream() -> Vec<u8> {
+    let mut script = Script::new();
+    let site = script.encoder.site(&Site { function: "gaussian".into(), ..Site::default() });
+    let (blur, erode) = (script.kernel("blur", (0, 60_000)), script.kernel("erode", (60_000, 100_000)));
+    let mut now = 100_000;
+    for frame in 0..40 {
+        if frame % 30 == 0 {
+            let change = if frame > 0 { "without erode" } else { "" }.into();
+            script.encoder.mark(&Mark { frame, change, device: Some(script.device), ..Mark::default() });
+        }
+        let write = script.transfer(CommandKind::Write, false, (now + 10, now + 20));
+        script.ran(write, now + 15, (now + 30, now + 130));
+        script.site = Some(site);
+        let (launch, mut end) =
+            (script.launch(blur, (now + 40, now + 60)), now + if frame == 17 { 3_200 } else { 700 });
+        script.ran(launch, now + 50, (now + 200, end));
+        script.site = None;
+        if frame < 30 {
+            let launch = script.launch(erode, (now + 70, now + 90));
+            script.ran(launch, now + 80, (end, end + 200));
+            end += 200;
+        }
+        script.finish((now + 100, end + 50));
+        now = end + 100;
+        script.end_frame(now);
+    }
+    script.encoder.end(&End::default());
+    script.encoder.take()
+}
+
+pub fn sample_capture() -> Capture {
+    crate::capture::read(&sample_stream()[..], |_| {}).unwrap()
+}

@@ -1,0 +1,83 @@
+//! Tooltips and clicks on the timeline.
+
+use eframe::egui::{CursorIcon, Pos2, Rect, Response, Ui};
+
+use super::blocks::{Block, SAMPLES, Subject};
+use super::paint::Brush;
+use super::ruler::AXIS_PX;
+use crate::ui::focus::Selection;
+use crate::ui::spotlight::{Group, Spotlight};
+use crate::ui::{Cx, format, names, widgets};
+
+pub fn handle(
+    cx: &mut Cx,
+    brush: &Brush,
+    response: Response,
+    pointer: Pos2,
+    header: Rect,
+    hovered: Option<Block>,
+) {
+    let (capture, time) = (cx.capture, brush.scale.time(pointer.x));
+    if pointer.y < header.top() + AXIS_PX {
+        let tip =
+            format!("{}\nDrag to limit tables, findings and exports to a range.", format::exact_time(time));
+        response.on_hover_cursor(CursorIcon::ResizeColumn).on_hover_text_at_pointer(tip);
+        return;
+    }
+    let frame = capture.frame_at(time).filter(|_| header.contains(pointer));
+    if response.clicked() {
+        match (frame, hovered.map(|block| (block.subject, block.span))) {
+            (Some(frame), _) => cx.focus.select(Selection::Frame(frame.index)),
+            (_, Some((Subject::Call(at) | Subject::Run(at), _))) => cx.focus.select(Selection::Call(at)),
+            (_, Some((Subject::Site(site), _))) => {
+                let span = cx.focus.scope(capture).span;
+                cx.focus.spotlight =
+                    Some(Spotlight::Occurrences { group: Group::Site(site), span, times: None });
+                cx.focus.following = false;
+            }
+            (_, Some((_, span))) => cx.focus.fit(span),
+            (None, None) => cx.focus.selection = None,
+        }
+    }
+    let span = frame.map(|frame| capture.extent(frame)).or(hovered.map(|block| block.span));
+    if let Some(span) = span.filter(|_| response.double_clicked()) {
+        cx.focus.fit(span);
+    }
+    if let Some(block) = hovered {
+        response.on_hover_ui_at_pointer(|ui| tooltip(ui, brush, &block));
+    }
+}
+
+fn tooltip(ui: &mut Ui, brush: &Brush, block: &Block) {
+    ui.horizontal(|ui| {
+        widgets::swatch(ui, brush.palette.share(block.share));
+        ui.label(widgets::title(ui, brush.name(block)));
+        if !brush.is_cut(block) {
+            ui.label(format::time(block.span.duration()));
+        }
+    });
+    let mut lines = Vec::new();
+    match block.subject {
+        Subject::Fold { count, fill } => {
+            let about = if count > SAMPLES { "an estimated " } else { "" };
+            lines.push(format!("They fill {about}{:.0}% of that time. Click to zoom in.", fill * 100.0));
+        }
+        Subject::Compile => {
+            lines.push("A build, or compilation inferred from a first launch's late start.".into())
+        }
+        Subject::Site(_) => lines.push("Click to pick out all its calls.".into()),
+        Subject::Call(at) | Subject::Run(at) => {
+            let Some(call) = brush.capture.call(at) else { return };
+            if block.subject == Subject::Call(at) {
+                lines.extend(
+                    call.command().map(|_| format!("Queues {}", names::command(brush.capture, call))),
+                );
+                lines.extend(call.is_sync().then(|| "The host waits here. Click to see what for.".into()));
+            }
+            lines.extend(call.site().map(|site| format!("From {}", names::site(brush.capture.site(site)))));
+        }
+    }
+    for line in lines {
+        ui.weak(line);
+    }
+}

@@ -1,0 +1,95 @@
+//! Which rows the timeline has, and what they are called.
+
+use crate::capture::{Capture, ThreadLane};
+use crate::record::{DeviceId, Producer, Span, ThreadId};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Row {
+    /// The ops or lines that a thread's calls came from.
+    Sites(ThreadId),
+    Calls(ThreadId),
+    /// A device's idle gaps, and compilation.
+    Device(DeviceId),
+    Queue(usize),
+}
+
+impl Row {
+    /// Restarts, driver threads and changes of strategy all add lanes, so only those with work nearby are
+    /// shown. Nearby is generous, so that rows do not jump about during a pan.
+    pub fn all(capture: &Capture, view: Span) -> Vec<Self> {
+        let reach = view.duration().saturating_mul(4).max(100_000_000);
+        let around = Span::new(view.start.saturating_sub(reach), view.end.saturating_add(reach));
+        let has_sites = |lane: &ThreadLane| {
+            let calls = lane.slice(around).1;
+            calls.iter().step_by((calls.len() / 64) | 1).any(|call| call.site().is_some())
+        };
+        let mut rows = Vec::new();
+        for lane in those_or_all(capture.threads.iter().collect(), |lane| !lane.slice(around).1.is_empty()) {
+            rows.extend(has_sites(lane).then_some(Self::Sites(lane.id)));
+            rows.push(Self::Calls(lane.id));
+        }
+        let lanes = &capture.commands.lanes;
+        let used = (0..lanes.len()).filter(|&lane| lanes[lane].command_count > 0).collect();
+        let in_use = capture
+            .frame_at(view.start.midpoint(view.end))
+            .and_then(|frame| capture.mark_of(frame.index)?.device);
+        let mut queues = those_or_all(used, |&lane| !lanes[lane].near(around).is_empty());
+        queues.retain(|&lane| {
+            in_use.is_none_or(|device| lanes[lane].device == device) || !lanes[lane].near(view).is_empty()
+        });
+        queues.sort_by_key(|&lane| lanes[lane].device);
+        for same_device in queues.chunk_by(|&a, &b| lanes[a].device == lanes[b].device) {
+            rows.push(Self::Device(lanes[same_device[0]].device));
+            rows.extend(same_device.iter().map(|&lane| Self::Queue(lane)));
+        }
+        rows
+    }
+
+    pub fn height(self) -> f32 {
+        match self {
+            Self::Sites(_) => 20.0,
+            Self::Calls(_) => 28.0,
+            Self::Device(_) => 24.0,
+            Self::Queue(_) => 35.0,
+        }
+    }
+
+    /// The text in the margin, and its tooltip.
+    pub fn names(self, capture: &Capture) -> (String, String) {
+        match self {
+            Self::Sites(_) if capture.begin.producer == Producer::Tracer => {
+                ("source lines".into(), "The place in the program that made the calls below.".into())
+            }
+            Self::Sites(_) => ("ops".into(), "The op that made the calls below.".into()),
+            Self::Calls(id) => {
+                let info = &capture.threads[id.index()].info;
+                let name = [&info.name, &info.process_name].into_iter().find(|name| !name.is_empty());
+                let help = format!(
+                    "The calls of thread {} in process {} ({}). Hatched ones wait for the device, and gaps are the \
+                     program's own code.",
+                    info.tid, info.pid, info.process_name
+                );
+                (name.map_or("Host".into(), |name| format!("Host: {name}")), help)
+            }
+            Self::Device(id) => {
+                let device = capture.device(id);
+                let help =
+                    "This row marks where none of its queues runs anything, and where code is compiled.";
+                (format!("Device: {}", device.kind.name()), format!("{}. {help}", device.name))
+            }
+            Self::Queue(lane) => {
+                let label = capture.commands.lanes[lane].label.map(|label| capture.text(label));
+                let help = "What the device ran. The thin line under a command is its time in the queue: from the \
+                            dot (queued) past the tick (submitted) to its start.";
+                (label.map_or_else(|| format!("queue {lane}"), |label| format!("{label} queue")), help.into())
+            }
+        }
+    }
+}
+
+fn those_or_all<T>(mut all: Vec<T>, is_wanted: impl Fn(&T) -> bool) -> Vec<T> {
+    if all.iter().any(&is_wanted) {
+        all.retain(is_wanted);
+    }
+    all
+}
