@@ -130,6 +130,14 @@ impl Capture {
         Some((command.share()?, Span::new(start, call.span.end)))
     }
 
+    /// Like `totals`, for the calls in memory that began during `span`.
+    pub fn counts_in(&self, span: Span) -> Counts {
+        let (mut counts, calls) =
+            (Counts::default(), self.threads.iter().flat_map(|lane| lane.slice(span).1));
+        calls.filter(|call| call.span.start >= span.start).for_each(|call| self.count(call, &mut counts));
+        counts
+    }
+
     pub(super) fn count(&self, call: &CallEntry, counts: &mut Counts) {
         let add = |sum: &mut u64, bytes: u64| *sum = sum.saturating_add(bytes);
         let object = |id| self.objects.get(id).map(|entry| entry.object);

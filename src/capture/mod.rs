@@ -40,9 +40,9 @@ pub use commands::{CommandEntry, Commands, QueueLane};
 pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
 pub use frames::Cut;
 pub use framing::FrameOn;
-pub use kernels::KernelRow;
 #[cfg(feature = "gui")]
 pub use index::Interval;
+pub use kernels::KernelRow;
 pub use load::{LoadError, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
 pub use recording::Recording;

@@ -94,7 +94,11 @@ struct Note<'a> {
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
     let frames = capture.frames_in(span);
     let steady = frames.iter().filter(|frame| !frame.warm_up);
-    let (site_totals, totals) = capture.totals_in(span);
+    let (site_totals, totals) = if span == Span::ALL {
+        (capture.site_totals.clone(), capture.totals)
+    } else {
+        (capture.site_totals_in(span), capture.counts_in(span))
+    };
     let mark = frames
         .last()
         .filter(|_| span != Span::ALL)

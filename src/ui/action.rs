@@ -12,6 +12,7 @@ use super::listing::Listing;
 use super::notices::Notice;
 use super::session::{Origin, Session, Spool};
 use super::tabs::Tab;
+use crate::capture::FrameOn;
 use crate::engine::worker::Preview;
 use crate::source::SourceSpec;
 use crate::tracer::Launch;
@@ -38,6 +39,9 @@ pub enum Action {
     RestartWorker,
     AskTrace,
     Trace(Box<Launch>),
+    CutOn(FrameOn),
+    /// The frames have been cut anew.
+    Refocus,
     ShowTab(Tab),
     List(Listing),
     Help,
@@ -110,6 +114,15 @@ impl App {
                 }
                 Err(error) => self.dialog = Some(Dialog::Trace(Some(format::sentence(&error.to_string())))),
             },
+            Action::CutOn(on) => {
+                let store = self.session.store.clone();
+                let task = Task::spawn(&ctx, move |_| {
+                    store.write(|recording| recording.capture.set_frame_on(on));
+                    Ok(Some(Action::Refocus))
+                });
+                self.chores.push(Chore { label: Some("Cutting frames".into()), is_cancellable: false, task });
+            }
+            Action::Refocus => self.refocus(),
             Action::ShowTab(tab) => self.prefs.tab = tab,
             Action::List(listing) => self.dialog = Some(Dialog::Listing(listing)),
             Action::Help => self.dialog = Some(Dialog::Help),

@@ -90,9 +90,7 @@ impl App {
     }
 
     pub fn replace_session(&mut self, session: Session) {
-        let focus =
-            if session.is_live() { Focus::live() } else { Focus::over(&session.store.read().capture) };
-        self.views = Views { focus, ..Views::default() };
+        self.views = Views::default();
         let old = std::mem::replace(&mut self.session, session);
         if let Some(spool) = old.spool.clone().filter(|_| !old.store.read().capture.threads.is_empty()) {
             self.earlier.insert(0, (old.describe(), spool));
@@ -100,6 +98,13 @@ impl App {
         self.earlier.retain(|(_, spool)| self.session.path() != Some(&spool.path));
         self.earlier.truncate(MOST_EARLIER);
         self.message = None;
+        self.refocus();
+    }
+
+    pub fn refocus(&mut self) {
+        let (live, recording) = (self.session.is_live(), self.session.store.read());
+        self.views.focus = if live { Focus::live() } else { Focus::over(&recording.capture) };
+        self.views.frames = FramePlot::default();
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
@@ -147,6 +152,9 @@ impl App {
     fn take_in(&mut self, ctx: &Context) -> Vec<Action> {
         if self.session.is_pipeline() && self.devices.is_untried() {
             self.devices.start(ctx);
+        }
+        if self.views.focus.following && !self.session.is_live() {
+            self.refocus();
         }
         self.devices.poll();
         self.cameras.poll();

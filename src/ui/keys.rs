@@ -79,7 +79,7 @@ impl App {
         plain(Key::F).then(|| focus.fit_selection(capture));
         plain(Key::M).then(|| focus.jump_to_slowest(capture));
         plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));
-        plain(Key::End).then(|| focus.follow());
+        (cx.live && plain(Key::End)).then(|| focus.follow());
         plain(Key::Escape).then(|| focus.back_out());
         for (number, (tab, ..)) in (1..).zip(Tab::ALL) {
             Key::from_name(&number.to_string()).is_some_and(plain).then(|| self.prefs.tab = tab);

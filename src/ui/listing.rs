@@ -17,8 +17,6 @@ pub struct Listing {
     pub lines: Vec<String>,
     /// The line to pick out, from 0.
     pub line: Option<usize>,
-    /// The line that has been scrolled to.
-    scrolled_to: Option<usize>,
     file_name: String,
     text: Arc<str>,
 }
@@ -27,19 +25,11 @@ impl Listing {
     pub fn new(title: String, file_name: &str, text: &str) -> Self {
         let line = |line: &str| format::shorten(&line.replace('\t', "    "), LONGEST_LINE_CHARS);
         let lines = text.trim_start_matches('\u{feff}').lines().map(line).collect();
-        Self {
-            title,
-            options: None,
-            lines,
-            line: None,
-            scrolled_to: None,
-            file_name: file_name.into(),
-            text: text.into(),
-        }
+        Self { title, options: None, lines, line: None, file_name: file_name.into(), text: text.into() }
     }
 
     /// As a dialog's contents. Returns whether to close it.
-    pub fn dialog(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) -> bool {
+    pub fn dialog(&self, ui: &mut Ui, actions: &mut Vec<Action>) -> bool {
         ui.set_max_size((ui.ctx().content_rect().size() * 0.75).min(vec2(960.0, 900.0)));
         let mut close = false;
         widgets::heading(ui, &self.title, "", |ui| {
@@ -61,19 +51,26 @@ impl Listing {
                     .selectable(true),
             );
         }
-        self.show(ui, 0.0, |_, _, _| {});
+        self.show(ui, self.line, 0.0, |_, _, _| {});
         close
     }
 
-    /// `annotate` paints a line's margin, which is `margin_px` wide.
-    pub fn show(&mut self, ui: &mut Ui, margin_px: f32, annotate: impl Fn(&Ui, usize, Rect)) {
+    /// Scrolls to the `picked` line when that changes. `annotate` paints a line's margin, which is `margin_px` wide.
+    pub fn show(
+        &self,
+        ui: &mut Ui,
+        picked: Option<usize>,
+        margin_px: f32,
+        annotate: impl Fn(&Ui, usize, Rect),
+    ) {
         let (palette, font) = (palette(ui), TextStyle::Monospace.resolve(ui.style()));
         ui.painter().rect_filled(ui.available_rect_before_wrap(), 4, palette.canvas);
         ui.spacing_mut().item_spacing.y = 0.0;
         let mut area = ScrollArea::both().id_salt(&self.title).auto_shrink(false).min_scrolled_height(0.0);
-        if let Some(line) =
-            self.line.filter(|_| std::mem::replace(&mut self.scrolled_to, self.line) != self.line)
-        {
+        let id = ui.make_persistent_id(&self.title);
+        let is_new =
+            ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(id), picked)) != picked;
+        if let Some(line) = picked.filter(|_| is_new) {
             area =
                 area.vertical_scroll_offset((line as f32 * LINE_PX - ui.available_height() / 3.0).max(0.0));
         }
@@ -85,7 +82,7 @@ impl Listing {
                     vec2((left + text.size().x).max(ui.available_width()), LINE_PX),
                     Sense::hover(),
                 );
-                if self.line == Some(index) {
+                if picked == Some(index) {
                     ui.painter().rect_filled(rect, 0, palette.accent.gamma_multiply(0.18));
                 }
                 annotate(ui, index, rect.with_max_x(rect.left() + margin_px));

@@ -39,10 +39,12 @@ fn kind(kind: CommandKind) -> &'static str {
     }
 }
 
-/// Such as `app.py:12`. None for an op.
+/// Such as `app.py:12`, or else the calling function. None for an op.
 pub fn place(site: &Site) -> Option<String> {
-    let file = format::file_name(Path::new(site.file.as_ref()?));
-    Some(site.line.map_or(file.clone(), |line| format!("{file}:{line}")))
+    let Some(file) = site.file.as_ref().map(|file| format::file_name(Path::new(file))) else {
+        return site.caller.clone();
+    };
+    Some(site.line.map_or(site.caller.clone().unwrap_or(file.clone()), |line| format!("{file}:{line}")))
 }
 
 pub fn site(site: &Site) -> String {

@@ -8,6 +8,7 @@ use super::theme::palette;
 use super::timeline::Timeline;
 use super::widgets::{self, Icon};
 use super::{Cx, log};
+use crate::record::Producer;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,16 +18,18 @@ pub enum Tab {
     Commands,
     Kernels,
     Calls,
+    Lines,
     Objects,
     Log,
 }
 
 impl Tab {
-    pub const ALL: [(Self, &str, &str); 6] = [
+    pub const ALL: [(Self, &str, &str); 7] = [
         (Self::Timeline, "Timeline", "Host threads and device queues on one time axis"),
         (Self::Commands, "Commands", "When each command of a frame was queued, submitted, started and ended"),
         (Self::Kernels, "Kernels", "Device time by kernel"),
         (Self::Calls, "Calls", "Host time by OpenCL function"),
+        (Self::Lines, "Lines", "What each line of the program, or each op, costs"),
         (Self::Objects, "Objects", "Kernel objects, memory and builds, with their costs and lifetimes"),
         (
             Self::Log,
@@ -50,6 +53,7 @@ impl Tabs {
             Tab::Commands => self.tables.commands(ui, cx),
             Tab::Kernels => self.tables.kernels.show(ui, cx),
             Tab::Calls => self.tables.calls.show(ui, cx),
+            Tab::Lines => self.tables.lines.show(ui, cx),
             Tab::Objects => self.tables.objects(ui, cx),
             Tab::Log => log::show(ui, cx),
         });
@@ -64,6 +68,7 @@ fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
         let baseline = ui.cursor().top() + ui.spacing().interact_size.y + 2.5;
         ui.painter().hline(ui.max_rect().x_range(), baseline, (1.0, palette.line));
         for (number, (tab, name, help)) in (1..).zip(Tab::ALL) {
+let name = if tab == Tab::Lines && cx.capture.begin.producer == Producer::Engine { "Ops" } else { name };
             let text = RichText::new(name).color(if tab == *current { palette.strong } else { palette.weak });
             let response = ui.add(Button::new(text).frame_when_inactive(false)).on_hover_text(format!("{help} ({number})"));
             if response.clicked() {

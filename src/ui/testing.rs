@@ -39,3 +39,27 @@ pub fn sample_stream() -> Vec<u8> {
 pub fn sample_capture() -> Capture {
     crate::capture::read(&sample_stream()[..], |_| {}).unwrap()
 }
+
+/// A traced program's 12 frames: line 2 of `file` uploads and launches `step` twice, and line 3 waits for that.
+pub fn sample_trace(file: &std::path::Path) -> Vec<u8> {
+    let mut script = Script::trace();
+    let [flow, mean] = [("cv2.flow", 2), ("cv2.mean", 3)].map(|(function, line)| {
+        let file = Some(file.display().to_string());
+        script.encoder.site(&Site { function: function.into(), file, line: Some(line), ..Site::default() })
+    });
+    let step = script.kernel("step", (0, 500));
+    for now in (1..=12).map(|frame| frame * 1_000) {
+        script.site = Some(flow);
+        let write = script.transfer(CommandKind::Write, false, (now, now + 10));
+        script.ran(write, now + 5, (now + 20, now + 50));
+        for at in [20, 40] {
+            let launch = script.launch(step, (now + at, now + at + 10));
+            script.ran(launch, now + at + 5, (now + at * 10, now + at * 10 + 200));
+        }
+        script.site = Some(mean);
+        let read = script.transfer(CommandKind::Read, true, (now + 100, now + 700));
+        script.ran(read, now + 105, (now + 620, now + 680));
+    }
+    script.encoder.end(&End::default());
+    script.encoder.take()
+}

@@ -1,1 +1,300 @@
-//! The window, driven as a user would.
+//! The whole window, driven as a user would, without a display or a worker.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use eframe::egui::{
+    Event, Key, Modifiers, MouseWheelUnit, OutputCommand, PointerButton, Pos2, Rect, TouchPhase, vec2,
+};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use tempfile::TempDir;
+
+use super::focus::{Focus, Selection};
+use super::prefs::{Places, Prefs};
+use super::session::Session;
+use super::testing::{sample_stream, sample_trace};
+use super::{App, Start};
+
+/// The harness panics if a control has no name for screen readers, or a character has no glyph.
+struct Window {
+    harness: Harness<'static, Option<App>>,
+    folder: TempDir,
+}
+
+impl Window {
+    fn on(stream: impl FnOnce(&TempDir) -> Vec<u8>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("sample.clscope");
+        std::fs::write(&path, stream(&folder)).unwrap();
+        let places =
+            Places { prefs: folder.path().join("window.json"), spools: folder.path().join("spools") };
+        let show = move |ui: &mut eframe::egui::Ui, app: &mut Option<App>| match app {
+            Some(app) => app.show(ui),
+            None => {
+                *app =
+                    Some(App::new(ui.ctx(), places.clone(), Prefs::default(), Start::Capture(path.clone())))
+            }
+        };
+        let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05).with_max_steps(100);
+        let mut window = Self { harness: builder.build_ui_state(show, None), folder };
+        window.wait_for("sample.clscope");
+        window
+    }
+
+    fn new() -> Self {
+        Self::on(|_| sample_stream())
+    }
+
+    fn app(&mut self) -> &mut App {
+        self.harness.state_mut().as_mut().unwrap()
+    }
+
+    fn focus(&mut self) -> &Focus {
+        &self.app().views.focus
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn until(&mut self, what: &str, is_done: impl Fn(&mut Self) -> bool) {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while !is_done(self) {
+            assert!(Instant::now() < deadline, "{what} never came:\n{:#?}", self.harness.root());
+            std::thread::sleep(Duration::from_millis(2));
+            self.harness.step();
+        }
+        self.harness.run_steps(2);
+    }
+
+    fn shows(&self, text: &str) -> bool {
+        self.harness.query_all_by_label_contains(text).next().is_some()
+    }
+
+    fn wait_for(&mut self, text: &str) {
+        self.until(text, |window| window.shows(text) || window.app().session.name() == text);
+    }
+
+    fn click(&mut self, label: &str) {
+        self.until(label, |window| window.harness.query_all_by_label(label).next().is_some());
+        self.harness.query_all_by_label(label).next().unwrap().click();
+        self.harness.run_steps(2);
+    }
+
+    fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.harness.run_steps(3);
+    }
+
+    fn enter(&mut self, text: &str) {
+        self.press(Modifiers::COMMAND, Key::A);
+        self.harness.event(Event::Text(text.into()));
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    fn rect(&self, label: &str) -> Rect {
+        self.harness.get_by_label(label).rect()
+    }
+
+    /// With one point, a click.
+    fn drag(&mut self, points: &[Pos2]) {
+        let button = |pos, pressed| Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
+        self.harness.hover_at(points[0]);
+        self.harness.event(button(points[0], true));
+        points[1..].iter().for_each(|&point| self.harness.hover_at(point));
+        self.harness.event(button(points[points.len() - 1], false));
+        self.harness.run_steps(2);
+    }
+
+    fn in_plot(&self, frame: f32) -> Pos2 {
+        self.rect("Frame times").lerp_inside([(frame + 0.5) / 40.0, 0.8])
+    }
+
+    fn save(&mut self, purpose: super::files::Purpose, path: &std::path::Path) {
+        self.app().apply(super::Action::Type(purpose));
+        self.harness.run_steps(3);
+        self.enter(path.to_str().unwrap());
+        self.until("the end of the task", |window| window.app().chores.is_empty());
+    }
+}
+
+#[test]
+fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
+    let mut window = Window::new();
+    window.drag(&[window.in_plot(17.0)]);
+    assert_eq!(window.focus().selection, Some(Selection::Frame(17)));
+    assert!(window.shows("kernel: 3.20 ms") && window.shows("upload: 100 µs"));
+    let view = window.focus().view;
+    let frame = window.app().session.store.read().capture.frame(17).unwrap().span;
+    assert!(view.hull(frame) == view && view.duration() < 2 * frame.duration());
+
+    window.click("Commands");
+    window.wait_for("3 commands");
+    window.harness.query_all_by_label("Copy").next().unwrap().click();
+    window.harness.step();
+    let copied = window.harness.output().platform_output.commands.iter().find_map(|command| match command {
+        OutputCommand::CopyText(text) => Some(text.clone()),
+        _ => None,
+    });
+    assert!(copied.unwrap().contains("blur\tgaussian\t50000\t50000\t200000\t3200000\t3000000\t20000\n"));
+}
+
+#[test]
+fn a_command_leads_to_its_times_and_to_the_wait_that_it_held_up() {
+    let mut window = Window::new();
+    window.click("Slowest");
+    assert_eq!(window.focus().selection, Some(Selection::Frame(17)), "warm-up is not the slowest");
+    let lanes = window.rect("Timeline lanes");
+    // Under the ruler, the frames, the ops, the calls and the device's own row.
+    window.drag(&[lanes.center_top() + vec2(0.0, 41.0 + 20.0 + 28.0 + 24.0 + 10.0)]);
+    assert!(window.shows("160 µs after the call began") && window.shows("32x8"));
+    window.click("clFinish, 3.35 ms");
+    assert!(window.shows("Waited for") && window.shows("erode, 200 µs"));
+}
+
+#[test]
+fn the_wheel_zooms_at_the_pointer_and_keys_step_through_frames() {
+    let mut window = Window::new();
+    window.press(Modifiers::NONE, Key::Home);
+    let (whole, lanes) = (window.focus().view, window.rect("Timeline lanes"));
+    window.harness.hover_at(lanes.lerp_inside([0.75, 0.9]));
+    window.harness.event(Event::MouseWheel {
+        unit: MouseWheelUnit::Point,
+        delta: vec2(0.0, 400.0),
+        phase: TouchPhase::Move,
+        modifiers: Modifiers::NONE,
+    });
+    window.harness.run_steps(20);
+    let view = window.focus().view;
+    let pointed = |view: crate::record::Span| view.start + view.duration() * 3 / 4;
+    assert!(view.duration() < whole.duration() / 4 && (pointed(view) - pointed(whole)).abs() < 1_000);
+
+    window.press(Modifiers::NONE, Key::M);
+    window.press(Modifiers::NONE, Key::ArrowRight);
+    assert_eq!(window.focus().selection, Some(Selection::Frame(18)));
+}
+
+#[test]
+fn a_dragged_range_limits_tables_and_exports() {
+    let mut window = Window::new();
+    window.click("Kernels");
+    window.wait_for("1 kernel");
+    assert!(window.shows("Latest settings, frames 30–39"));
+    window.drag(&[10.0, 15.0, 22.0].map(|frame| window.in_plot(frame)));
+    window.wait_for("2 kernels");
+    assert_eq!(window.harness.query_all_by_label("13").count(), 2, "each kernel ran in 13 frames");
+
+    let path = window.file("range");
+    window.save(super::files::Purpose::Export(crate::export::Kind::FramesCsv), &path);
+    let csv = std::fs::read_to_string(window.file("range.csv")).unwrap();
+    let frames: Vec<u32> =
+        csv.lines().skip(1).map(|row| row.split(',').next().unwrap().parse().unwrap()).collect();
+    assert_eq!(frames, Vec::from_iter(10..=22));
+}
+
+#[test]
+fn a_search_and_a_histogram_bar_lead_to_their_calls() {
+    let mut window = Window::new();
+    window.press(Modifiers::COMMAND, Key::F);
+    window.enter("EROD");
+    window.wait_for("30 matches");
+    window.wait_for("Ran for");
+
+    window.press(Modifiers::NONE, Key::M);
+    window.click("Kernels");
+    window.wait_for("Histogram of times");
+    window.drag(&[window.rect("Histogram of times").lerp_inside([0.975, 0.9])]);
+    window.wait_for("1 match");
+    window.wait_for("frame 17");
+}
+
+#[test]
+fn every_tab_and_menu_draws_in_both_themes() {
+    let mut window = Window::new();
+    for theme in ["Light", "Dark"] {
+        window.click("View");
+        window.click(theme);
+        assert_eq!(window.harness.ctx.global_style().visuals.dark_mode, theme == "Dark");
+        window.press(Modifiers::NONE, Key::Escape);
+        for (tab, expected) in [
+            ("Calls", "clFinish"),
+            ("Objects", "2 kernel objects"),
+            ("Programs", "first use"),
+            ("Ops", "gaussian"),
+            ("Log", "Nothing to tell"),
+        ] {
+            window.click(tab);
+            window.wait_for(expected);
+        }
+        window.click("Objects");
+        window.harness.query_all_by_label("Kernels").last().unwrap().click();
+    }
+    window.press(Modifiers::NONE, Key::F1);
+    assert!(window.shows("Zoom at the pointer"));
+}
+
+#[test]
+fn bad_files_get_a_message_and_the_recording_stays() {
+    let mut window = Window::new();
+    std::fs::write(window.file("notes.clscope"), "hello").unwrap();
+    for (name, expected) in [("notes.clscope", "not a clscope capture"), ("gone.png", "There is no file")] {
+        window.press(Modifiers::COMMAND, Key::L);
+        window.enter(window.file(name).to_str().unwrap());
+        window.wait_for(expected);
+    }
+    let export = super::files::Purpose::Export(crate::export::Kind::EventsCsv);
+    window.save(export.clone(), &window.file("gone/events.csv"));
+    assert!(window.shows("Cannot write"));
+    window.save(export, &window.file("sample.clscope"));
+    assert!(window.shows("is the open capture") && window.shows("40 frames"));
+}
+
+#[test]
+fn a_piped_stream_is_shown_and_saved_byte_for_byte() {
+    let mut window = Window::new();
+    let (ctx, spools) = (window.harness.ctx.clone(), window.file("spools"));
+    window.app().replace_session(Session::stream(&ctx, &spools, std::io::Cursor::new(sample_stream())));
+    window.until("the stream's end", |window| !window.app().session.is_live());
+    window.save(super::files::Purpose::SaveCapture, &window.file("copy.clscope"));
+    assert!(
+        window.shows("40 frames") && std::fs::read(window.file("copy.clscope")).unwrap() == sample_stream()
+    );
+
+    window.app().replace_session(Session::stream(&ctx, &spools, &b"bash: clscope: command not found"[..]));
+    window.wait_for("not a clscope capture");
+    window.click("Open");
+    window.click("Standard input, 40 frames");
+    window.wait_for("Latest settings, frames 30–39");
+}
+
+#[test]
+fn a_trace_shows_its_lines_and_can_be_cut_anew() {
+    let mut window = Window::on(|folder| {
+        std::fs::write(folder.path().join("app.py"), "import cv2\nflow()\nmean()\n").unwrap();
+        sample_trace(&folder.path().join("app.py"))
+    });
+    assert!(window.shows("All 12 frames"));
+    window.click("Lines");
+    window.wait_for("cv2.flow · app.py:2");
+    window.until("the source", |window| window.harness.query_by_label("app.py").is_some());
+
+    window.click("Cut on");
+    window.click("kernel:step");
+    window.wait_for("each launch of step");
+    assert!(window.app().session.store.read().capture.frames().len() >= 24);
+}
+
+#[test]
+fn a_window_with_nothing_new_stops_repainting() {
+    let mut window = Window::new();
+    window.wait_for("steady frames");
+    window.until("rest", |window| {
+        window.harness.output().viewport_output.values().all(|output| output.repaint_delay == Duration::MAX)
+    });
+}

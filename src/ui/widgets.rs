@@ -124,9 +124,14 @@ pub fn choice<T: Copy + PartialEq>(ui: &mut Ui, value: &mut T, options: &[(T, &s
     }
 }
 
+pub fn combo_box<'a>(id: &str) -> ComboBox<'a> {
+    ComboBox::from_id_salt(id)
+        .icon(|ui, rect, visuals, _| Icon::Down.paint(ui.painter(), rect, visuals.text_color()))
+}
+
 /// A drop-down list that fills the row. Returns the value that was picked.
 pub fn pick<'a>(ui: &mut Ui, name: &str, shown: &str, values: &[&'a str]) -> (Option<&'a str>, Response) {
-    let list = ComboBox::from_id_salt(name).selected_text(shown).width(ui.available_width()).truncate();
+    let list = combo_box(name).selected_text(shown).width(ui.available_width()).truncate();
     let list = list.show_ui(ui, |ui| {
         let clicked = values
             .iter()

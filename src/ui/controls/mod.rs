@@ -1,10 +1,13 @@
 //! The toolbar, and the panel on the left: the pipeline's controls, or what is known of a recording.
 
 mod devices;
+mod framing;
 mod ops;
 mod recording;
 mod sources;
 mod strategy;
+#[cfg(test)]
+mod tests;
 mod toolbar;
 
 use eframe::egui::{ScrollArea, Ui};
@@ -14,6 +17,7 @@ use super::app::App;
 
 #[derive(Default)]
 pub struct Controls {
+    framing: framing::FramingPanel,
     ops: ops::OpsPanel,
     strategy: strategy::StrategyPanel,
 }
@@ -23,7 +27,7 @@ impl App {
         let (controls, settings) = (&mut self.views.controls, &mut self.prefs.pipeline);
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             if !self.session.is_pipeline() {
-                return recording::show(ui, cx, &self.session);
+                return recording::show(ui, cx, &self.session, &mut controls.framing);
             }
             let shared_memory = cx.capture.main_device().map(|device| device.shared_memory == Some(true));
             ui.scope(|ui| controls.strategy.show(ui, &mut settings.strategy, shared_memory));

@@ -2,12 +2,13 @@
 
 use eframe::egui::{Label, RichText, Ui};
 
+use super::framing::FramingPanel;
 use crate::capture::COUNT_COLUMNS;
 use crate::ui::session::Session;
 use crate::ui::widgets::{self, fact};
 use crate::ui::{Cx, format};
 
-pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session) {
+pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session, framing: &mut FramingPanel) {
     let capture = cx.capture;
     widgets::heading(ui, "Recording", "", |ui| {
         let status = capture.end.as_ref().and_then(|end| end.exit_status);
@@ -27,6 +28,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session) {
         ui.take_available_width();
         ui.add(Label::new(text).wrap().selectable(true));
     });
+    framing.show(ui, cx);
     if let Some(device) = capture.main_device() {
         section(ui, "Device");
         ui.add(Label::new(&device.name).wrap());
@@ -48,6 +50,10 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session) {
     }
     section(ui, "Totals");
     widgets::facts(ui, "totals", |ui| {
+        if let Some(cost) = capture.end.as_ref().and_then(|end| end.tracer_cost) {
+            fact(ui, "tracer's cost", format::time(cost))
+                .on_hover_text("The time that tracing took in the program's threads.");
+        }
         for (name, count) in COUNT_COLUMNS {
             match (name.strip_suffix("_bytes"), count(&capture.totals)) {
                 (Some(name), bytes) => fact(ui, name, format::bytes(bytes)),

@@ -14,6 +14,8 @@ use crate::ui::theme::{Palette, palette, small_font};
 use crate::ui::{format, plots};
 
 const AXIS_PX: f32 = 84.0;
+/// Room on the right for the last frame's counts.
+const LATEST_PX: f32 = 30.0;
 pub const COUNTS_PX: f32 = 48.0;
 
 fn edges(column: &Column) -> [f64; 2] {
@@ -42,6 +44,7 @@ pub fn times(
         }
     };
     let plot = plots::fixed(ui, "frame times", height)
+        .width(ui.available_width() - LATEST_PX)
         .show_axes([false, true])
         .custom_y_axes(plots::axis(ui, AxisHints::new_y().min_thickness(AXIS_PX), labels))
         .y_grid_spacer(move |input| plots::round_marks(input.bounds, (height / 18.0).clamp(3.0, 8.0), 0.0));
@@ -173,12 +176,13 @@ pub fn counts(ui: &mut Ui, columns: &[Column], x: RangeInclusive<f64>) -> (Respo
         for column in columns.iter().filter(|column| column.counts[row] > 0.0) {
             bars.add(
                 edges(column),
-                [base + 0.06, base + 0.78 * (column.counts[row] / most).clamp(0.25, 1.0)],
+                [base + 0.06, base + 0.7 * (column.counts[row] / most).clamp(0.25, 1.0)],
                 palette.share(share),
             );
         }
     }
     let plot = plots::fixed(ui, "frame counts", COUNTS_PX)
+        .width(ui.available_width() - LATEST_PX)
         .show_axes([false, true])
         .custom_y_axes(plots::axis(ui, AxisHints::new_y().min_thickness(AXIS_PX), |_| String::new()))
         .y_grid_spacer(move |_| {
@@ -198,8 +202,13 @@ pub fn counts(ui: &mut Ui, columns: &[Column], x: RangeInclusive<f64>) -> (Respo
         label(pos2(frame.left() - 5.0, y), Align2::RIGHT_CENTER, name);
         if let Some(last) = columns.last() {
             let ink = if last.counts[row] > 0.0 { palette.strong } else { palette.weak };
-            let text = format!("{} new", format::mean_count(last.counts[row]));
-            tag(painter, pos2(frame.right() - 1.0, y), Align2::RIGHT_CENTER, text, ink, palette.canvas);
+            painter.text(
+                pos2(frame.right() + 5.0, y),
+                Align2::LEFT_CENTER,
+                format::mean_count(last.counts[row]),
+                small_font(),
+                ink,
+            );
         }
     }
     label(pos2(frame.left() - 5.0, frame.bottom() + 2.0), Align2::RIGHT_TOP, "frame");

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use eframe::egui::{
-    Align, Align2, Button, ComboBox, CursorIcon, Layout, Painter, Pos2, Rect, Response, Role, Sense, Shape,
-    Ui, Vec2, WidgetInfo, pos2, vec2,
+    Align, Align2, Button, CursorIcon, Layout, Painter, Pos2, Rect, Response, Role, Sense, Shape, Ui, Vec2,
+    WidgetInfo, pos2, vec2,
 };
 
 use self::pane::Pane;
@@ -194,7 +194,7 @@ impl Pictures {
                 Some(stage) => format!("After {}", format::shorten(&stage.label, 28)),
                 None => "After the last op".into(),
             };
-            let list = ComboBox::from_id_salt("stage").selected_text(name(self.stage)).show_ui(ui, |ui| {
+            let list = widgets::combo_box("stage").selected_text(name(self.stage)).show_ui(ui, |ui| {
                 for stage in (0..stages.len().saturating_sub(1)).map(Some).chain([None]) {
                     ui.selectable_value(&mut self.stage, stage, name(stage));
                 }

@@ -69,7 +69,13 @@ impl Snapshot {
         if self.is_settled {
             return Ok(work(&self.store.read().capture));
         }
-        Ok(work(&capture::read(self.stream(progress)?, |_| {}).context("cannot read the recording back")?))
+        let mut whole =
+            capture::read(self.stream(progress)?, |_| {}).context("cannot read the recording back")?;
+        let on = self.store.read().capture.frame_on().clone();
+        if on != *whole.frame_on() {
+            whole.set_frame_on(on);
+        }
+        Ok(work(&whole))
     }
 }
 

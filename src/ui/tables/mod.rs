@@ -1,7 +1,8 @@
-//! The tabs that are tables: commands, kernels, calls and objects.
+//! The tabs that are tables: commands, kernels, calls, lines and objects.
 
 mod commands;
 mod groups;
+mod lines;
 mod objects;
 mod population;
 mod sheet;
@@ -26,6 +27,7 @@ pub struct Tables {
     commands: Table,
     pub kernels: Groups,
     pub calls: Groups,
+    pub lines: lines::Lines,
     family: Family,
     objects: [Table; Family::ALL.len()],
     population: Population,
@@ -37,6 +39,7 @@ impl Default for Tables {
             commands: Table::new(commands::COMMANDS),
             kernels: Groups::new(groups::KERNELS),
             calls: Groups::new(groups::CALLS),
+            lines: lines::Lines::default(),
             family: Family::default(),
             objects: Family::ALL.map(|(family, ..)| Table::new(family.table())),
             population: Population::default(),
@@ -85,7 +88,7 @@ fn beside(ui: &mut Ui, id: &str, fraction: f32, contents: impl FnOnce(&mut Ui)) 
     let panel = Panel::right(id)
         .resizable(false)
         .show_separator_line(false)
-        .exact_size((ui.available_width() * fraction).min(560.0));
+        .exact_size((ui.available_width() * fraction).min(720.0));
     panel.frame(Frame::new().inner_margin(Margin { left: 12, ..Margin::ZERO })).show(ui, contents);
 }
 

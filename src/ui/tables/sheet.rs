@@ -14,6 +14,8 @@ pub enum Cell {
     Absent,
     Id(u32),
     Count(u64),
+    /// A mean count.
+    Thousandths(u64),
     Time(Nanos),
     Bytes(u64),
     Text(String),
@@ -33,6 +35,7 @@ impl Cell {
             Self::Absent => format::ABSENT.into(),
             Self::Id(id) => format!("#{id}"),
             Self::Count(count) => format::count(*count),
+            Self::Thousandths(mean) => format::mean_count(*mean as f64 / 1e3),
             Self::Time(time) => format::time(*time),
             Self::Bytes(bytes) => format::bytes(*bytes),
             Self::Text(text) => text.replace('\n', " "),
@@ -45,6 +48,7 @@ impl Cell {
             Self::Absent => String::new(),
             Self::Id(id) => id.to_string(),
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
+            Self::Thousandths(mean) => (*mean as f64 / 1e3).to_string(),
             Self::Time(time) => time.to_string(),
             Self::Text(text) => crate::export::cell(text).into_owned(),
         }

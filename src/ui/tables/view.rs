@@ -127,7 +127,10 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
             row.set_selected(Some(&line.target) == selected);
             for (index, (cell, heading)) in line.cells.iter().zip(&sheet.headings).enumerate() {
                 let text = RichText::new(cell.shown());
-                let text = if matches!(cell, Cell::Absent | Cell::Count(0) | Cell::Time(0) | Cell::Bytes(0)) {
+                let text = if matches!(
+                    cell,
+                    Cell::Absent | Cell::Count(0) | Cell::Thousandths(0) | Cell::Time(0) | Cell::Bytes(0)
+                ) {
                     text.weak()
                 } else {
                     text

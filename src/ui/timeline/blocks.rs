@@ -3,7 +3,7 @@
 use super::fold::{Piece, Timed, fold, samples};
 use super::rows::Row;
 use crate::capture::{CallEntry, CallRef, Capture, Interval, Share};
-use crate::record::{DeviceId, Missing, Nanos, SiteId, Span, ThreadId};
+use crate::record::{DeviceId, Missing, Nanos, Producer, SiteId, Span, ThreadId};
 use crate::ui::spotlight::Matches;
 
 /// A fold's colour and fill are estimated from this many of its items.
@@ -43,7 +43,8 @@ pub struct Lens<'a> {
 impl Lens<'_> {
     pub fn blocks(&self, row: Row) -> Vec<Block> {
         match row {
-            Row::Sites(thread) => self.sites(thread),
+            Row::Sites(thread) if self.capture.begin.producer == Producer::Tracer => self.invocations(thread),
+            Row::Sites(thread) => self.ops(thread),
             Row::Calls(thread) => self.calls(thread),
             Row::Device(_) => {
                 let (compiles, lit) = (self.capture.compiles_near(self.view), self.matches.is_none());
@@ -94,8 +95,31 @@ impl Lens<'_> {
         fold(calls, self.cell).map(to_block).collect()
     }
 
+    /// The program's calls of library functions or, where it calls OpenCL itself, its runs of calls.
+    fn invocations(&self, thread: ThreadId) -> Vec<Block> {
+        let lane = &self.capture.threads[thread.index()];
+        if lane.invocations_in(Span::ALL).is_empty() {
+            return self.ops(thread);
+        }
+        let invocations = lane.invocations_in(self.view);
+        let to_block = |piece: Piece| {
+            let lit = self.matches.is_none_or(|matches| {
+                let (first, calls) = lane.slice(piece.span);
+                !calls.is_empty() && matches.has_call(thread, first, first + calls.len() as u64 - 1)
+            });
+            block(
+                invocations,
+                &piece,
+                lit,
+                |_| Share::Host,
+                Subject::Site(invocations[piece.items.start].site),
+            )
+        };
+        fold(invocations, self.cell).map(to_block).collect()
+    }
+
     /// Neighbouring calls from one site make one block. Folds too large to look through end it.
-    fn sites(&self, thread: ThreadId) -> Vec<Block> {
+    fn ops(&self, thread: ThreadId) -> Vec<Block> {
         let (first, calls) = self.capture.threads[thread.index()].slice(self.view);
         let (mut blocks, mut open) = (Vec::<Block>::new(), None);
         for piece in fold(calls, self.cell) {

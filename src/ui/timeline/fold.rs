@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::capture::{CallEntry, Frame, Interval};
-use crate::record::{Nanos, Span};
+use crate::record::{Invocation, Nanos, Span};
 
 /// An item of a lane. Lanes are in order of start.
 pub trait Timed {
@@ -16,6 +16,12 @@ pub trait Timed {
 }
 
 impl Timed for CallEntry {
+    fn span(&self) -> Span {
+        self.span
+    }
+}
+
+impl Timed for Invocation {
     fn span(&self) -> Span {
         self.span
     }

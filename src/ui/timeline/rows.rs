@@ -22,6 +22,7 @@ impl Row {
         let has_sites = |lane: &ThreadLane| {
             let calls = lane.slice(around).1;
             calls.iter().step_by((calls.len() / 64) | 1).any(|call| call.site().is_some())
+                || !lane.invocations_in(around).is_empty()
         };
         let mut rows = Vec::new();
         for lane in those_or_all(capture.threads.iter().collect(), |lane| !lane.slice(around).1.is_empty()) {
