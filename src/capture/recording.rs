@@ -40,7 +40,7 @@ impl Recording {
     #[cfg(feature = "gui")]
     pub fn end(&mut self) {
         let mut encoder = Encoder::default();
-        encoder.end(&crate::record::End { at: self.capture.now, exit_status: None });
+        encoder.end(&crate::record::End { at: self.capture.now, ..Default::default() });
         if self.decoder.has_begun() {
             self.feed(&encoder.take()).ok();
         }

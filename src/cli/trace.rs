@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, bail};
 
@@ -15,6 +16,9 @@ pub const FAILURE: u8 = 125;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Watch in the window as the program runs. Closing the window ends the program
+    #[arg(long)]
+    live: bool,
     /// Record calls only, with no device times: the lightest touch
     #[arg(long)]
     host_only: bool,
@@ -57,20 +61,61 @@ fn trace(args: Args) -> anyhow::Result<u8> {
     };
     let mut recording = Recording::new(outputs.capture_file()?);
     recording.capture.set_frame_on(args.framing.frame_on);
-    for event in launch.start()?.events {
-        match event {
+    if args.live {
+        watch(&launch, recording, outputs)
+    } else {
+        record(launch.start()?.events, recording, outputs, |_| {})
+    }
+}
+
+/// Records on a thread, and passes every event on to the window.
+#[cfg(feature = "gui")]
+fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Result<u8> {
+    use crate::tracer::Trace;
+    use crate::ui::{self, Start};
+
+    const BACKLOG: usize = 4_096;
+    let (Trace { events, stopper }, on) = (launch.start()?, recording.capture.frame_on().clone());
+    let (sender, passed_on) = std::sync::mpsc::sync_channel(BACKLOG);
+    std::thread::scope(|scope| {
+        let recorder =
+            scope.spawn(move || record(events, recording, outputs, |event| drop(sender.send(event))));
+        if let Err(error) = ui::open(Start::Trace(Trace { events: passed_on, stopper }, on)) {
+            warn(&format!("warning: {error:#}. The trace goes on without the window."));
+        }
+        recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+#[cfg(not(feature = "gui"))]
+fn watch(_: &Launch, _: Recording, _: &Outputs) -> anyhow::Result<u8> {
+    bail!(
+        "this clscope was built without its window: leave out --live, or pipe `--capture -` to one that has it"
+    )
+}
+
+fn record(
+    events: Receiver<Event>,
+    mut recording: Recording,
+    outputs: &Outputs,
+    pass_on: impl Fn(Event),
+) -> anyhow::Result<u8> {
+    for event in events {
+        match &event {
             Event::Stream(bytes) => {
-                recording.feed(&bytes).context("the recording broke off")?;
+                recording.feed(bytes).context("the recording broke off")?;
                 recording.capture.refresh();
                 outputs.trim(&mut recording.capture);
             }
             Event::Output(_) => {}
-            Event::Exited(status) => {
+            &Event::Exited(status) => {
+                pass_on(event);
                 recording.capture.close();
                 outputs.finish(&recording.capture, true).and(outputs.check_capture(&mut recording))?;
                 return Ok(status as u8);
             }
         }
+        pass_on(event);
     }
     bail!("the recording broke off before the program had ended")
 }

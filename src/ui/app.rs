@@ -84,7 +84,10 @@ impl App {
             }
             Start::Capture(path) => app.apply(Action::Use(Purpose::Open, path)),
             Start::Stdin => app.replace_session(Session::stream(ctx, &app.places.spools, std::io::stdin())),
-            Start::Trace(trace) => app.replace_session(Session::trace(ctx, &app.places.spools, trace, None)),
+            Start::Trace(trace, on) => {
+                app.replace_session(Session::trace(ctx, &app.places.spools, trace, None));
+                app.apply(Action::CutOn(on));
+            }
         }
         app
     }

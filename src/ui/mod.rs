@@ -40,7 +40,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use eframe::egui::ViewportBuilder;
+use eframe::egui::{Context, ViewportBuilder, ViewportCommand};
 
 pub use files::is_capture;
 
@@ -50,7 +50,7 @@ use self::focus::Focus;
 use self::prefs::{Places, Prefs};
 use self::session::Store;
 use self::spotlight::Spotlight;
-use crate::capture::Capture;
+use crate::capture::{Capture, FrameOn};
 use crate::engine::Settings;
 use crate::tracer::Trace;
 
@@ -61,8 +61,8 @@ pub enum Start {
     Capture(PathBuf),
     /// A record stream on standard input.
     Stdin,
-    /// A program that has just been started.
-    Trace(Trace),
+    /// A program that has just been started, and what to cut its frames on.
+    Trace(Trace, FrameOn),
 }
 
 /// Runs the window until it is closed.
@@ -77,6 +77,10 @@ pub fn open(start: Start) -> anyhow::Result<()> {
         .with_min_inner_size([900.0, 560.0]);
     let options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
     let create = |context: &eframe::CreationContext| {
+        // A traced program gets the terminal's signals itself.
+        if !matches!(start, Start::Trace(..)) {
+            close_on_interrupt(context.egui_ctx.clone());
+        }
         let mut app = App::new(&context.egui_ctx, places, prefs, start);
         app.notices.extend(notice.map(notices::Notice::caution));
         Ok(Box::new(app) as _)
@@ -90,6 +94,18 @@ pub fn open(start: Start) -> anyhow::Result<()> {
              `--capture FILE`, and open that file on another machine"
         )
     })
+}
+
+/// Ctrl-C closes the window in order, and a second one ends the process.
+fn close_on_interrupt(ctx: Context) {
+    let mut was_asked = false;
+    let handler = move || {
+        if std::mem::replace(&mut was_asked, true) {
+            std::process::exit(130);
+        }
+        ctx.send_viewport_cmd(ViewportCommand::Close);
+    };
+    ctrlc::set_handler(handler).ok();
 }
 
 /// What a panel can see and change.

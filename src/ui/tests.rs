@@ -168,6 +168,7 @@ fn the_wheel_zooms_at_the_pointer_and_keys_step_through_frames() {
         unit: MouseWheelUnit::Point,
         delta: vec2(0.0, 400.0),
         phase: TouchPhase::Move,
+        source: eframe::egui::MouseWheelSource::Wheel,
         modifiers: Modifiers::NONE,
     });
     window.harness.run_steps(20);

@@ -37,7 +37,7 @@ impl Session {
         };
         let mut ending = Encoder::default();
         if self.is_pipeline() && recording.ids().is_some() {
-            ending.end(&End { at: capture.now, exit_status: None });
+            ending.end(&End { at: capture.now, ..End::default() });
         }
         let is_whole =
             capture.detail_from == 0 && capture.frames().first().is_none_or(|first| first.index == 0);
