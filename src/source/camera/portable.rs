@@ -33,7 +33,11 @@ pub fn formats(index: u32) -> Result<Vec<CameraFormat>, CameraProblem> {
             fps: Some(format.frame_rate()),
         })
     };
-    Ok(camera.compatible_camera_formats().map_err(explain)?.into_iter().filter_map(ours).collect())
+    let offered = camera.compatible_camera_formats().map_err(explain)?;
+    if offered.is_empty() {
+        return Err(CameraProblem::NotACamera);
+    }
+    Ok(offered.into_iter().filter_map(ours).collect())
 }
 
 /// The distance between rows is not told here, so it is worked out from each frame's length.
