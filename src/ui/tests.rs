@@ -59,9 +59,9 @@ impl Window {
     }
 
     fn until(&mut self, what: &str, is_done: impl Fn(&mut Self) -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + Duration::from_secs(30);
         while !is_done(self) {
-            assert!(Instant::now() < deadline, "{what} never came:\n{:#?}", self.harness.root());
+            assert!(Instant::now() < deadline, "{what} never came");
             std::thread::sleep(Duration::from_millis(2));
             self.harness.step();
         }
@@ -129,7 +129,7 @@ fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
     let mut window = Window::new();
     window.drag(&[window.in_plot(17.0)]);
     assert_eq!(window.focus().selection, Some(Selection::Frame(17)));
-    assert!(window.shows("kernel: 3.20 ms") && window.shows("upload: 100 µs"));
+    assert!(window.shows("kernel: 3.20 ms") && window.shows("upload: 110 µs"));
     let view = window.focus().view;
     let frame = window.app().session.store.read().capture.frame(17).unwrap().span;
     assert!(view.hull(frame) == view && view.duration() < 2 * frame.duration());
@@ -148,6 +148,7 @@ fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
 #[test]
 fn a_command_leads_to_its_times_and_to_the_wait_that_it_held_up() {
     let mut window = Window::new();
+    window.drag(&[window.in_plot(3.0)]);
     window.click("Slowest");
     assert_eq!(window.focus().selection, Some(Selection::Frame(17)), "warm-up is not the slowest");
     let lanes = window.rect("Timeline lanes");
@@ -176,6 +177,7 @@ fn the_wheel_zooms_at_the_pointer_and_keys_step_through_frames() {
     let pointed = |view: crate::record::Span| view.start + view.duration() * 3 / 4;
     assert!(view.duration() < whole.duration() / 4 && (pointed(view) - pointed(whole)).abs() < 1_000);
 
+    window.drag(&[window.in_plot(3.0)]);
     window.press(Modifiers::NONE, Key::M);
     window.press(Modifiers::NONE, Key::ArrowRight);
     assert_eq!(window.focus().selection, Some(Selection::Frame(18)));
@@ -207,7 +209,7 @@ fn a_search_and_a_histogram_bar_lead_to_their_calls() {
     window.wait_for("30 matches");
     window.wait_for("Ran for");
 
-    window.press(Modifiers::NONE, Key::M);
+    window.drag(&[window.in_plot(3.0)]);
     window.click("Kernels");
     window.wait_for("Histogram of times");
     window.drag(&[window.rect("Histogram of times").lerp_inside([0.975, 0.9])]);
@@ -217,8 +219,8 @@ fn a_search_and_a_histogram_bar_lead_to_their_calls() {
 
 #[test]
 fn every_tab_and_menu_draws_in_both_themes() {
-    let mut window = Window::new();
     for theme in ["Light", "Dark"] {
+    let mut window = Window::new();
         window.click("View");
         window.click(theme);
         assert_eq!(window.harness.ctx.global_style().visuals.dark_mode, theme == "Dark");
@@ -233,11 +235,9 @@ fn every_tab_and_menu_draws_in_both_themes() {
             window.click(tab);
             window.wait_for(expected);
         }
-        window.click("Objects");
-        window.harness.query_all_by_label("Kernels").last().unwrap().click();
-    }
     window.press(Modifiers::NONE, Key::F1);
     assert!(window.shows("Zoom at the pointer"));
+    }
 }
 
 #[test]

@@ -32,8 +32,7 @@ fn click(panel: &mut Panel, label: &str) {
     assert!(has_come, "{label}");
     panel.run_steps(2);
     panel
-        .query_all_by_label(label)
-        .next()
+        .query_all_by_label(label).last()
         .unwrap_or_else(|| panel.get_by_label_contains(label))
         .click_accesskit();
     panel.run_steps(3);
