@@ -25,27 +25,28 @@ impl App {
             layout.controls_width =
                 panel.show(ui, |ui| filling(ui, |ui| self.controls(ui, cx))).response.rect.width();
         }
-        if layout.show_findings {
-            let panel = Panel::right("findings")
-                .frame(Frame::NONE)
-                .default_size(layout.findings_width)
-                .size_range(250.0..=640.0);
-            let contents = |ui: &mut Ui| {
-                CentralPanel::default()
-                    .frame(frame)
-                    .show(ui, |ui| filling(ui, |ui| self.views.details.show(ui, cx)));
-            };
-            layout.findings_width = panel.show(ui, contents).response.rect.width();
-        }
         let has_picture = layout.show_picture && self.session.is_pipeline();
         // Without a picture, its room is shared between the plot and the tabs.
-        let extra = if has_picture { 0.0 } else { 0.16 };
+        let extra = if has_picture { 0.0 } else { 0.12 };
         let mut tabs = layout.tabs + extra;
-        part(ui, Panel::bottom, "tabs", frame, whole.y, &mut tabs, |ui| {
-            self.views.tabs.show(ui, cx, &mut self.prefs.tab)
+        part(ui, Panel::bottom, "tabs", Frame::NONE, whole.y, &mut tabs, |ui| {
+            if layout.show_findings && self.prefs.tab.has_details() {
+                let panel =
+                    Panel::right("details").frame(frame).resizable(false).exact_size(layout.findings_width);
+                panel.show(ui, |ui| filling(ui, |ui| self.views.details.show(ui, cx)));
+            }
+            let tabs = |ui: &mut Ui| self.views.tabs.show(ui, cx, &mut self.prefs.tab);
+            CentralPanel::default().frame(frame).show(ui, |ui| filling(ui, tabs));
         });
         if tabs != layout.tabs + extra {
             layout.tabs = tabs - extra;
+        }
+        if layout.show_findings {
+            let panel = Panel::right("findings")
+                .frame(frame)
+                .default_size(layout.findings_width)
+                .size_range(250.0..=640.0);
+            layout.findings_width = panel.show(ui, |ui| filling(ui, |_| {})).response.rect.width();
         }
         if has_picture {
             part(ui, Panel::top, "picture", frame, whole.y, &mut layout.picture, |ui| {

@@ -6,6 +6,8 @@
 mod action;
 mod app;
 mod background;
+#[cfg(all(test, target_os = "linux"))]
+mod benchmark;
 mod controls;
 mod details;
 mod dialogs;

@@ -60,10 +60,9 @@ pub struct Layout {
     pub show_picture: bool,
     pub controls_width: f32,
     pub findings_width: f32,
-    /// These three are fractions of the window's height, so that they suit it at any size.
+    /// These two are fractions of the window's height, so that they suit it at any size.
     pub picture: f32,
     pub tabs: f32,
-    pub details: f32,
 }
 
 impl Default for Layout {
@@ -76,7 +75,6 @@ impl Default for Layout {
             findings_width: 320.0,
             picture: 0.26,
             tabs: 0.39,
-            details: 0.46,
         }
     }
 }

@@ -37,6 +37,11 @@ impl Tab {
             "What the program, its kernels and its driver printed, and notes on the recording",
         ),
     ];
+
+    /// Whether single things are selected in it, so that their details belong beside it.
+    pub fn has_details(self) -> bool {
+        matches!(self, Self::Timeline | Self::Commands | Self::Objects)
+    }
 }
 
 #[derive(Default)]

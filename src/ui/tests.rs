@@ -153,7 +153,7 @@ fn a_command_leads_to_its_times_and_to_the_wait_that_it_held_up() {
     assert_eq!(window.focus().selection, Some(Selection::Frame(17)), "warm-up is not the slowest");
     let lanes = window.rect("Timeline lanes");
     // Under the ruler, the frames, the ops, the calls and the device's own row.
-    window.drag(&[lanes.center_top() + vec2(0.0, 41.0 + 20.0 + 28.0 + 24.0 + 10.0)]);
+    window.drag(&[lanes.center_top() + vec2(0.0, 165.0)]);
     assert!(window.shows("160 µs after the call began") && window.shows("32x8"));
     window.click("clFinish, 3.35 ms");
     assert!(window.shows("Waited for") && window.shows("erode, 200 µs"));
@@ -220,7 +220,7 @@ fn a_search_and_a_histogram_bar_lead_to_their_calls() {
 #[test]
 fn every_tab_and_menu_draws_in_both_themes() {
     for theme in ["Light", "Dark"] {
-    let mut window = Window::new();
+        let mut window = Window::new();
         window.click("View");
         window.click(theme);
         assert_eq!(window.harness.ctx.global_style().visuals.dark_mode, theme == "Dark");
@@ -235,8 +235,8 @@ fn every_tab_and_menu_draws_in_both_themes() {
             window.click(tab);
             window.wait_for(expected);
         }
-    window.press(Modifiers::NONE, Key::F1);
-    assert!(window.shows("Zoom at the pointer"));
+        window.press(Modifiers::NONE, Key::F1);
+        assert!(window.shows("Zoom at the pointer"));
     }
 }
 

@@ -32,7 +32,8 @@ fn click(panel: &mut Panel, label: &str) {
     assert!(has_come, "{label}");
     panel.run_steps(2);
     panel
-        .query_all_by_label(label).last()
+        .query_all_by_label(label)
+        .last()
         .unwrap_or_else(|| panel.get_by_label_contains(label))
         .click_accesskit();
     panel.run_steps(3);

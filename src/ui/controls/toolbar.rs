@@ -95,7 +95,9 @@ impl App {
             );
             dropdown(ui, "View", |ui| self.view_menu(ui));
             ui.add_space(4.0);
-            self.rate(ui, cx);
+            if cx.live {
+                self.rate(ui, cx);
+            }
         });
     }
 

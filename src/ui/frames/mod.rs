@@ -206,7 +206,11 @@ fn overlay(ui: &Ui, cx: &Cx, transform: &PlotTransform, rect: Rect) {
             painter.vline(edge, rect.y_range(), (1.0, palette.accent));
         }
     }
-    if let Some(shown) = over(cx.focus.view).filter(|_| !cx.focus.following) {
+    // Without the margin that a fitted view has.
+    let (view, margin) = (cx.focus.view, cx.focus.view.duration() / 24);
+    if let Some(shown) =
+        over(Span::new(view.start + margin, view.end - margin)).filter(|_| !cx.focus.following)
+    {
         painter.rect_filled(
             Rect::from_x_y_ranges(shown.x_range().expand(1.0), rect.top() - 4.0..=rect.top() - 1.0),
             1,

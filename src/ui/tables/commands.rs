@@ -36,8 +36,8 @@ fn build(capture: &Capture, query: &Query) -> Sheet {
     let origin = frame.map_or(query.span, |frame| capture.extent(frame)).start;
     let rows = calls.filter_map(|(_, call)| Some(Row { call, command: capture.command_of(call)?, origin }));
     let columns = [
-        text("Command", 140.0, "", |capture, row: &Row| Cell::text(names::command(capture, row.call))),
-        text("From", 110.0, "The op or line that queued it.", |capture, row| {
+        text("Command", "", |capture, row: &Row| Cell::text(names::command(capture, row.call))),
+        text("From", "The op or line that queued it.", |capture, row| {
             row.call.site().map_or(Cell::Absent, |site| Cell::Text(names::site(capture.site(site))))
         }),
         number("Queued", "When it entered its queue, from the start of the frame or range.", |_, row| {

@@ -28,17 +28,17 @@ pub const CALLS: Kind = Kind {
 
 fn kernels(capture: &Capture, query: &Query) -> Sheet {
     let columns = [
-        text("Kernel", 130.0, "", |_, row: &KernelRow| Cell::text(&row.name)),
+        text("Kernel", "", |_, row: &KernelRow| Cell::text(&row.name)),
         number("Count", "Its launches.", |_, row| Cell::Count(row.launches)),
         number("Total", "Its time on the device, without compilation.", |_, row| {
             Cell::time(row.times.map(|times| times.total))
         }),
         number("Median", MEDIAN, |_, row| Cell::time(row.times.map(|times| times.median))),
         number("p95", P95, |_, row| Cell::time(row.times.map(|times| times.p95))),
-        text("Global", 72.0, "The global size of its latest launch.", |_, row| {
+        text("Global", "The global size of its latest launch.", |_, row| {
             row.shape.map_or(Cell::Absent, |shape| Cell::Text(shape.global_text()))
         }),
-        text("Local", 50.0, "The work-group size of its latest launch.", |_, row| {
+        text("Local", "The work-group size of its latest launch.", |_, row| {
             row.shape.map_or(Cell::Absent, |shape| Cell::Text(shape.local_text().unwrap_or("driver".into())))
         }),
     ];
@@ -66,7 +66,7 @@ fn calls(capture: &Capture, query: &Query) -> Sheet {
         Some(CallRow { api, share, times: Stats::of(times)?, failed })
     });
     let columns = [
-        text("Call", 190.0, "", |_, row: &CallRow| Cell::text(row.api.name())),
+        text("Call", "", |_, row: &CallRow| Cell::text(row.api.name())),
         number("Count", "", |_, row| Cell::Count(row.times.count as u64)),
         number("Total", "The host's time in these calls, waiting included.", |_, row| {
             Cell::Time(row.times.total)

@@ -53,15 +53,10 @@ fn rows(capture: &Capture, span: Span) -> impl Iterator<Item = Row> {
 
 fn build(capture: &Capture, query: &Query) -> Sheet {
     let mut columns = vec![
-        text(
-            "Function",
-            120.0,
-            "The op, or the library function that the program called.",
-            |capture, row: &Row| Cell::text(&capture.site(row.id).function),
-        ),
-        text("Line", 100.0, "", |capture, row| {
-            names::place(capture.site(row.id)).map_or(Cell::Absent, Cell::Text)
+        text("Function", "The op, or the library function that the program called.", |capture, row: &Row| {
+            Cell::text(&capture.site(row.id).function)
         }),
+        text("Line", "", |capture, row| names::place(capture.site(row.id)).map_or(Cell::Absent, Cell::Text)),
         number(
             "Cost",
             "Its host time, with each wait moved to the line whose work was waited for.",
@@ -76,11 +71,18 @@ fn build(capture: &Capture, query: &Query) -> Sheet {
         number("Blocked", "The part of its host time in which it waited for the device.", |_, row| {
             row.time(row.totals.blocked)
         }),
-        text("Mostly for", 130.0, "Whose work it waited for longest.", |capture, row| {
+        text("Mostly for", "Whose work it waited for longest.", |capture, row| {
             match row.totals.mostly_blocked_for() {
                 None => Cell::Absent,
                 Some((site, _)) if site == row.id => Cell::text("its own"),
-                Some((site, _)) => Cell::Text(names::site(capture.site(site))),
+                Some((site, _)) => {
+                    let site = capture.site(site);
+                    Cell::Text(
+                        names::place(site)
+                            .filter(|_| site.line != capture.site(row.id).line)
+                            .unwrap_or(site.function.clone()),
+                    )
+                }
             }
         }),
         number("Calls", "", |_, row| row.count(row.totals.calls)),

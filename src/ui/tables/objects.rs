@@ -63,7 +63,7 @@ fn sheet<'a>(
     family: Family,
     own: impl IntoIterator<Item = Column<Row<'a>>>,
 ) -> Sheet {
-    let mut columns = vec![text("Id", 62.0, "In order of creation.", |_, (id, _): &Row| Cell::Id(id.0))];
+    let mut columns = vec![text("Id", "In order of creation.", |_, (id, _): &Row| Cell::Id(id.0))];
     columns.extend(own);
     columns.extend([
         number("Creation", "The time of the call that created it.", |_, (_, entry): &Row| {
@@ -79,7 +79,7 @@ fn sheet<'a>(
 
 fn kernels(capture: &Capture, query: &Query) -> Sheet {
     let own = [
-        text("Name", 120.0, "", |capture, (_, entry): &Row| match entry.object {
+        text("Name", "", |capture, (_, entry): &Row| match entry.object {
             Object::Kernel { name, .. } => Cell::text(capture.text(name)),
             _ => Cell::Absent,
         }),
@@ -98,12 +98,12 @@ fn kernels(capture: &Capture, query: &Query) -> Sheet {
 
 fn memory(capture: &Capture, query: &Query) -> Sheet {
     let own = [
-        text("Kind", 50.0, "", |_, (_, entry): &Row| Cell::text(names::object_kind(entry.object))),
-        text("Host memory", 115.0, "The flags that tie it to the host's memory.", |_, (_, entry): &Row| {
-            match entry.object {
-                Object::Memory { backing, copied_in, .. } => Cell::text(names::backing(backing, copied_in)),
-                _ => Cell::Absent,
-            }
+        text("Kind", "", |_, (_, entry): &Row| Cell::text(names::object_kind(entry.object))),
+        text("Host memory", "The flags that tie it to the host's memory.", |_, (_, entry): &Row| match entry
+            .object
+        {
+            Object::Memory { backing, copied_in, .. } => Cell::text(names::backing(backing, copied_in)),
+            _ => Cell::Absent,
         }),
         number("Size", "", |_, (_, entry): &Row| match entry.object {
             Object::Memory { bytes, .. } => Cell::Bytes(bytes),
@@ -116,8 +116,8 @@ fn memory(capture: &Capture, query: &Query) -> Sheet {
 
 fn queues(capture: &Capture, query: &Query) -> Sheet {
     let own = [
-        text("Kind", 60.0, "", |_, (_, entry): &Row| Cell::text(names::object_kind(entry.object))),
-        text("Device", 180.0, "", |capture, (_, entry): &Row| match entry.object {
+        text("Kind", "", |_, (_, entry): &Row| Cell::text(names::object_kind(entry.object))),
+        text("Device", "", |capture, (_, entry): &Row| match entry.object {
             Object::Context { device: Some(device) } | Object::Queue { device, .. } => {
                 Cell::text(&capture.device(device).name)
             }
@@ -165,9 +165,9 @@ fn builds(capture: &Capture, query: &Query) -> Sheet {
         })
     });
     let columns = [
-        text("Id", 62.0, "The program.", |_, row: &BuildRow| Cell::Id(row.build.program.0)),
-        text("Kernels", 110.0, "Those that were made from it.", |_, row| Cell::text(&row.kernels)),
-        text("Why", 100.0, "Whether this source, and these options, had been built before.", |_, row| {
+        text("Id", "The program.", |_, row: &BuildRow| Cell::Id(row.build.program.0)),
+        text("Kernels", "Those that were made from it.", |_, row| Cell::text(&row.kernels)),
+        text("Why", "Whether this source, and these options, had been built before.", |_, row| {
             Cell::text(row.why)
         }),
         number(
@@ -175,7 +175,7 @@ fn builds(capture: &Capture, query: &Query) -> Sheet {
             "The time of the call. Some drivers compile later, at the first launch.",
             |_, row| Cell::Time(row.build.span.duration()),
         ),
-        text("Options", 120.0, "", |capture, row| Cell::text(capture.text(row.build.details.options))),
+        text("Options", "", |capture, row| Cell::text(capture.text(row.build.details.options))),
     ];
     Sheet::build(capture, query, rows, &columns, |row| {
         (Target::One(Selection::Object(row.build.program)), Share::Compile)

@@ -59,8 +59,9 @@ impl Cell {
 pub struct Heading {
     pub title: &'static str,
     pub help: &'static str,
-    /// None for a column of numbers.
-    pub text_width: Option<f32>,
+    pub is_text: bool,
+    /// The characters in its longest text.
+    pub longest: usize,
 }
 
 pub struct Column<Row> {
@@ -69,16 +70,11 @@ pub struct Column<Row> {
 }
 
 pub fn number<Row>(title: &'static str, help: &'static str, cell: fn(&Capture, &Row) -> Cell) -> Column<Row> {
-    Column { heading: Heading { title, help, text_width: None }, cell }
+    Column { heading: Heading { title, help, is_text: false, longest: 0 }, cell }
 }
 
-pub fn text<Row>(
-    title: &'static str,
-    width: f32,
-    help: &'static str,
-    cell: fn(&Capture, &Row) -> Cell,
-) -> Column<Row> {
-    Column { heading: Heading { title, help, text_width: Some(width) }, cell }
+pub fn text<Row>(title: &'static str, help: &'static str, cell: fn(&Capture, &Row) -> Cell) -> Column<Row> {
+    Column { heading: Heading { title, help, is_text: true, longest: 0 }, cell }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,7 +117,7 @@ impl Sheet {
     ) -> Self {
         let wanted = query.filter.trim().to_lowercase();
         let passes = |row: &Row| {
-            let mut texts = columns.iter().filter(|column| column.heading.text_width.is_some());
+            let mut texts = columns.iter().filter(|column| column.heading.is_text);
             wanted.is_empty()
                 || texts.any(|column| (column.cell)(capture, row).shown().to_lowercase().contains(&wanted))
         };
@@ -145,11 +141,12 @@ impl Sheet {
             let (target, share) = identify(&row);
             Line { cells: columns.iter().map(|column| (column.cell)(capture, &row)).collect(), target, share }
         };
-        Self {
-            headings: columns.iter().map(|column| column.heading).collect(),
-            lines: kept.into_iter().map(line).collect(),
-            total,
-        }
+        let lines: Vec<_> = kept.into_iter().map(line).collect();
+        let heading = |(index, column): (usize, &Column<Row>)| {
+            let texts = lines.iter().filter(|_| column.heading.is_text).map(|line| line.cells[index].shown());
+            Heading { longest: texts.map(|text| text.chars().count()).max().unwrap_or(0), ..column.heading }
+        };
+        Self { headings: columns.iter().enumerate().map(heading).collect(), lines, total }
     }
 
     /// Tab-separated, as spreadsheets paste it.
@@ -178,7 +175,7 @@ mod tests {
     #[test]
     fn all_rows_are_filtered_and_sorted_before_the_cut() {
         let columns = [
-            text("Name", 90.0, "", |_, &n: &i64| Cell::text(if n % 2 == 0 { "Even\tone" } else { "odd" })),
+            text("Name", "", |_, &n: &i64| Cell::text(if n % 2 == 0 { "Even\tone" } else { "odd" })),
             number("Time", "", |_, &n| Cell::Time(n * 7_919 % 50_000)),
         ];
         let query = Query {

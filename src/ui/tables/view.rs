@@ -11,6 +11,9 @@ use crate::ui::widgets::{self, Icon};
 use crate::ui::{Cx, format};
 
 const ROW_PX: f32 = 20.0;
+const CHARACTER_PX: f32 = 6.9;
+/// Rather than cut texts shorter than this, the table scrolls sideways.
+const LEAST_TEXT_PX: u32 = 150;
 
 /// What makes one table differ from another.
 pub struct Kind {
@@ -90,13 +93,7 @@ impl Table {
 }
 
 fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) -> Option<Click> {
-    let width_of =
-        |heading: &Heading| heading.text_width.unwrap_or((heading.title.len() as f32 * 6.5 + 18.0).max(58.0));
-    let needed: f32 =
-        sheet.headings.iter().map(|heading| width_of(heading) + ui.spacing().item_spacing.x).sum();
-    let texts: f32 = sheet.headings.iter().filter_map(|heading| heading.text_width).sum();
-    // Spare room goes to the text, up to a point: numbers far from their names are hard to read.
-    let stretch = (1.0 + (ui.available_width() - needed - 12.0) / texts).clamp(0.75, 2.2);
+    let widths = widths(&sheet.headings, ui.available_width() - 12.0, ui.spacing().item_spacing.x);
     let palette = palette(ui);
     ui.spacing_mut().item_spacing.y = 0.0;
     let mut table = TableBuilder::new(ui)
@@ -106,14 +103,16 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
         .auto_shrink(false)
         .min_scrolled_height(0.0)
         .cell_layout(Layout::left_to_right(Align::Center));
-    for heading in &sheet.headings {
-        table = table.column(
-            Column::exact(width_of(heading) * heading.text_width.map_or(1.0, |_| stretch)).clip(true),
-        );
+    for width in widths {
+        table = table.column(Column::exact(width).clip(true));
     }
-    let aligned = |ui: &mut Ui, heading: &Heading, add: &mut dyn FnMut(&mut Ui)| match heading.text_width {
-        Some(_) => add(ui),
-        None => drop(ui.with_layout(Layout::right_to_left(Align::Center), add)),
+    let aligned = |ui: &mut Ui, heading: &Heading, add: &mut dyn FnMut(&mut Ui)| {
+        if heading.is_text {
+            ui.add_space(6.0);
+            add(ui);
+        } else {
+            ui.with_layout(Layout::right_to_left(Align::Center), add);
+        }
     };
     let table = table.header(ROW_PX + 2.0, |mut row| {
         for heading in &sheet.headings {
@@ -139,6 +138,7 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
                     if index == 0 {
                         ui.add_space(4.0);
                         widgets::swatch(ui, palette.share(line.share));
+                        ui.add_space(-6.0);
                     }
                     aligned(ui, heading, &mut |ui| drop(ui.add(Label::new(text.clone()).truncate())));
                 });
@@ -150,6 +150,21 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
         });
     });
     click
+}
+
+/// Each column gets what its contents need. Where room is short, the longest texts give way first.
+fn widths(headings: &[Heading], room: f32, spacing: f32) -> Vec<f32> {
+    let with_cap = |cap: f32| {
+        let width = move |(index, heading): (usize, &Heading)| {
+            let text =
+                (heading.longest as f32 * CHARACTER_PX + if index == 0 { 30.0 } else { 12.0 }).min(cap);
+            text.max(heading.title.len() as f32 * CHARACTER_PX + 16.0).max(60.0)
+        };
+        headings.iter().enumerate().map(width)
+    };
+    let mut caps = (LEAST_TEXT_PX..=600).rev().step_by(10).map(|cap| cap as f32);
+    let fitting = caps.find(|&cap| with_cap(cap).map(|width| width + spacing).sum::<f32>() <= room);
+    with_cap(fitting.unwrap_or(LEAST_TEXT_PX as f32)).collect()
 }
 
 fn sort_button(ui: &mut Ui, heading: &Heading, kind: &mut Kind) {
@@ -165,7 +180,7 @@ fn sort_button(ui: &mut Ui, heading: &Heading, kind: &mut Kind) {
         RichText::new(heading.title).color(if is_sorted { palette(ui).strong } else { palette(ui).weak });
     let button = Button::new((title, arrow)).frame(false).gap(if is_sorted { 3.0 } else { 0.0 });
     if ui.add(button).on_hover_text(format!("{} Click to sort.", heading.help).trim()).clicked() {
-        kind.descending = if is_sorted { !kind.descending } else { heading.text_width.is_none() };
+        kind.descending = if is_sorted { !kind.descending } else { !heading.is_text };
         kind.sort_by = heading.title;
     }
 }

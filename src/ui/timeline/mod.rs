@@ -124,17 +124,20 @@ fn head(ui: &Ui, cx: &Cx, brush: &Brush, whole: Rect, header: Rect) {
 fn show_rows(ui: &mut Ui, cx: &Cx, brush: &Brush, lens: &Lens, pointer: Option<Pos2>) -> Option<Block> {
     ui.spacing_mut().item_spacing.y = 0.0;
     let (mut bands, mut prepared) = (Vec::new(), Vec::new());
-    for row in Row::all(cx.capture, lens.view) {
-        let (rect, response) = ui.allocate_exact_size(vec2(MARGIN_PX, row.height()), Sense::hover());
-        let band = match row {
-            Row::Sites(_) => Rangef::new(rect.top() + 1.0, rect.bottom() - 1.0),
-            Row::Device(_) => Rangef::new(rect.top() + 5.0, rect.bottom() - 3.0),
-            Row::Calls(_) | Row::Queue(_) => Rangef::new(rect.top(), rect.top() + 23.0),
-        };
+    let rows = Row::all(cx.capture, lens.view);
+    let needed: f32 = rows.iter().flat_map(|row| row.heights(cx.capture)).sum();
+    // In steps, so that a row coming or going seldom changes the others.
+    let stretch = ((ui.available_height() / needed * 5.0).floor() / 5.0).clamp(0.8, 1.4);
+    for row in rows {
+        let [above, height, below] = row.heights(cx.capture);
+        let height = (height * stretch).round().max(14.0);
+        let (rect, response) =
+            ui.allocate_exact_size(vec2(MARGIN_PX, above + height + below), Sense::hover());
+        let band = Rangef::new(rect.top() + above, rect.bottom() - below);
         bands.push((row, band));
         if ui.is_rect_visible(rect) {
             let (title, help) = row.names(cx.capture);
-            let is_main = matches!(row, Row::Calls(_) | Row::Device(_));
+            let is_main = row.is_heading(cx.capture);
             let (indent, ink) = if is_main { (0.0, brush.palette.strong) } else { (8.0, brush.palette.weak) };
             let margin = Brush { painter: ui.painter_at(rect), ..*brush };
             margin.label(Rect::from_x_y_ranges(rect.left() + indent..=rect.right(), band), &title, None, ink);

@@ -46,12 +46,28 @@ impl Row {
         rows
     }
 
-    pub fn height(self) -> f32 {
+    /// A process's later threads, unless they have names of their own, are mostly the driver's.
+    fn is_minor(self, capture: &Capture) -> bool {
+        let Self::Calls(id) = self else { return false };
+        let info = &capture.threads[id.index()].info;
+        capture.threads[..id.index()]
+            .iter()
+            .any(|lane| (lane.info.pid, &lane.info.name) == (info.pid, &info.name))
+    }
+
+    /// Whether its name heads those of the rows around it.
+    pub fn is_heading(self, capture: &Capture) -> bool {
+        matches!(self, Self::Calls(_) | Self::Device(_)) && !self.is_minor(capture)
+    }
+
+    /// The space above its blocks, their height, and the space below.
+    pub fn heights(self, capture: &Capture) -> [f32; 3] {
         match self {
-            Self::Sites(_) => 20.0,
-            Self::Calls(_) => 28.0,
-            Self::Device(_) => 24.0,
-            Self::Queue(_) => 35.0,
+            Self::Sites(_) => [1.0, 18.0, 1.0],
+            Self::Calls(_) if self.is_minor(capture) => [0.0, 15.0, 3.0],
+            Self::Calls(_) => [0.0, 23.0, 5.0],
+            Self::Device(_) => [5.0, 16.0, 3.0],
+            Self::Queue(_) => [0.0, 23.0, 11.0],
         }
     }
 
@@ -70,7 +86,8 @@ impl Row {
                      program's own code.",
                     info.tid, info.pid, info.process_name
                 );
-                (name.map_or("Host".into(), |name| format!("Host: {name}")), help)
+                let title = name.map_or("Host".into(), |name| format!("Host: {name}"));
+                (if self.is_minor(capture) { format!("thread {}", info.tid) } else { title }, help)
             }
             Self::Device(id) => {
                 let device = capture.device(id);
