@@ -65,7 +65,7 @@ fn left_out(folder: &Path, strays: &[PathBuf]) -> String {
     if strays.len() > NAMED {
         names += &format!(" and {} more", strays.len() - NAMED);
     }
-    format!("skipped what is not an image in `{}`: {names}", folder.display())
+    format!("skipped what is not PNG, JPEG, TIFF, BMP, GIF, WebP or PNM in `{}`: {names}", folder.display())
 }
 
 impl Folder {
