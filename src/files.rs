@@ -1,7 +1,7 @@
 //! Where clscope keeps files of its own, and how it writes any file safely.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
 /// For what can be made again. Pass it, or a folder in it, to [`private_folder`] before use.
@@ -64,4 +64,26 @@ fn draft_for(path: &Path) -> io::Result<Option<(tempfile::NamedTempFile, PathBuf
         draft.as_file().set_permissions(found.permissions())?;
     }
     Ok(Some((draft, target)))
+}
+
+/// Reads a text file as editors save it: UTF-8 with or without a BOM, UTF-16, or else Windows-1252 (which
+/// holds Latin-1). Every line ends in `\n`.
+pub fn read_text(path: &Path, most_bytes: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most_bytes + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(io::Error::other(format!("it is larger than the limit of {} KiB", most_bytes >> 10)));
+    }
+    // Without a BOM, UTF-16 shows in the zero byte of its first letter.
+    let guess = match bytes[..] {
+        [1..=255, 0, ..] => encoding_rs::UTF_16LE,
+        [0, 1..=255, ..] => encoding_rs::UTF_16BE,
+        _ if std::str::from_utf8(&bytes).is_ok() => encoding_rs::UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
+    };
+    let (text, ..) = guess.decode(&bytes);
+    if text.contains('\0') {
+        return Err(io::Error::other("it is not a text file"));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

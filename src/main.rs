@@ -3,11 +3,13 @@
 mod bench;
 mod capture;
 mod cli;
+mod diagnose;
 mod engine;
 mod export;
 mod files;
 mod ops;
 mod picture;
+mod pipeline_file;
 mod record;
 mod source;
 mod tracer;

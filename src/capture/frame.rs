@@ -33,7 +33,6 @@ pub struct Frame {
     pub latency: Option<Nanos>,
     /// How long its calls waited for the device.
     pub blocked: Nanos,
-    /// When its own calls were made. With frames in flight, this starts before `span`.
     pub(super) calls: Span,
     pub(super) charges: Charges,
     /// Indexed by `Share as usize`. None if one of its commands of that share has no device times.
@@ -43,6 +42,11 @@ pub struct Frame {
 impl Frame {
     pub fn wall(&self) -> Nanos {
         self.span.duration()
+    }
+
+    /// When its own calls were made. With frames in flight, this starts before `span`.
+    pub fn calls_span(&self) -> Span {
+        self.calls
     }
 
     /// Wall time less `idle`: what comparisons use.

@@ -131,7 +131,8 @@ impl Capture {
             self.contents.insert(at, content);
         }
         if call.status != 0 {
-            self.failures.entry((call.api, call.status)).or_insert((0, at)).0 += 1;
+            let (times, latest) = self.failures.entry((call.api, call.status)).or_insert((0, at));
+            (*times, *latest) = (*times + 1, at);
         } else if entry.is_sync() {
             self.add_wait(&call, at, command);
         }

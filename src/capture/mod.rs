@@ -73,7 +73,7 @@ pub struct Capture {
     pub totals: Counts,
     /// How many commands lack device times, for each reason.
     pub missing: BTreeMap<Missing, u64>,
-    /// How often each call failed with each status, and the first time that it did.
+    /// How often each call failed with each status, and the last time that it did.
     pub failures: BTreeMap<(Api, i32), (u64, CallRef)>,
     /// The latest time that any record has named.
     pub now: Nanos,

@@ -2,7 +2,9 @@
 
 mod bench;
 mod cameras;
+mod compare;
 mod devices;
+mod findings;
 mod interrupt;
 mod ops;
 mod outputs;
@@ -12,6 +14,7 @@ mod run;
 mod summary;
 mod table;
 mod trace;
+mod whatif;
 mod window;
 
 use std::io::{self, Write};
@@ -47,6 +50,10 @@ enum Command {
     Trace(trace::Args),
     /// Summarise or export a capture
     Report(report::Args),
+    /// Set two captures side by side, and tell change from noise
+    Compare(compare::Args),
+    /// Measure what each change would win, one at a time
+    Whatif(whatif::Args),
     /// Time each op and a chain against the limits of the device
     Bench(bench::Args),
     /// List the OpenCL devices
@@ -78,6 +85,8 @@ pub fn main() -> ExitCode {
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Trace(args)) => Ok(trace::run(args)),
         Some(Command::Report(args)) => report::run(args),
+        Some(Command::Compare(args)) => compare::run(args),
+        Some(Command::Whatif(args)) => whatif::run(args),
         Some(Command::Bench(args)) => bench::run(args),
         Some(Command::Devices(listing)) => devices::run(listing.json),
         Some(Command::Ops(listing)) => ops::run(listing.json),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::{ignore_closed_pipe, print, summary, warn};
+use super::{ignore_closed_pipe, print, print_json, summary, warn};
 use crate::capture::{Capture, Recording};
 use crate::export::{self, ExportError, Kind};
 use crate::files;
@@ -124,5 +124,32 @@ impl Outputs {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// The `--json` of a command whose result is one report.
+pub struct JsonReport<'a>(Option<&'a Path>);
+
+impl<'a> JsonReport<'a> {
+    /// Refuses a file that could not be written, before the work is done.
+    pub fn check(path: Option<&'a Path>) -> Result<Self, ExportError> {
+        if let Some(path) = path.filter(|path| !is_stdio(path)) {
+            files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
+        }
+        Ok(Self(path))
+    }
+
+    /// Prints `text` for people, and writes `json` if it was asked for.
+    pub fn finish(self, text: &str, json: &impl serde::Serialize) -> anyhow::Result<()> {
+        if self.0.is_some_and(is_stdio) {
+            warn(text.trim_end());
+            return print_json(json);
+        }
+        print(text)?;
+        let Some(path) = self.0 else { return Ok(()) };
+        let written = files::replace(path, |out| {
+            serde_json::to_writer_pretty(&mut *out, json).map_err(Into::into).and_then(|()| writeln!(out))
+        });
+        Ok(written.map_err(|cause| ExportError { path: path.into(), cause })?)
     }
 }

@@ -1,8 +1,12 @@
 //! The arguments that describe a pipeline.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Context;
 
 use crate::engine::{Settings, Strategy};
+use crate::pipeline_file::{PipelineFile, scenario};
 use crate::source::SourceSpec;
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -26,11 +30,42 @@ pub struct PipelineArgs {
     /// Decode N frames first, into the transfer's own memory, and loop them
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     preload: Option<u32>,
+    /// Start from a scenario: kernel-objects, tiny-work-groups, slower-than-cpu, slow-yuv or sync-every-call
+    #[arg(long, value_name = "NAME", conflicts_with = "pipeline_file")]
+    scenario: Option<String>,
+    /// Start from a pipeline file
+    #[arg(long = "pipeline", value_name = "FILE.toml")]
+    pub pipeline_file: Option<PathBuf>,
+    /// Apply the scenario's or pipeline file's own fix
+    #[arg(long)]
+    fixed: bool,
 }
 
 impl PipelineArgs {
     pub fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = Settings::default();
+        Ok(self.file()?.settings)
+    }
+
+    /// The scenario or pipeline file, if one is named, with the other arguments on top.
+    pub fn file(&self) -> anyhow::Result<PipelineFile> {
+        let mut file = match (&self.scenario, &self.pipeline_file) {
+            (Some(name), _) => scenario(name)?,
+            (_, Some(path)) => PipelineFile::open(path)?,
+            _ => PipelineFile::default(),
+        };
+        if self.fixed {
+            file.settings = file
+                .fix
+                .take()
+                .context("--fixed needs a --scenario, or a --pipeline that has a [fix]")?
+                .settings;
+        }
+        self.apply(&mut file.settings)?;
+        file.fix.iter_mut().try_for_each(|fix| self.apply(&mut fix.settings))?;
+        Ok(file)
+    }
+
+    fn apply(&self, settings: &mut Settings) -> anyhow::Result<()> {
         if let Some(source) = &self.source {
             settings.source = SourceSpec::from_os(source)?;
         }
@@ -41,8 +76,8 @@ impl PipelineArgs {
             settings.strategy = Strategy::preset(name)?;
         }
         self.set.iter().try_for_each(|assignment| settings.strategy.assign(assignment))?;
-        settings.device = self.device.clone().or(settings.device);
+        settings.device = self.device.clone().or(settings.device.take());
         settings.preload = self.preload.or(settings.preload);
-        Ok(settings)
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::findings;
 use super::table::{printable, row, table};
 use crate::capture::{Capture, Frame, Share, Stats};
 use crate::record::{DeviceKind, Level, Nanos, Span};
@@ -11,7 +12,8 @@ const MOST_ROWS: usize = 10;
 const BAR_CELLS: f64 = 24.0;
 
 pub fn summary(capture: &Capture) -> String {
-    let sections = [heading(capture), frames(capture), kernels(capture), caveats(capture)];
+    let sections =
+        [heading(capture), frames(capture), kernels(capture), findings::section(capture), caveats(capture)];
     printable(&sections.iter().filter(|section| !section.is_empty()).join("\n"))
 }
 
@@ -132,8 +134,11 @@ fn kernels(capture: &Capture) -> String {
 /// What makes the numbers less than whole.
 fn caveats(capture: &Capture) -> String {
     let mut lines = Vec::new();
+    let mut steady = capture.steady_frames().peekable();
+    let spared = steady.peek().is_some() && steady.all(|frame| frame.hidden().is_some());
+    let when = if spared { " outside the steady frames" } else { "" };
     for (why, &commands) in &capture.missing {
-        lines.push(format!("No device times for {}: {}.", count(commands, "command"), why.reason()));
+        lines.push(format!("No device times for {}{when}: {}.", count(commands, "command"), why.reason()));
     }
     if capture.lost_records > 0 {
         lines.push(format!(

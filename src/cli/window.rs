@@ -44,7 +44,12 @@ pub fn run(Args { file, mut pipeline }: Args) -> anyhow::Result<ExitCode> {
             }
         }
         file => {
-            pipeline.source = file.or(pipeline.source);
+            match file {
+                Some(file) if crate::pipeline_file::is_pipeline(file.as_ref()) => {
+                    pipeline.pipeline_file = Some(file.into())
+                }
+                file => pipeline.source = file.or(pipeline.source),
+            }
             let settings = pipeline.settings()?;
             if let SourceSpec::Path(path) = &settings.source {
                 ensure!(

@@ -215,7 +215,12 @@ impl Runner {
         let planned_frames =
             self.limit().map(u64::from).or(input.info.frame_count.filter(|_| input.info.ends));
         let (source, stages) = (input.info.clone(), assembly.stages.clone());
-        self.outbox.send(Message::Event(Event::Running { source, stages, planned_frames }));
+        self.outbox.send(Message::Event(Event::Running {
+            source,
+            input: first.layout,
+            stages,
+            planned_frames,
+        }));
         self.assembly = Some(assembly);
         Ok(())
     }

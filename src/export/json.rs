@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::capture::{COUNT_COLUMNS, Capture, SiteTotals, Stats, TIME_COLUMNS};
+use crate::diagnose::{self, Cost, Scope, Severity};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
 const REPORT_FORMAT: u32 = 1;
@@ -24,7 +25,7 @@ struct Report<'a> {
     missing_times: Vec<MissingTimes>,
     kernels: Vec<Kernel>,
     sites: Vec<Site<'a>>,
-    findings: Vec<()>,
+    findings: Vec<Finding>,
     notes: Vec<Note<'a>>,
 }
 
@@ -86,6 +87,28 @@ struct Site<'a> {
 }
 
 #[derive(serde::Serialize)]
+struct Finding {
+    rule: &'static str,
+    severity: Severity,
+    cost_ms_per_frame: Option<f64>,
+    estimated: bool,
+    at_most_ms_per_frame: Option<f64>,
+    summary: String,
+    evidence: String,
+    fix: String,
+}
+
+impl From<diagnose::Finding> for Finding {
+    fn from(
+        diagnose::Finding { rule, severity, cost, summary, evidence, fix, .. }: diagnose::Finding,
+    ) -> Self {
+        let at_most_ms_per_frame = if let Cost::AtMost(time) = cost { Some(to_ms(time)) } else { None };
+        let (cost_ms_per_frame, estimated) = (cost.time().map(to_ms), matches!(cost, Cost::Estimated(_)));
+        Self { rule, severity, cost_ms_per_frame, estimated, at_most_ms_per_frame, summary, evidence, fix }
+    }
+}
+
+#[derive(serde::Serialize)]
 struct Note<'a> {
     level: Level,
     text: &'a str,
@@ -130,7 +153,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             .collect(),
         kernels: kernels(capture, span),
         sites: sites(capture, &site_totals),
-        findings: Vec::new(),
+        findings: diagnose::findings(capture, Scope::REPORT).into_iter().map(Finding::from).collect(),
         notes: capture.notes.iter().map(|note| Note { level: note.level, text: &note.text }).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;

@@ -99,6 +99,9 @@ impl DeviceClock {
 /// A command's stamps, if they are plausible by themselves, and the offsets that they allow.
 fn checked(raw: &RawTimes) -> Result<([u64; 4], Bounds), Missing> {
     let stamps @ [queued, _, start, end] = raw.stamps?;
+    if start == 0 && end == 0 {
+        return Err(Missing::NotProvided);
+    }
     // No real clock reads under a microsecond, having run since the driver was loaded at least.
     if queued < 1_000 || end < 1_000 {
         return Err(Missing::Placeholders);

@@ -109,6 +109,7 @@ pub enum Event {
     /// New settings are running. The rest of what is in effect is in the stream's mark.
     Running {
         source: SourceInfo,
+        input: Layout,
         stages: Vec<StageInfo>,
         planned_frames: Option<u64>,
     },

@@ -1,0 +1,29 @@
+//! Verdicts: findings from a capture's records, experiments that measure fixes, and comparison.
+
+mod batches;
+mod compare;
+mod difference;
+mod finding;
+mod rules;
+mod spans;
+mod study;
+#[cfg(test)]
+mod tests;
+
+pub mod whatif;
+
+pub use batches::{BatchError, Batches};
+pub use compare::{Compared, Comparison, Side, compare};
+pub use difference::Difference;
+pub use finding::{Cost, Finding, Severity};
+pub use study::Scope;
+
+use crate::capture::Capture;
+
+/// What is wrong in the latest stretch of equal settings within `scope`, costliest first.
+pub fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {
+    let mut study = study::Study::new(capture, scope);
+    let mut findings: Vec<_> = rules::ALL.iter().flat_map(|rule| rule(&mut study)).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse((finding.rank(study.negligible()), finding.severity)));
+    findings
+}

@@ -1,0 +1,63 @@
+//! `hidden-wait`: a transfer that looks slow because it waits for something else. It bills nothing.
+
+use itertools::Itertools;
+
+use crate::capture::Share;
+use crate::diagnose::study::{Advice, Seen, Study};
+use crate::diagnose::{Cost, Finding};
+use crate::record::{Nanos, Span};
+use crate::units::duration;
+
+pub fn check(study: &mut Study) -> Vec<Finding> {
+    let capture = study.capture;
+    let waiting = |seen: &Seen| {
+        let command = seen
+            .command
+            .filter(|command| command.share() != Some(Share::Kernel) && capture.waits_in(seen.call))?;
+        let waiting = Span::new(seen.call.span.start, capture.commands.unblocked_at(command)?.max(0))
+            .intersect(seen.call.span);
+        (waiting.duration() * 2 > seen.call.span.duration()).then_some(waiting)
+    };
+    let calls = study.calls.iter().filter(|seen| waiting(seen).is_some()).copied().collect_vec();
+    let waits: crate::diagnose::spans::SpanSet = calls.iter().filter_map(waiting).collect();
+
+    // What ran, or was being compiled, during those waits.
+    let causes = study.calls.iter().filter_map(|seen| {
+        let name = capture.kernel_name(seen.call)?;
+        let compile = seen.call.command().and_then(|id| capture.inferred_compile(id));
+        Some([
+            seen.run().map(|run| (("the kernel", name), run)),
+            compile.map(|span| (("the compilation of", name), span)),
+        ])
+    });
+    let causes = causes
+        .flatten()
+        .flatten()
+        .map(|(cause, span)| (cause, waits.time_within(span)))
+        .into_grouping_map()
+        .sum();
+    let explained: Nanos = causes.values().sum::<Nanos>() / study.frames.len().max(1) as Nanos;
+    let Some(((what, name), _)) = causes.into_iter().max_by_key(|&(cause, time)| (time, cause)) else {
+        return Vec::new();
+    };
+    let (whole, own) = (
+        study.usual_sum(&calls, |seen| seen.call.span.duration()),
+        study.usual_sum(&calls, |seen| seen.run().map_or(0, Span::duration)),
+    );
+    if explained * 2 < whole || whole * 10 < study.frame_time || explained < study.negligible() {
+        return Vec::new();
+    }
+    let api = calls.iter().map(|seen| (seen.call.api, seen.call.span.duration())).into_grouping_map().sum();
+    let api = api.into_iter().max_by_key(|&(api, time)| (time, api)).map_or("", |(api, _)| api.name());
+    let summary =
+        format!("{api} looks slow ({} a frame), but mostly waits for {what} `{name}`.", duration(whole));
+    let evidence = format!(
+        "Its own transfer takes {}. A stopwatch around the call would blame it for the work queued before it.",
+        duration(own)
+    );
+    let fix = format!("Leave the transfer alone: the time belongs to {what} `{name}`.");
+    vec![study.advise(
+        study.finding("hidden-wait", Cost::Nothing, &calls, summary, evidence),
+        Advice { switches: "", opencl: &fix, opencv: &fix },
+    )]
+}

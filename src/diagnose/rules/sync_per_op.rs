@@ -1,0 +1,105 @@
+//! `sync-per-op`: waits between commands that the queue orders anyway.
+
+use std::collections::HashMap;
+
+use crate::capture::Share;
+use crate::diagnose::study::{Advice, Dialect, Seen, Study, Under};
+use crate::diagnose::{Cost, Finding, Severity};
+use crate::record::{CommandKind, Span};
+use crate::units::duration;
+
+pub fn check(study: &mut Study) -> Vec<Finding> {
+    let (mut waits, mut gaps) = (Vec::new(), Vec::new());
+    for frame in study.by_frame() {
+        let covered = covered_by_wait(frame);
+        let mut next: Option<&Seen> = None;
+        for seen in frame.iter().rev().filter(|seen| seen.on_host) {
+            if let Some((commands, next)) = covered.get(&seen.at).zip(next)
+                && is_needless(commands, next)
+            {
+                waits.push(*seen);
+                let ended = commands
+                    .iter()
+                    .map(|seen| seen.run().map(|run| run.end))
+                    .reduce(|a, b| Some(a?.max(b?)))
+                    .flatten();
+                // Without the wait the host would have been that much earlier, and no more.
+                gaps.push(
+                    ended
+                        .zip(next.run())
+                        .map(|(end, run)| Span::new(end, run.start.min(end + seen.call.span.duration()))),
+                );
+            }
+            let ends_a_read = seen.command.is_some_and(|command| command.kind == CommandKind::UnmapRead);
+            next = if seen.share().is_some() && !ends_a_read { Some(seen) } else { next };
+        }
+    }
+    // A lone wait in a frame, such as a blocking upload, is not a wait after every op.
+    if !study.recur(&waits) || waits.iter().all(|wait| wait.command.is_some()) {
+        return Vec::new();
+    }
+    waits.sort_by_key(|wait| wait.call.span.start);
+    let count = study.per_frame(waits.len(), "time");
+    let what = format!("The host waits between commands that the queue orders anyway, {count} in each frame");
+    let (cost, summary, evidence) = match gaps.into_iter().collect::<Option<Vec<_>>>() {
+        Some(gaps) => {
+            let time = study.bill(gaps, Under::Kernels);
+            let blocked = duration(study.usual_sum(&waits, |wait| wait.call.span.duration()));
+            let evidence = format!(
+                "The host is blocked in them for {blocked} a frame. The cost is the device's idle time after them."
+            );
+            (
+                Cost::Measured(time),
+                format!("{what}. That idles the device for {} of it.", study.percent(time)),
+                evidence,
+            )
+        }
+        None => (
+            Cost::Unknown,
+            format!("{what}."),
+            "Without device times, the idle time after them is unknown.".into(),
+        ),
+    };
+    let own = waits
+        .iter()
+        .filter_map(|wait| wait.call.site())
+        .any(|site| study.capture.site(site).function.ends_with("finish"));
+    let advice = Advice {
+        switches: "sync=pipelined",
+        opencl: "Queue the whole chain, and wait once, for the result. An in-order queue keeps the order by itself.",
+        opencv: match own {
+            true => {
+                "Remove your calls of ocl.finish(): OpenCV's queue keeps the order, and fetching a result waits by itself."
+            }
+            false => {
+                "These waits are inside OpenCV, and cannot be removed. Make fewer, larger calls, or pass a Mat where the work is small."
+            }
+        },
+    };
+    let mut finding = study.finding("sync-per-op", cost, &waits, summary, evidence);
+    if study.dialect == Dialect::OpenCv && !own {
+        finding.severity = finding.severity.min(Severity::Note);
+    }
+    vec![study.advise(finding, advice)]
+}
+
+/// For each wait, the frame's commands that it was the first to wait for.
+fn covered_by_wait<'a>(frame: &[Seen<'a>]) -> HashMap<crate::capture::CallRef, Vec<Seen<'a>>> {
+    let waited = frame
+        .iter()
+        .filter(|seen| seen.share().is_some())
+        .filter_map(|seen| Some((seen.command?.waited_by?, *seen)));
+    itertools::Itertools::into_group_map(waited)
+}
+
+/// The wait gave the host no data, and the next command goes to the queue that it waited for.
+fn is_needless(commands: &[Seen], next: &Seen) -> bool {
+    let gives_data = |seen: &Seen| {
+        seen.command.is_some_and(|command| {
+            matches!(command.kind, CommandKind::Read | CommandKind::MapRead | CommandKind::MapWrite)
+        })
+    };
+    let queue = |seen: &Seen| seen.command.map(|command| command.queue);
+    let is_work = commands.iter().any(|seen| matches!(seen.share(), Some(Share::Kernel | Share::Upload)));
+    is_work && !commands.iter().any(gives_data) && commands.iter().all(|seen| queue(seen) == queue(next))
+}

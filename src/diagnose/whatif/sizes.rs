@@ -1,0 +1,117 @@
+//! The device against the CPU over image sizes, and the size from which the device wins.
+
+use std::ops::Range;
+
+use super::rounds::Lab;
+use crate::capture::Stats;
+use crate::diagnose::batches::BatchError;
+use crate::engine::{REFERENCE, Settings};
+use crate::picture::Layout;
+use crate::record::Nanos;
+use crate::source::SourceSpec;
+
+const SIZES: [(u32, u32); 6] = [(160, 90), (320, 180), (640, 360), (1280, 720), (1920, 1080), (3840, 2160)];
+const ROUNDS: usize = 3;
+/// Larger sizes are left out once a frame takes this long.
+const SLOWEST_NS: Nanos = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SizePoint {
+    pub layout: Layout,
+    /// Whole frames, transfers included.
+    pub device: Nanos,
+    pub cpu: Nanos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BreakEven {
+    /// The device is faster at every size that was measured.
+    Always,
+    /// The CPU is faster at the largest size.
+    Never,
+    /// Interpolated between the two measured sizes around it.
+    From { pixels: u64 },
+}
+
+impl BreakEven {
+    pub fn text(self) -> String {
+        match self {
+            Self::Always => "The device wins at every size measured.".into(),
+            Self::Never => "The CPU still wins at the largest size measured.".into(),
+            Self::From { pixels } => {
+                let height = (pixels as f64 * 9.0 / 16.0).sqrt();
+                let [width, height] = [height * 16.0 / 9.0, height].map(|side| (side / 10.0).round() * 10.0);
+                format!("The device wins from about {width}x{height} on (interpolated).")
+            }
+        }
+    }
+}
+
+pub fn sweep(
+    lab: &mut Lab,
+    settings: &Settings,
+    input: Layout,
+    part: Range<f32>,
+) -> Result<Vec<SizePoint>, BatchError> {
+    let mut points = Vec::new();
+    for (n, (width, height)) in SIZES.into_iter().enumerate() {
+        let layout = Layout { width, height, ..input };
+        (lab.progress)(
+            part.start + (part.end - part.start) * n as f32 / SIZES.len() as f32,
+            &format!("device and CPU at {width}x{height}"),
+        );
+        let device = Settings { source: SourceSpec::Scene(layout), ..settings.clone() };
+        let cpu = Settings { device: Some(REFERENCE.into()), ..device.clone() };
+        let pairs = match (0..ROUNDS)
+            .map(|_| Ok((lab.run(&device)?.time, lab.run(&cpu)?.time)))
+            .collect::<Result<Vec<_>, _>>()
+        {
+            // A size that the device has no room for ends the sweep. The table shows how far it went.
+            Err(BatchError::Refused(_)) => break,
+            other => other?,
+        };
+        let median = |pick: fn(&(Nanos, Nanos)) -> Nanos| {
+            Stats::of(pairs.iter().map(pick)).map_or(0, |stats| stats.median)
+        };
+        let point = SizePoint { layout, device: median(|pair| pair.0), cpu: median(|pair| pair.1) };
+        points.push(point);
+        if point.device.max(point.cpu) > SLOWEST_NS {
+            break;
+        }
+    }
+    Ok(points)
+}
+
+pub fn break_even(points: &[SizePoint]) -> Option<BreakEven> {
+    points.first()?;
+    let Some(last_loss) = points.iter().rposition(|point| point.device >= point.cpu) else {
+        return Some(BreakEven::Always);
+    };
+    let (loss, Some(win)) = (points[last_loss], points.get(last_loss + 1)) else {
+        return Some(BreakEven::Never);
+    };
+    // Both times are close to a straight line in the number of pixels.
+    let (behind, ahead) = ((loss.device - loss.cpu) as f64, (win.cpu - win.device) as f64);
+    let between = (win.layout.pixels() - loss.layout.pixels()) as f64 * behind / (behind + ahead);
+    Some(BreakEven::From { pixels: loss.layout.pixels() as u64 + between as u64 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::picture::Format;
+
+    #[test]
+    fn the_break_even_is_where_the_device_gets_ahead_for_good() {
+        let points = |device: [Nanos; 3]| {
+            let point = |n: usize| {
+                let layout = Layout::new(Format::Gray, 100 << n, 1).unwrap();
+                SizePoint { layout, device: device[n], cpu: 100 << n }
+            };
+            break_even(&[0, 1, 2].map(point)).unwrap()
+        };
+        assert_eq!(points([50, 300, 300]), BreakEven::From { pixels: 300 });
+        assert_eq!(points([50, 60, 70]), BreakEven::Always);
+        assert_eq!(points([50, 60, 400]), BreakEven::Never);
+    }
+}

@@ -1,0 +1,94 @@
+//! Pipeline files: settings as TOML, with an optional story and fix. The scenarios are such files.
+
+mod scenarios;
+mod table;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+pub use scenarios::{SCENARIOS, scenario};
+
+use crate::engine::Settings;
+use crate::files;
+
+pub const EXTENSION: &str = "toml";
+const FORMAT_VERSION: i64 = 1;
+const MOST_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PipelineFile {
+    pub title: Option<String>,
+    /// What to look at.
+    pub about: Option<String>,
+    pub settings: Settings,
+    pub fix: Option<Fix>,
+}
+
+/// The settings with the fault mended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub about: Option<String>,
+    pub settings: Settings,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PipelineError {
+    #[error("cannot read the pipeline {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot use the pipeline {}: {problem}", path.display())]
+    Content { path: PathBuf, problem: String },
+    #[error("cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("unknown scenario `{0}`: choose from {names}", names = SCENARIOS.map(|(name, _)| name).join(", "))]
+    Scenario(String),
+}
+
+impl PipelineFile {
+    /// Relative paths in the file start at its folder.
+    pub fn open(path: &Path) -> Result<Self, PipelineError> {
+        let text = files::read_text(path, MOST_BYTES)
+            .map_err(|cause| PipelineError::Read { path: path.into(), cause })?;
+        table::read(&text, path.parent().unwrap_or(Path::new("")))
+            .map_err(|problem| PipelineError::Content { path: path.into(), problem })
+    }
+
+    /// Files in or below the pipeline's folder are named relative to it, so that the folder can be moved.
+    pub fn save(&self, path: &Path) -> Result<(), PipelineError> {
+        let write = || {
+            let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+            let text = table::write(self, &folder)?;
+            files::replace(path, |out| out.write_all(text.as_bytes()))
+        };
+        write().map_err(|cause| PipelineError::Write { path: path.into(), cause })
+    }
+}
+
+/// Whether a file's name says that it is a pipeline.
+pub fn is_pipeline(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::SourceSpec;
+
+    #[test]
+    fn a_saved_pipeline_opens_as_it_was_even_in_another_folder() {
+        let root = tempfile::tempdir().unwrap();
+        let (before, after) = (root.path().join("before"), root.path().join("after"));
+        std::fs::create_dir(&before).unwrap();
+        let in_folder = |folder: &Path| {
+            let mut file = scenario("slow-yuv").unwrap();
+            let source = SourceSpec::Path(folder.join("my \"clip\", é.mp4"));
+            (file.settings.source, file.settings.device) = (source.clone(), Some("NVIDIA".into()));
+            file.fix.iter_mut().for_each(|fix| {
+                (fix.settings.source, fix.settings.device) = (source.clone(), Some("NVIDIA".into()))
+            });
+            file
+        };
+        in_folder(&before).save(&before.join("p.toml")).unwrap();
+        std::fs::rename(&before, &after).unwrap();
+        assert_eq!(PipelineFile::open(&after.join("p.toml")).unwrap(), in_folder(&after));
+    }
+}
