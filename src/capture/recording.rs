@@ -41,7 +41,7 @@ impl Recording {
     pub fn end(&mut self) {
         let mut encoder = Encoder::default();
         encoder.end(&crate::record::End { at: self.capture.now, ..Default::default() });
-        if self.decoder.has_begun() {
+        if self.decoder.has_begun() && self.capture.end.is_none() {
             self.feed(&encoder.take()).ok();
         }
     }

@@ -50,15 +50,15 @@ pub fn run(Args { file, mut pipeline }: Args) -> anyhow::Result<ExitCode> {
                 }
                 file => pipeline.source = file.or(pipeline.source),
             }
-            let settings = pipeline.settings()?;
-            if let SourceSpec::Path(path) = &settings.source {
+            let file = pipeline.file()?;
+            if let SourceSpec::Path(path) = &file.settings.source {
                 ensure!(
                     path.exists(),
                     "there is no file or command `{}`: see `clscope --help`",
                     path.display()
                 );
             }
-            Start::Pipeline(Some(settings))
+            Start::Pipeline(Some(Box::new(file)))
         }
     };
     ui::open(start)?;

@@ -153,7 +153,10 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             .collect(),
         kernels: kernels(capture, span),
         sites: sites(capture, &site_totals),
-        findings: diagnose::findings(capture, Scope::REPORT).into_iter().map(Finding::from).collect(),
+        findings: diagnose::findings(capture, Scope { span, ..Scope::REPORT })
+            .into_iter()
+            .map(Finding::from)
+            .collect(),
         notes: capture.notes.iter().map(|note| Note { level: note.level, text: &note.text }).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;

@@ -12,8 +12,12 @@ use super::listing::Listing;
 use super::notices::Notice;
 use super::session::{Origin, Session, Spool};
 use super::tabs::Tab;
+use super::verdicts::Other;
 use crate::capture::FrameOn;
+use crate::diagnose::whatif::Plan;
+use crate::engine::Settings;
 use crate::engine::worker::Preview;
+use crate::pipeline_file::PipelineFile;
 use crate::source::SourceSpec;
 use crate::tracer::Launch;
 
@@ -24,6 +28,12 @@ pub enum Action {
     Type(Purpose),
     Use(Purpose, PathBuf),
     UseSource(SourceSpec),
+    UseSettings(Box<Settings>),
+    UsePipeline(Box<PipelineFile>),
+    Experiment,
+    /// Compare goes back to following the last change of settings.
+    CompareLatest,
+    CompareWith(usize, Other),
     /// Opens a recording that exists only in its spool.
     Reopen(String, Arc<Spool>),
     Recover(PathBuf),
@@ -65,9 +75,28 @@ impl App {
             Action::Type(purpose) => self.dialog = Some(Dialog::path(purpose)),
             Action::Use(purpose, path) => self.use_path(purpose, path),
             Action::UseSource(source) => {
-                (self.prefs.pipeline.source, self.playback.paused) = (source, false);
+                self.apply(Action::UseSettings(Box::new(Settings {
+                    source,
+                    preload: None,
+                    ..self.prefs.pipeline.clone()
+                })));
+            }
+            Action::UseSettings(settings) => {
+                (self.prefs.pipeline, self.playback.paused) = (*settings, false);
                 self.apply(Action::RunPipeline);
             }
+            Action::UsePipeline(file) => {
+                let device = file.settings.device.clone().or(self.prefs.pipeline.device.clone());
+                self.apply(Action::UseSettings(Box::new(Settings { device, ..file.settings.clone() })));
+                self.story = Some(*file).filter(|file| file.about.is_some() || file.fix.is_some());
+                self.prefs.layout.show_findings |= self.story.is_some();
+            }
+            Action::Experiment => {
+                let settings = self.prefs.pipeline.clone();
+                self.views.tabs.experiments.queue(Plan { settings, extra: Vec::new(), only_extra: false });
+            }
+            Action::CompareLatest => self.views.tabs.compare = Default::default(),
+            Action::CompareWith(side, other) => self.views.tabs.compare.set(side, other),
             Action::Reopen(name, spool) => {
                 self.chores.push(files::load(&ctx, name, spool.path.clone(), Some(spool)))
             }
@@ -86,7 +115,7 @@ impl App {
                 let settings = self.prefs.pipeline.clone();
                 self.replace_session(Session::pipeline(&ctx, &self.places.spools, settings, self.playback));
             }
-            Action::ResetPipeline => self.prefs.pipeline = Default::default(),
+            Action::ResetPipeline => (self.prefs.pipeline, self.story) = Default::default(),
             Action::UseReference => self.prefs.pipeline.device = Some(crate::engine::REFERENCE.into()),
             Action::TogglePause => {
                 self.playback.paused ^= true;

@@ -18,10 +18,12 @@ use super::picture::Pictures;
 use super::prefs::{Places, Prefs, ThemeChoice};
 use super::session::{Origin, Session, Spool};
 use super::tabs::Tabs;
+use super::verdicts::Findings;
 use super::{Action, Cx, Start, format, theme};
 use crate::capture::Capture;
 use crate::engine::worker::{list_cameras, list_devices};
 use crate::engine::{Inventory, Playback};
+use crate::pipeline_file::PipelineFile;
 use crate::source::CameraInfo;
 
 /// Unsaved recordings that stay within reach after another has taken their place.
@@ -37,6 +39,7 @@ pub struct Views {
     pub frames: FramePlot,
     pub tabs: Tabs,
     pub details: Details,
+    pub findings: Findings,
 }
 
 pub struct App {
@@ -45,6 +48,8 @@ pub struct App {
     pub prefs: Prefs,
     pub places: Places,
     pub playback: Playback,
+    /// The scenario or pipeline file whose notes are on show.
+    pub story: Option<PipelineFile>,
     pub devices: Survey<Inventory>,
     pub cameras: Survey<Vec<CameraInfo>>,
     pub earlier: Vec<(String, Arc<Spool>)>,
@@ -67,6 +72,7 @@ impl App {
             playback: Playback { paused: false, paced: true, looping: true },
             devices: Survey::new(list_devices),
             cameras: Survey::new(list_cameras),
+            story: None,
             earlier: Vec::new(),
             chores: Vec::new(),
             notices: Spool::orphan(&places.spools).map(Notice::orphan).into_iter().collect(),
@@ -78,9 +84,10 @@ impl App {
             places,
         };
         match start {
-            Start::Pipeline(settings) => {
-                app.prefs.pipeline = settings.unwrap_or(app.prefs.pipeline.clone());
-                app.apply(Action::RunPipeline);
+            Start::Pipeline(None) => app.apply(Action::RunPipeline),
+            Start::Pipeline(Some(file)) => {
+                app.prefs.pipeline.device = None;
+                app.apply(Action::UsePipeline(file));
             }
             Start::Capture(path) => app.apply(Action::Use(Purpose::Open, path)),
             Start::Stdin => app.replace_session(Session::stream(ctx, &app.places.spools, std::io::stdin())),
@@ -141,6 +148,9 @@ impl App {
             self.views.focus.follow();
         }
         if let Origin::Pipeline(pipeline) = &mut self.session.origin {
+            let experiments = &mut self.views.tabs.experiments;
+            experiments.tick(ui.ctx(), pipeline.is_gone());
+            pipeline.hold(experiments.is_busy());
             // A value that is being dragged is sent when it is let go, since each change compiles.
             pipeline
                 .tick(Some(&self.prefs.pipeline).filter(|_| ui.ctx().dragged_id().is_none()), self.playback);

@@ -1,8 +1,8 @@
 //! Work that must stay off the window's thread.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,7 @@ const REST_FACTOR: u32 = 10;
 /// What a task and its owner share.
 pub struct Progress {
     fraction: AtomicU32,
+    doing: Mutex<String>,
     cancelled: AtomicBool,
     ctx: Context,
 }
@@ -34,6 +35,11 @@ impl Progress {
 
     pub fn fraction(&self) -> f32 {
         f32::from_bits(self.fraction.load(Ordering::Relaxed))
+    }
+
+    pub fn tell(&self, fraction: f32, doing: &str) {
+        doing.clone_into(&mut self.doing.lock().unwrap_or_else(PoisonError::into_inner));
+        self.set(fraction);
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -49,7 +55,12 @@ pub struct Task<T> {
 
 impl<T: Send + 'static> Task<T> {
     pub fn spawn(ctx: &Context, work: impl FnOnce(&Progress) -> anyhow::Result<T> + Send + 'static) -> Self {
-        let progress = Arc::new(Progress { fraction: 0.into(), cancelled: false.into(), ctx: ctx.clone() });
+        let progress = Arc::new(Progress {
+            fraction: 0.into(),
+            doing: Mutex::default(),
+            cancelled: false.into(),
+            ctx: ctx.clone(),
+        });
         let (sender, result) = mpsc::channel();
         let shared = progress.clone();
         thread::spawn(move || {
@@ -61,6 +72,10 @@ impl<T: Send + 'static> Task<T> {
 
     pub fn fraction(&self) -> f32 {
         self.progress.fraction()
+    }
+
+    pub fn doing(&self) -> String {
+        self.progress.doing.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn wait(self) {

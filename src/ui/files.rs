@@ -14,10 +14,12 @@ use super::app::App;
 use super::background::{Progress, Task};
 use super::notices::Notice;
 use super::session::{Session, Snapshot, Spool};
+use super::verdicts::Other;
 use super::{Action, format};
 use crate::capture::{self, Capture};
 use crate::engine::worker::Preview;
 use crate::export::{self, ExportError, Kind};
+use crate::pipeline_file::{PipelineFile, is_pipeline};
 use crate::record::Span;
 use crate::source::SourceSpec;
 use crate::{files, picture};
@@ -34,6 +36,8 @@ pub enum Purpose {
     Export(Kind),
     SaveCapture,
     SavePicture,
+    SavePipeline,
+    Compare { side: usize, name: Option<String> },
     SaveText { name: String, text: Arc<str> },
 }
 
@@ -49,6 +53,8 @@ impl Purpose {
             Self::Export(Kind::Perfetto) => "Export a trace for Perfetto",
             Self::SaveCapture => "Save the capture",
             Self::SavePicture => "Save the output as .png or .npy",
+            Self::SavePipeline => "Save the pipeline",
+            Self::Compare { .. } => "Open a capture to compare with",
             Self::SaveText { .. } => "Save the text",
         }
     }
@@ -56,7 +62,8 @@ impl Purpose {
     /// The name to suggest. None if the path is to be read.
     pub fn file_name(&self) -> Option<&str> {
         Some(match self {
-            Self::Open | Self::OpenFolder | Self::TraceFolder => return None,
+            Self::Open | Self::OpenFolder | Self::TraceFolder | Self::Compare { .. } => return None,
+            Self::SavePipeline => "pipeline.toml",
             Self::Export(Kind::FramesCsv) => "frames.csv",
             Self::Export(Kind::EventsCsv) => "events.csv",
             Self::Export(Kind::Json) => "report.json",
@@ -86,7 +93,7 @@ pub fn ask(ctx: &Context, purpose: Purpose) -> Chore {
     Chore { label: None, is_cancellable: true, task }
 }
 
-pub fn read_capture(path: &Path, progress: &Progress) -> anyhow::Result<Capture> {
+fn read_capture(path: &Path, progress: &Progress) -> anyhow::Result<Capture> {
     let size = path.metadata().map_or(1, |file| file.len().max(1));
     let loaded = capture::load(path, |bytes| progress.set(bytes as f32 / size as f32));
     loaded.with_context(|| format!("cannot open {}", path.display()))
@@ -141,6 +148,14 @@ impl App {
         let chore = match purpose {
             Purpose::Open | Purpose::OpenFolder => return self.open(path),
             Purpose::TraceFolder => return self.prefs.trace.folder = path.display().to_string(),
+            Purpose::Compare { side, name } => {
+                let name = name.unwrap_or_else(|| format::file_name(&path));
+                let label = Some(format!("Opening {name}"));
+                let task = Task::spawn(&ctx, move |progress| {
+                    Ok(Some(Action::CompareWith(side, Other(name, Arc::new(read_capture(&path, progress)?)))))
+                });
+                Chore { label, is_cancellable: true, task }
+            }
             _ if is_own_file && !matches!(purpose, Purpose::SaveCapture) => {
                 return self.notices.push(Notice::problem(format!(
                     "{} is the open capture. Choose another name.",
@@ -150,6 +165,15 @@ impl App {
             Purpose::SavePicture => return self.views.pictures.save_to = Some(path),
             Purpose::SaveText { text, .. } => {
                 save(&ctx, path, move |path, _| replace(path, |out| out.write_all(text.as_bytes())))
+            }
+            Purpose::SavePipeline => {
+                self.prefs.note_recent(&path);
+                // A story is kept only with the settings that it tells of.
+                let settings = self.prefs.pipeline.clone();
+                let story = self.story.clone().filter(|story| story.settings == settings);
+                save(&ctx, path, move |path, _| {
+                    Ok(PipelineFile { settings, ..story.unwrap_or_default() }.save(path)?)
+                })
             }
             Purpose::SaveCapture => {
                 self.prefs.note_recent(&path);
@@ -172,6 +196,13 @@ impl App {
         if is_capture(&path) {
             self.prefs.note_recent(&path);
             return self.chores.push(load(&ctx, format::file_name(&path), path, None));
+        }
+        if is_pipeline(&path) {
+            self.prefs.note_recent(&path);
+            return match PipelineFile::open(&std::path::absolute(&path).unwrap_or(path)) {
+                Ok(file) => self.apply(Action::UsePipeline(Box::new(file))),
+                Err(error) => self.notices.push(Notice::problem(format::sentence(&error.to_string()))),
+            };
         }
         let source = if path.exists() {
             Ok(SourceSpec::Path(path.clone()))

@@ -29,7 +29,7 @@ pub struct Focus {
     /// Limits tables, findings and exports.
     pub range: Option<Span>,
     pub spotlight: Option<Spotlight>,
-    /// Move this many matches on, once the spotlight's matches are known.
+    /// Move this many matches on, once the spotlight's matches are known. 0 is the nearest.
     pub pending_step: Option<i64>,
     followed_at: Option<Instant>,
 }
@@ -50,7 +50,8 @@ impl Focus {
     }
 
     pub fn follow(&mut self) {
-        (self.following, self.followed_at, self.selection, self.range) = (true, None, None, None);
+        let search = self.spotlight.take().filter(|spotlight| matches!(spotlight, Spotlight::Search(_)));
+        *self = Self { view: self.view, spotlight: search, ..Self::live() };
     }
 
     /// Returns how soon to call again, if the view has yet to catch up.

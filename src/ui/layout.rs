@@ -35,8 +35,8 @@ impl App {
                     Panel::right("details").frame(frame).resizable(false).exact_size(layout.findings_width);
                 panel.show(ui, |ui| filling(ui, |ui| self.views.details.show(ui, cx)));
             }
-            let tabs = |ui: &mut Ui| self.views.tabs.show(ui, cx, &mut self.prefs.tab);
-            CentralPanel::default().frame(frame).show(ui, |ui| filling(ui, tabs));
+
+            CentralPanel::default().frame(frame).show(ui, |ui| filling(ui, |ui| self.tabs(ui, cx)));
         });
         if tabs != layout.tabs + extra {
             layout.tabs = tabs - extra;
@@ -46,7 +46,8 @@ impl App {
                 .frame(frame)
                 .default_size(layout.findings_width)
                 .size_range(250.0..=640.0);
-            layout.findings_width = panel.show(ui, |ui| filling(ui, |_| {})).response.rect.width();
+            layout.findings_width =
+                panel.show(ui, |ui| filling(ui, |ui| self.verdicts(ui, cx))).response.rect.width();
         }
         if has_picture {
             part(ui, Panel::top, "picture", frame, whole.y, &mut layout.picture, |ui| {

@@ -36,6 +36,7 @@ mod testing;
 mod tests;
 mod theme;
 mod timeline;
+mod verdicts;
 mod widgets;
 
 use std::path::PathBuf;
@@ -53,13 +54,13 @@ use self::prefs::{Places, Prefs};
 use self::session::Store;
 use self::spotlight::Spotlight;
 use crate::capture::{Capture, FrameOn};
-use crate::engine::Settings;
+use crate::pipeline_file::PipelineFile;
 use crate::tracer::Trace;
 
 /// What the window opens with.
 pub enum Start {
     /// None is the pipeline that it last ran.
-    Pipeline(Option<Settings>),
+    Pipeline(Option<Box<PipelineFile>>),
     Capture(PathBuf),
     /// A record stream on standard input.
     Stdin,
@@ -121,9 +122,9 @@ struct Cx<'a> {
 }
 
 impl Cx<'_> {
-    /// Shows these calls on the timeline, starting with the next one.
+    /// Shows these calls on the timeline, starting with the nearest.
     fn light_up(&mut self, spotlight: Spotlight) {
-        (self.focus.spotlight, self.focus.pending_step) = (Some(spotlight), Some(1));
+        (self.focus.spotlight, self.focus.pending_step) = (Some(spotlight), Some(0));
         self.actions.push(Action::ShowTab(tabs::Tab::Timeline));
     }
 }

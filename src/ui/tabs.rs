@@ -3,9 +3,11 @@
 use eframe::egui::{Align, Button, Label, Layout, RichText, Ui};
 use serde::{Deserialize, Serialize};
 
+use super::app::App;
 use super::tables::Tables;
 use super::theme::palette;
 use super::timeline::Timeline;
+use super::verdicts::{Compare, Experiments};
 use super::widgets::{self, Icon};
 use super::{Cx, log};
 use crate::record::Producer;
@@ -20,17 +22,21 @@ pub enum Tab {
     Calls,
     Lines,
     Objects,
+    Compare,
+    Experiments,
     Log,
 }
 
 impl Tab {
-    pub const ALL: [(Self, &str, &str); 7] = [
+    pub const ALL: [(Self, &str, &str); 9] = [
         (Self::Timeline, "Timeline", "Host threads and device queues on one time axis"),
         (Self::Commands, "Commands", "When each command of a frame was queued, submitted, started and ended"),
         (Self::Kernels, "Kernels", "Device time by kernel"),
         (Self::Calls, "Calls", "Host time by OpenCL function"),
         (Self::Lines, "Lines", "What each line of the program, or each op, costs"),
         (Self::Objects, "Objects", "Kernel objects, memory and builds, with their costs and lifetimes"),
+        (Self::Compare, "Compare", "Two stretches of this recording, or two recordings, side by side"),
+        (Self::Experiments, "Experiments", "What each change would gain, measured"),
         (
             Self::Log,
             "Log",
@@ -48,18 +54,25 @@ impl Tab {
 pub struct Tabs {
     timeline: Timeline,
     tables: Tables,
+    pub compare: Compare,
+    pub experiments: Experiments,
 }
 
-impl Tabs {
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, tab: &mut Tab) {
-        bar(ui, cx, tab);
-        ui.push_id(*tab as usize, |ui| match tab {
-            Tab::Timeline => self.timeline.show(ui, cx),
-            Tab::Commands => self.tables.commands(ui, cx),
-            Tab::Kernels => self.tables.kernels.show(ui, cx),
-            Tab::Calls => self.tables.calls.show(ui, cx),
-            Tab::Lines => self.tables.lines.show(ui, cx),
-            Tab::Objects => self.tables.objects(ui, cx),
+impl App {
+    pub fn tabs(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        bar(ui, cx, &mut self.prefs.tab);
+        let (Tabs { timeline, tables, compare, experiments }, tab) = (&mut self.views.tabs, self.prefs.tab);
+        ui.push_id(tab as usize, |ui| match tab {
+            Tab::Timeline => timeline.show(ui, cx),
+            Tab::Commands => tables.commands(ui, cx),
+            Tab::Kernels => tables.kernels.show(ui, cx),
+            Tab::Calls => tables.calls.show(ui, cx),
+            Tab::Lines => tables.lines.show(ui, cx),
+            Tab::Objects => tables.objects(ui, cx),
+            Tab::Compare => compare.show(ui, cx, &self.earlier),
+            Tab::Experiments => {
+                experiments.show(ui, cx, self.session.is_pipeline().then_some(&self.prefs.pipeline))
+            }
             Tab::Log => log::show(ui, cx),
         });
     }

@@ -299,3 +299,25 @@ fn a_window_with_nothing_new_stops_repainting() {
         window.harness.output().viewport_output.values().all(|output| output.repaint_delay == Duration::MAX)
     });
 }
+
+#[test]
+fn a_finding_leads_to_its_evidence() {
+    let mut window = Window::new();
+    window.click("Log");
+    window.click("Finding kernel-bound");
+    window.wait_for("10 matches");
+    window.wait_for("Ran for");
+    assert!(window.shows("Timeline lanes") && window.shows("Fix: "));
+}
+
+#[test]
+fn compare_follows_the_last_change_and_takes_another_capture() {
+    let mut window = Window::new();
+    window.click("Compare");
+    window.wait_for("1.00 ms → 800 µs");
+    assert!(window.shows("gains 0.200"));
+    let other = window.file("sample.clscope");
+    window.save(super::files::Purpose::Compare { side: 0, name: None }, &other);
+    window.wait_for("800 µs → 800 µs");
+    assert!(window.shows("no difference") && !window.shows("gains"));
+}

@@ -89,6 +89,11 @@ impl Palette {
         hex(if self.dark { dark } else { light })
     }
 
+    /// Before and after, in a comparison.
+    pub fn sides(&self) -> [Color32; 2] {
+        [self.weak, self.accent]
+    }
+
     /// The panel's colour with some of `colour` mixed in.
     pub fn tint(&self, colour: Color32, amount: f32) -> Color32 {
         self.panel.lerp_to_gamma(colour, amount)

@@ -9,3 +9,5 @@ mod sources_images;
 mod sources_video;
 mod strategies;
 mod support;
+#[cfg(all(feature = "gui", target_os = "linux"))]
+mod window;

@@ -40,7 +40,9 @@ impl Desktop {
         let path = format!("{}:{}", self.scratch.path("").display(), std::env::var("PATH").unwrap());
         let mut command = self.scratch.clscope(arguments);
         command.env("DISPLAY", &self.display).env("PATH", path).env_remove("WAYLAND_DISPLAY");
-        let window = Running(command.env("DBUS_SESSION_BUS_ADDRESS", "disabled:").stdout(Stdio::null()).spawn().unwrap());
+        let window = Running(
+            command.env("DBUS_SESSION_BUS_ADDRESS", "disabled:").stdout(Stdio::null()).spawn().unwrap(),
+        );
         // The first pass gives the window its full title.
         wait_until(|| self.xdotool("search --onlyvisible --name .-?.clscope$ windowfocus --sync"));
         window
@@ -62,7 +64,8 @@ impl Desktop {
     }
 
     fn recorded_frames(&self) -> usize {
-        let report = |spool: &PathBuf| self.scratch.clscope("report --csv -").arg(spool).output().unwrap().stdout;
+        let report =
+            |spool: &PathBuf| self.scratch.clscope("report --csv -").arg(spool).output().unwrap().stdout;
         self.spools().first().map_or(0, |spool| rows(&report(spool)).len())
     }
 }
@@ -76,14 +79,17 @@ fn children(parent: u32) -> Vec<String> {
 #[test]
 fn it_streams_outlives_its_worker_and_exports_one_recording() {
     let desktop = Desktop::new();
-    let mut window = desktop.open(&format!("--device {POCL} --source scene:64x48 --ops gray --strategy opencv"));
+    let mut window =
+        desktop.open(&format!("--device {POCL} --source scene:64x48 --ops gray --strategy opencv"));
     wait_until(|| desktop.recorded_frames() > 5);
     let libraries = std::fs::read_to_string(format!("/proc/{}/maps", window.0.id())).unwrap();
     assert!(!libraries.contains("libOpenCL") && !libraries.contains("libpocl"));
 
     wait_until(|| children(window.0.id()).len() == 1);
     Command::new("kill").arg("-KILL").args(children(window.0.id())).succeeds();
-    wait_until(|| desktop.scratch.clscope("report --json -").args(desktop.spools()).succeeds().contains("SIGKILL"));
+    wait_until(|| {
+        desktop.scratch.clscope("report --json -").args(desktop.spools()).succeeds().contains("SIGKILL")
+    });
     let before = desktop.recorded_frames();
     image::RgbImage::new(20, 10).save(desktop.scratch.path("still.png")).unwrap();
     desktop.choose("ctrl+o", "still.png");
@@ -109,7 +115,8 @@ fn a_killed_window_leaves_its_recording_and_no_worker() {
     wait_until(|| desktop.recorded_frames() > 5);
     let workers = children(window.0.id());
     drop(window);
-    let has_ended = |pid| std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z"));
+    let has_ended =
+        |pid| std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z"));
     wait_until(|| workers.iter().all(has_ended));
     assert!(desktop.recorded_frames() > 5);
 }
@@ -117,7 +124,8 @@ fn a_killed_window_leaves_its_recording_and_no_worker() {
 #[test]
 fn a_live_trace_writes_its_outputs_and_passes_on_the_status() {
     let desktop = Desktop::new();
-    let program = format!("{} run --device {POCL} --source scene:64x48 --ops gray --frames 7", crate::support::CLSCOPE);
+    let program =
+        format!("{} run --device {POCL} --source scene:64x48 --ops gray --frames 7", crate::support::CLSCOPE);
     desktop.scratch.write("program.sh", format!("{program}\nexit 3\n"));
     let mut window = desktop.open("trace --live --json report.json -- sh program.sh");
     wait_until(|| desktop.scratch.path("report.json").exists() && desktop.recorded_frames() > 0);

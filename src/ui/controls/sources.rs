@@ -2,6 +2,7 @@
 
 use eframe::egui::{Button, Label, RichText, ScrollArea, Ui};
 
+use crate::engine::Settings;
 use crate::picture::{Format, Layout};
 use crate::source::{CameraInfo, SourceSpec};
 use crate::ui::background::Survey;
@@ -9,6 +10,7 @@ use crate::ui::files::Purpose;
 use crate::ui::theme::palette;
 use crate::ui::{Action, format, widgets};
 
+const PRELOADED: u32 = 8;
 const SCENE_SIZES: [(u32, u32, &str); 5] = [
     (320, 240, "320x240"),
     (640, 480, "640x480"),
@@ -20,11 +22,12 @@ const SCENE_SIZES: [(u32, u32, &str); 5] = [
 pub fn menu(
     ui: &mut Ui,
     cameras: &mut Survey<Vec<CameraInfo>>,
-    source: &SourceSpec,
+    settings: &mut Settings,
     looping: &mut bool,
     actions: &mut Vec<Action>,
 ) {
-    let title = match source {
+    let Settings { source, preload, .. } = settings;
+    let title = match &*source {
         SourceSpec::Scene(layout) => format!("Scene {layout}"),
         SourceSpec::Camera { index, .. } => format!("Camera {index}"),
         SourceSpec::Path(path) | SourceSpec::Raw { path, .. } => {
@@ -47,6 +50,15 @@ pub fn menu(
             }
         }
         ui.checkbox(looping, "Loop").on_hover_text("Start a video or folder again at its end.");
+        let mut is_preloaded = preload.is_some();
+        let checkbox =
+            ui.checkbox(&mut is_preloaded, format!("Preload {} frames", preload.unwrap_or(PRELOADED)));
+        if checkbox
+            .on_hover_text("Decode them once, into the transfer's own memory, and loop them.")
+            .changed()
+        {
+            *preload = is_preloaded.then_some(PRELOADED);
+        }
     });
     response.accessible_name("Source").on_hover_text(format!("Where frames come from: {source}"));
 }

@@ -119,7 +119,7 @@ fn scenes_and_camera_formats_can_be_picked() {
     let mut panel = panel(move |ui, settings| {
         let mut actions = Vec::new();
         cameras.poll();
-        sources::menu(ui, &mut cameras, &settings.source, &mut true, &mut actions);
+        sources::menu(ui, &mut cameras, settings, &mut true, &mut actions);
         if let Some(Action::UseSource(source)) = actions.pop() {
             settings.source = source;
         }

@@ -5,6 +5,7 @@ use eframe::egui::{Align, Label, Layout, Ui};
 use super::{devices, sources};
 use crate::capture::{Frame, Stats};
 use crate::export::Kind;
+use crate::pipeline_file::{SCENARIOS, scenario};
 use crate::record::{Nanos, Span};
 use crate::ui::app::App;
 use crate::ui::files::Purpose;
@@ -37,7 +38,7 @@ impl App {
         if self.session.is_pipeline() {
             let settings = &mut self.prefs.pipeline;
             devices::menu(ui, &mut self.devices, &mut settings.device);
-            sources::menu(ui, &mut self.cameras, &settings.source, &mut self.playback.looping, cx.actions);
+            sources::menu(ui, &mut self.cameras, settings, &mut self.playback.looping, cx.actions);
             let (icon, name) = if self.playback.paused {
                 (Icon::Play, "Resume (Space)")
             } else {
@@ -77,6 +78,8 @@ impl App {
     }
 
     fn tools(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        dropdown(ui, "Scenario", |ui| scenario_menu(ui, cx.actions))
+            .on_hover_text("Five real cases of slow OpenCL code, each with its fix");
         if ui
             .button("Trace program…")
             .on_hover_text("Measure any OpenCL program, unmodified and live (Ctrl+T)")
@@ -84,7 +87,7 @@ impl App {
         {
             cx.actions.push(Action::AskTrace);
         }
-        dropdown(ui, "Export", |ui| export_menu(ui, cx));
+        dropdown(ui, "Export", |ui| export_menu(ui, cx, self.session.is_pipeline()));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             cx.actions.extend(
                 ui.button("?")
@@ -179,7 +182,19 @@ impl App {
     }
 }
 
-fn export_menu(ui: &mut Ui, cx: &mut Cx) {
+fn scenario_menu(ui: &mut Ui, actions: &mut Vec<Action>) {
+    for (name, file) in SCENARIOS.into_iter().filter_map(|(name, _)| Some((name, scenario(name).ok()?))) {
+        if entry(ui, file.title.as_deref().unwrap_or(name), name, file.about.as_deref().unwrap_or_default()) {
+            actions.push(Action::UsePipeline(Box::new(file)));
+        }
+    }
+    ui.separator();
+    if entry(ui, "Back to the default pipeline", "", "") {
+        actions.extend([Action::ResetPipeline, Action::RunPipeline]);
+    }
+}
+
+fn export_menu(ui: &mut Ui, cx: &mut Cx, is_pipeline: bool) {
     widgets::small(
         ui,
         if cx.focus.range.is_some() {
@@ -200,4 +215,14 @@ fn export_menu(ui: &mut Ui, cx: &mut Cx) {
     let help = "Everything that was recorded, to open again or compare with";
     cx.actions
         .extend(entry(ui, "Whole capture…", "Ctrl+S", help).then_some(Action::Ask(Purpose::SaveCapture)));
+    if is_pipeline
+        && entry(
+            ui,
+            "Pipeline…",
+            "",
+            "The source, ops and strategy, to open again or give to `clscope run --pipeline`",
+        )
+    {
+        cx.actions.push(Action::Ask(Purpose::SavePipeline));
+    }
 }

@@ -21,6 +21,8 @@ pub struct Pipeline {
     worker: Option<(Remote, JoinHandle<()>)>,
     /// Start a new worker as soon as the old one is gone.
     restarting: bool,
+    /// No worker may run.
+    held: bool,
     /// The number of frames, and since when it has stood there.
     progress: (u32, Instant),
     /// The open request for a preview.
@@ -36,6 +38,7 @@ impl Pipeline {
             playback,
             worker: None,
             restarting: true,
+            held: false,
             progress: (0, Instant::now()),
             asked: None,
             asked_at: Instant::now(),
@@ -56,8 +59,8 @@ impl Pipeline {
             self.playback = playback;
             self.send(Order::Playback(playback));
         }
-        if self.restarting {
-            if self.worker.as_ref().is_none_or(|(_, thread)| thread.is_finished()) {
+        if self.restarting && !(self.held && self.is_gone()) {
+            if self.is_gone() {
                 self.start();
             }
             self.store.ctx.request_repaint_after(Duration::from_millis(50));
@@ -80,6 +83,20 @@ impl Pipeline {
     fn dismiss(&self) {
         self.store.update(|live| live.state = State::Dismissed);
         self.worker.iter().for_each(|(remote, _)| remote.kill());
+    }
+
+    /// While held, the worker is gone, so that the device and the camera are free for others.
+    pub fn hold(&mut self, held: bool) {
+        if held && !self.held {
+            self.store.update(|live| live.state = State::Dismissed);
+            self.send(Order::Stop);
+            self.restarting = true;
+        }
+        self.held = held;
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.worker.as_ref().is_none_or(|(_, thread)| thread.is_finished())
     }
 
     pub fn step(&self) {
@@ -182,4 +199,5 @@ fn listen(mut worker: Worker, store: &Store) {
     if !on_purpose {
         store.update(|live| live.state = State::Died(reason));
     }
+    store.ctx.request_repaint_after(Duration::from_millis(20));
 }

@@ -103,7 +103,8 @@ fn step_to_match(cx: &mut Cx, matches: &Matches) {
         Some(Selection::Call(at)) => cx.capture.call(at).map(|call| (call.span.start, at.position())),
         _ => None,
     };
-    if let Some(at) = matches.next(cx.capture, selected.unwrap_or((cx.focus.view.start, 0)), by > 0) {
+    let from = if by == 0 { (cx.focus.view.end, 0) } else { selected.unwrap_or((cx.focus.view.start, 0)) };
+    if let Some(at) = matches.next(cx.capture, from, by > 0) {
         cx.focus.reveal(cx.capture, Selection::Call(at));
     }
 }

@@ -1,0 +1,133 @@
+//! The list of findings. A click opens one and picks out its evidence.
+
+use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
+
+use crate::diagnose::{self, Finding, Severity};
+use crate::engine::Settings;
+use crate::record::Span;
+use crate::ui::background::Derived;
+use crate::ui::spotlight::Spotlight;
+use crate::ui::theme::palette;
+use crate::ui::{Action, Cx, widgets};
+
+#[derive(Default)]
+pub struct Findings {
+    findings: Derived<(Span, bool), Vec<Finding>>,
+    /// The rules in the order on show. It holds still under the pointer, while live costs trade places.
+    order: Vec<&'static str>,
+    /// The rule that the user has opened. Until then, the first is open if it is a problem.
+    open: Option<Option<&'static str>>,
+}
+
+impl Findings {
+    /// `settings` are the running pipeline's, if there is one to mend.
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, settings: Option<&Settings>) {
+        let key = (cx.focus.scope(cx.capture).span, cx.live);
+        let found = self.findings.get(cx.store, &key, |capture, &(span, live)| {
+            diagnose::findings(
+                capture,
+                diagnose::Scope {
+                    span,
+                    ..if live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT }
+                },
+            )
+        });
+        let found =
+            found.filter(|_| !cx.live || !cx.capture.frames().is_empty()).map(|(_, findings)| findings);
+        let Some(findings) = found.filter(|findings| !findings.is_empty()) else {
+            ui.weak(if found.is_some() {
+                "Nothing stands out in these frames."
+            } else {
+                "Findings appear with the first frames."
+            });
+            return;
+        };
+        let mut findings: Vec<_> = findings.iter().collect();
+        if ui.rect_contains_pointer(ui.clip_rect())
+            && findings.iter().all(|finding| self.order.contains(&finding.rule))
+        {
+            findings.sort_by_key(|finding| self.order.iter().position(|&rule| rule == finding.rule));
+        }
+        self.order = findings.iter().map(|finding| finding.rule).collect();
+        let first_problem =
+            findings.first().filter(|first| first.severity == Severity::Problem).map(|first| first.rule);
+        let open = self.open.unwrap_or(first_problem);
+        for (index, finding) in findings.into_iter().enumerate() {
+            let is_open = open == Some(finding.rule);
+            let sensed = UiBuilder::new().id_salt(index).sense(Sense::click());
+            let response = ui.scope_builder(sensed, |ui| card(ui, cx, finding, is_open, settings)).response;
+            response
+                .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Finding {}", finding.rule)));
+            if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
+                let is_lit = matches!(&cx.focus.spotlight, Some(Spotlight::Evidence { title, .. }) if title == finding.rule);
+                let closes = is_open && (is_lit || finding.calls.is_empty());
+                self.open = Some((!closes).then_some(finding.rule));
+                cx.focus.spotlight = None;
+                if !closes && !finding.calls.is_empty() {
+                    cx.light_up(Spotlight::Evidence {
+                        title: finding.rule.into(),
+                        calls: finding.calls.as_slice().into(),
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Option<&Settings>) {
+    let palette = palette(ui);
+    let colour = match finding.severity {
+        Severity::Problem => palette.problem,
+        Severity::Note => palette.caution,
+        Severity::Harmless => palette.good,
+    };
+    let mut frame = widgets::card(ui);
+    if ui.response().hovered() {
+        frame.stroke.color = palette.weak;
+    }
+    frame.show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.spacing_mut().interact_size.y = 16.0;
+        ui.horizontal(|ui| {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                ui.label(widgets::title(ui, finding.cost.text()));
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    ui.label(widgets::title(ui, finding.rule));
+                    ui.add(
+                        Label::new(RichText::new(finding.severity.name()).small().color(colour)).truncate(),
+                    );
+                });
+            });
+        });
+        let is_quiet = finding.severity == Severity::Harmless && !is_open;
+        ui.add(
+            Label::new(RichText::new(&finding.summary).color(if is_quiet {
+                palette.weak
+            } else {
+                palette.text
+            }))
+            .wrap(),
+        );
+        if !is_open {
+            return;
+        }
+        ui.add(Label::new(RichText::new(&finding.evidence).weak()).wrap());
+        if !finding.fix.is_empty() {
+            ui.add(Label::new(RichText::new(format!("Fix: {}", finding.fix)).color(palette.strong)).wrap());
+        }
+        let mended = settings.zip(finding.switches).and_then(|(settings, switches)| {
+            let mut mended = settings.clone();
+            (mended.strategy.assign(switches).is_ok() && mended != *settings).then_some((switches, mended))
+        });
+        ui.horizontal_wrapped(|ui| {
+            if let Some((switches, mended)) = mended
+                && widgets::primary_button(ui, &format!("Set {}", switches.replace(',', ", "))).clicked()
+            {
+                cx.actions.push(Action::UseSettings(Box::new(mended)));
+            }
+            if !finding.calls.is_empty() {
+                widgets::small(ui, "Click to see it on the timeline.");
+            }
+        });
+    });
+}
