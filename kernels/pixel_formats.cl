@@ -7,8 +7,18 @@ INLINE uchar16 read_block(__global const uchar *src, int at, int size) {
     return load_part(src + at, size - at);
 }
 
+// Given as_uint4, NVIDIA's compiler goes back to the bytes and stores them four at a time.
+INLINE uint4 as_words(uchar16 bytes) {
+#ifdef __ENDIAN_LITTLE__
+    return convert_uint4(bytes.s048c) | convert_uint4(bytes.s159d) << 8 | convert_uint4(bytes.s26ae) << 16 |
+           convert_uint4(bytes.s37bf) << 24;
+#else
+    return as_uint4(bytes);
+#endif
+}
+
 INLINE void write_block(uchar16 bytes, __global uchar *dst, int at, int size) {
-    if (IS_GPU && at + 16 <= size) *(__global uint4 *)(dst + at) = as_uint4(bytes);
+    if (IS_GPU && at + 16 <= size) *(__global uint4 *)(dst + at) = as_words(bytes);
     else store(bytes, dst + at, size - at);
 }
 

@@ -83,7 +83,8 @@ impl PixelStep {
         match self {
             Self::Yuv(variant) => yuv::row_to_rgb(variant, input, y, output),
             Self::Gray => row_to_gray(row(), output),
-            Self::Rgb => cpu::fold_row(output.as_chunks_mut().0, row(), |_, level| [level; 3]),
+            // Knowing that the three are the same, the compiler writes a loop that is ten times slower.
+            Self::Rgb => join_channels(std::hint::black_box([row(); 3]), output.as_chunks_mut().0),
             Self::Threshold(value) => cpu::fold_row(output, row(), |_, v| if v > value { 255 } else { 0 }),
         }
     }
@@ -101,6 +102,13 @@ fn row_to_gray(rgb: &[u8], output: &mut [u8]) {
             let sum = i32::from(r) * 9798 + i32::from(g) * 19235 + i32::from(b) * 3735;
             *out = ((sum + (1 << 14)) >> 15) as u8;
         }
+    }
+}
+
+#[inline(always)]
+pub fn join_channels([reds, greens, blues]: [&[u8]; 3], output: &mut [[u8; 3]]) {
+    for (((out, &r), &g), &b) in output.iter_mut().zip(reds).zip(greens).zip(blues) {
+        *out = [r, g, b];
     }
 }
 

@@ -1,7 +1,7 @@
 //! Raw camera formats to RGB: BT.601 with studio range, as OpenCV's `cvtColor` does it.
 
 use super::kind::{OpKind, Param, ParamKind, Takes};
-use super::pixel::{PixelStep, STRETCH};
+use super::pixel::{PixelStep, STRETCH, join_channels};
 use crate::picture::{Format, View, YuvWeights};
 
 pub const YUV: OpKind = OpKind {
@@ -84,9 +84,7 @@ pub fn row_to_rgb(variant: Variant, input: View, y: usize, output: &mut [u8]) {
         for ((a, b), c) in a.iter_mut().zip(b.iter_mut()).zip(c.iter_mut()) {
             [*a, *b, *c] = weights.to_rgb([*a, *b, *c]);
         }
-        for (((out, &r), &g), &b) in block.iter_mut().zip(&*a).zip(&*b).zip(&*c) {
-            *out = [r, g, b];
-        }
+        join_channels([a, b, c], block);
     }
 }
 
