@@ -14,7 +14,7 @@
 INLINE void blur_strip(__global const uchar *src, __global uchar *dst, __constant ushort *weights, int x, int top,
                        int width, int height, bool inside) {
     ushortN across[ROWS + SIZE - 1];
-    for (int r = 0; r < ROWS + SIZE - 1; r++) {
+    UNROLL_STRIP for (int r = 0; r < ROWS + SIZE - 1; r++) {
         __global const uchar *row = row_at(src, top + r - RADIUS, width, height);
         ushortN sum = 0;
         UNROLL for (int i = 0; i < SIZE; i++)
@@ -22,7 +22,7 @@ INLINE void blur_strip(__global const uchar *src, __global uchar *dst, __constan
         across[r] = sum;
     }
     int row_bytes = width * CHANNELS;
-    for (int r = 0; r < ROWS; r++) {
+    UNROLL_STRIP for (int r = 0; r < ROWS; r++) {
         uintN sum = TOTAL / 2;
         UNROLL for (int i = 0; i < SIZE; i++) sum += convert_uintN(across[r + i]) * (uint)WEIGHT(i);
         if (top + r < height) store(convert_ucharN(sum / TOTAL), dst + (top + r) * row_bytes + x, inside ? LANES : row_bytes - x);

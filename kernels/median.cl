@@ -36,8 +36,9 @@ INLINE ucharN median_of_sorted_rows(ucharN rows[SIZE][SIZE]) {
 // Each row is sorted once and serves SIZE outputs. The order of the rows in the window does not matter.
 INLINE void median_strip(__global const uchar *src, __global uchar *dst, int x, int top, int width, int height, bool inside) {
     ucharN rows[SIZE][SIZE] = {{(ucharN)0}};
-    int row_bytes = width * CHANNELS, end = min(top + ROWS, height);
-    for (int y = top - (SIZE - 1); y < end; y++) {
+    int row_bytes = width * CHANNELS;
+    UNROLL_STRIP for (int step = 1 - SIZE; step < ROWS; step++) {
+        int y = top + step;
         __global const uchar *row = row_at(src, y + SIZE / 2, width, height);
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
@@ -46,7 +47,8 @@ INLINE void median_strip(__global const uchar *src, __global uchar *dst, int x, 
             rows[0][i] = beside(row, x, i - SIZE / 2, width, inside);
         }
         sort(rows[0]);
-        if (y >= top) store(median_of_sorted_rows(rows), dst + y * row_bytes + x, inside ? LANES : row_bytes - x);
+        if (step >= 0 && y < height)
+            store(median_of_sorted_rows(rows), dst + y * row_bytes + x, inside ? LANES : row_bytes - x);
     }
 }
 

@@ -2,22 +2,39 @@
 //
 // A filter that treats channels alike sees a row as bytes, with neighbours CHANNELS bytes apart. Its body
 // takes a constant `inside` and is inlined twice, so that only work-items at the sides pay for borders.
+//
+// On GPUs that is a loss for small windows: the groups at the sides would run both bodies, and the others
+// would wait for them. There every work-item works out its columns once, and reads byte by byte.
+#if IS_GPU && SMALL_WINDOW && !defined(BORDER_CONSTANT)
+#define ONE_BODY 1
+#define GATHER INLINE
+#else
+#define ONE_BODY 0
+#define GATHER static __attribute__((noinline))
+#endif
 
-// For loops over a window of SIZE: small ones are worth their build time when unrolled.
-#if defined(SIZE) && SIZE <= 7
+// Unrolling is worth its build time for loops over a small window, and on GPUs for a strip of such.
+#if SMALL_WINDOW
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL
 #endif
+#if IS_GPU
+#define UNROLL_STRIP UNROLL
+#else
+#define UNROLL_STRIP
+#endif
 
 // The position in 0..length-1 that stands for `at`.
 INLINE int bordered(int at, int length) {
-#ifdef BORDER_REFLECTS
-    if (length == 1) return 0;
-    while (at < 0 || at >= length) at = at < 0 ? -at : 2 * (length - 1) - at;
-    return at;
+    int last = length - 1;
+#if defined(BORDER_REFLECTS_REPEATEDLY)
+    at = abs(at) % max(2 * last, 1);
+#endif
+#if defined(BORDER_REFLECTS) || defined(BORDER_REFLECTS_REPEATEDLY)
+    return max(last - (int)abs(last - (int)abs(at)), 0);
 #else
-    return at < 0 ? 0 : at < length ? at : length - 1;
+    return min(max(at, 0), last);
 #endif
 }
 
@@ -27,15 +44,15 @@ INLINE __global const uchar *row_at(__global const uchar *src, int y, int width,
 
 // Whether the vector at byte x of a row can move `left` and `right` pixels and stay in the row.
 INLINE bool is_inside(int x, int left, int right, int width) {
-    return x >= left * CHANNELS && x + LANES + right * CHANNELS <= width * CHANNELS;
+    return !ONE_BODY && x >= left * CHANNELS && x + LANES + right * CHANNELS <= width * CHANNELS;
 }
 
-static __attribute__((noinline)) ucharN gather(__global const uchar *row, int x, int dx, int width, uchar outside) {
+GATHER ucharN gather(__global const uchar *row, int x, int dx, int width, uchar outside) {
     uchar lanes[LANES];
     for (int i = 0; i < LANES; i++) {
         int column = (x + i) / CHANNELS + dx;
         lanes[i] = row[bordered(column, width) * CHANNELS + (x + i) % CHANNELS];
-#ifdef BORDER_VALUE
+#ifdef BORDER_CONSTANT
         if (column < 0 || column >= width) lanes[i] = outside;
 #endif
     }
@@ -61,4 +78,6 @@ INLINE Pixels pixels_beside(__global const uchar *row, int x, int dx, int width,
 }
 
 // Whether the LANES pixels from x can move `reach` pixels either way and stay in the row.
-INLINE bool pixels_are_inside(int x, int reach, int width) { return x >= reach && x + LANES + reach <= width; }
+INLINE bool pixels_are_inside(int x, int reach, int width) {
+    return !ONE_BODY && x >= reach && x + LANES + reach <= width;
+}

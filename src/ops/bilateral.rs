@@ -123,7 +123,9 @@ impl Op for Bilateral {
     fn plan(&self, input: Layout, target: &Target) -> Plan {
         let tables = self.tables(input.channels());
         let mut planner = Planner::new(input, target);
-        planner.stencil(Border::Reflect).include(include_str!("../../kernels/bilateral.cl"));
+        planner
+            .stencil(2 * self.radius as usize + 1, Border::Reflect)
+            .include(include_str!("../../kernels/bilateral.cl"));
         let (taps, weights) =
             (planner.constant(tables.taps.as_flattened()), planner.constant(&tables.weights));
         let values = [Arg::Int(tables.taps.len() as i32), Arg::Int(self.radius)];

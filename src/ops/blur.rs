@@ -78,7 +78,7 @@ impl Op for Blur {
         let rows = if target.is_gpu { 4 } else { 16 }.max(self.size().next_power_of_two() / 2);
         let mut planner = Planner::new(input, target);
         planner.define("SIZE", self.size()).define("ROWS", rows);
-        planner.stencil(Border::Reflect).include(include_str!("../../kernels/blur.cl"));
+        planner.stencil(self.size(), Border::Reflect).include(include_str!("../../kernels/blur.cl"));
         let items = planner.per_bytes(rows);
         match self {
             Self::Gaussian(weights) => {

@@ -55,7 +55,7 @@ impl Op for Canny {
         let mut planner = Planner::new(input, target);
         planner
             .define("ROWS", rows)
-            .stencil(Border::Replicate)
+            .stencil(3, Border::Replicate)
             .include(include_str!("../../kernels/canny.cl"));
         let parents = planner.scratch((input.pixels() + 1) * size_of::<i32>());
         let thresholds = [self.low, self.high].map(|threshold| Arg::Int(threshold.into()));

@@ -31,7 +31,7 @@ impl Op for EdgeWeights {
     fn plan(&self, input: Layout, target: &Target) -> Plan {
         // With a pixel each, neighbouring GPU work-items write neighbouring weights.
         let mut planner = Planner::with_lanes(input, target, if target.is_gpu { 1 } else { 16 });
-        planner.stencil(Border::Replicate).include(include_str!("../../kernels/edge_weights.cl"));
+        planner.stencil(3, Border::Replicate).include(include_str!("../../kernels/edge_weights.cl"));
         planner.launch(
             "edge_weights",
             planner.per_pixels(1),

@@ -48,7 +48,7 @@ impl Op for Fast {
 
     fn plan(&self, input: Layout, target: &Target) -> Plan {
         let mut planner = Planner::new(input, target);
-        planner.stencil(Border::Replicate).include(include_str!("../../kernels/fast.cl"));
+        planner.stencil(2 * RADIUS + 1, Border::Replicate).include(include_str!("../../kernels/fast.cl"));
         let (strengths, items) = (planner.scratch(input.pixels()), planner.per_pixels(1));
         planner.clear(Slot::Output, list_bytes(0));
         planner.launch("fast_score", items, &[Slot::Input, strengths], &[Arg::Int(self.threshold.into())]);

@@ -32,7 +32,7 @@ impl<const SIZE: usize> Op for Median<SIZE> {
         let rows = if target.is_gpu { 4 } else { 16 };
         let mut planner = Planner::new(input, target);
         planner.define("SIZE", SIZE).define("ROWS", rows);
-        planner.stencil(Border::Replicate).include(include_str!("../../kernels/median.cl"));
+        planner.stencil(SIZE, Border::Replicate).include(include_str!("../../kernels/median.cl"));
         planner.launch("median", planner.per_bytes(rows), &[Slot::Input, Slot::Output], &[]);
         planner.finish()
     }

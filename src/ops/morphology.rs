@@ -110,7 +110,7 @@ impl Op for Morphology {
             .define("IS_RECT", u8::from(is_rect))
             .define("ROWS", rows)
             .define("SPANS", c_list(self.spans.iter().map(|span| c_list([span.start, span.end]))))
-            .stencil(Border::Constant(0))
+            .stencil(size, Border::Constant(0))
             .include(include_str!("../../kernels/morphology.cl"));
         // The passes take turns between two buffers, such that the last one writes the output.
         let between = if self.passes.len() > 1 { planner.scratch(input.bytes()) } else { Slot::Output };

@@ -60,13 +60,16 @@ impl<'a> Planner<'a> {
         self
     }
 
-    /// Adds the functions that read a pixel's neighbours.
-    pub fn stencil(&mut self, border: Border) -> &mut Self {
+    /// Adds the functions that read a pixel's neighbours, in a window of `size`.
+    pub fn stencil(&mut self, size: usize, border: Border) -> &mut Self {
+        let exceeds_picture = size / 2 >= self.input.width.min(self.input.height) as usize;
         match border {
+            Border::Reflect if exceeds_picture => self.define("BORDER_REFLECTS_REPEATEDLY", 1),
             Border::Reflect => self.define("BORDER_REFLECTS", 1),
             Border::Replicate => self,
-            Border::Constant(value) => self.define("BORDER_VALUE", value),
+            Border::Constant(_) => self.define("BORDER_CONSTANT", 1),
         };
+        self.define("SMALL_WINDOW", u8::from(size <= 7));
         self.define("CHANNELS", self.input.channels()).include(STENCIL_SOURCE)
     }
 

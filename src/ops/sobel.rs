@@ -36,7 +36,7 @@ impl Op for Sobel {
     fn plan(&self, input: Layout, target: &Target) -> Plan {
         let mut planner = Planner::new(input, target);
         planner.define("DX", self.orders[0]).define("DY", self.orders[1]);
-        planner.stencil(Border::Reflect).include(include_str!("../../kernels/sobel.cl"));
+        planner.stencil(3, Border::Reflect).include(include_str!("../../kernels/sobel.cl"));
         planner.launch("sobel", planner.per_bytes(1), &[Slot::Input, Slot::Output], &[]);
         planner.finish()
     }

@@ -3,12 +3,17 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Blueprint;
 use super::supply::{Queues, Supply};
 use crate::engine::cl::{Buffer, ClError, HostMemory, MapFor};
 use crate::engine::strategy::{ContextLife, ObjectLife, SyncMode, Transfer};
 use crate::picture::{Layout, Picture};
 use crate::record::Api;
+
+/// What one thread copies at a time: enough to be worth waking it.
+const COPY_PART_BYTES: usize = 512 << 10;
 
 /// Host memory that frames are copied into: pinned memory, or a device buffer while it is mapped.
 #[derive(Default)]
@@ -114,5 +119,16 @@ impl Dock {
 }
 
 fn copy_in(queues: &Queues, memory: &mut Rc<HostMemory>, data: &[u8]) {
-    queues.context.recorder().span(Api::CopyIn, || memory.bytes_mut()[..data.len()].copy_from_slice(data));
+    // One core copies at a fifth of the speed of PCIe. Where memory is shared, the cores are the device's.
+    let is_worth_sharing =
+        data.len() >= 2 * COPY_PART_BYTES && queues.context.device.info.shared_memory != Some(true);
+    let to = &mut memory.bytes_mut()[..data.len()];
+    queues.context.recorder().span(Api::CopyIn, || {
+        if is_worth_sharing {
+            let parts = to.par_chunks_mut(COPY_PART_BYTES).zip(data.par_chunks(COPY_PART_BYTES));
+            parts.for_each(|(to, from)| to.copy_from_slice(from));
+        } else {
+            to.copy_from_slice(data);
+        }
+    });
 }
