@@ -27,7 +27,8 @@ __kernel void bilateral(__global const uchar *src, __global uchar *dst, __consta
     uintN a = 0, b = 0, c = 0, total = 0;
     for (int i = 0; i < tap_count; i++) {
         Pixels near = pixels_beside(row_at(src, y + taps[i].dy, width, height), x, taps[i].dx, width, inside);
-        ushortN distances = convert_ushortN(difference(near.a, centre.a)) + convert_ushortN(difference(near.b, centre.b)) +
+        ushortN distances = convert_ushortN(difference(near.a, centre.a)) +
+                            convert_ushortN(difference(near.b, centre.b)) +
                             convert_ushortN(difference(near.c, centre.c));
         uintN weight = look_up(weights + taps[i].first_weight, distances);
         a += convert_uintN(near.a) * weight;

@@ -25,7 +25,8 @@ INLINE void blur_strip(__global const uchar *src, __global uchar *dst, __constan
     UNROLL_STRIP for (int r = 0; r < ROWS; r++) {
         uintN sum = TOTAL / 2;
         UNROLL for (int i = 0; i < SIZE; i++) sum += convert_uintN(across[r + i]) * (uint)WEIGHT(i);
-        if (top + r < height) store(convert_ucharN(sum / TOTAL), dst + (top + r) * row_bytes + x, inside ? LANES : row_bytes - x);
+        if (top + r < height)
+            store(convert_ucharN(sum / TOTAL), dst + (top + r) * row_bytes + x, inside ? LANES : row_bytes - x);
     }
 }
 
@@ -37,7 +38,8 @@ INLINE void blur(__global const uchar *src, __global uchar *dst, __constant usho
 }
 
 #ifdef GAUSSIAN
-__kernel void gaussian(__global const uchar *src, __global uchar *dst, __constant ushort *weights, int width, int height) {
+__kernel void gaussian(__global const uchar *src, __global uchar *dst, __constant ushort *weights, int width,
+                       int height) {
     blur(src, dst, weights, width, height);
 }
 #else

@@ -83,8 +83,8 @@ INLINE void classify_strip(__global const uchar *src, __global uchar *dst, __glo
     }
 }
 
-__kernel void canny_classify(__global const uchar *src, __global uchar *dst, __global int *parents, int width, int height,
-                             int low, int high) {
+__kernel void canny_classify(__global const uchar *src, __global uchar *dst, __global int *parents, int width,
+                             int height, int low, int high) {
     int x = get_global_id(0) * LANES, top = get_global_id(1) * ROWS;
     if (x >= width || top >= height) return;
     if (pixels_are_inside(x, 2, width)) classify_strip(src, dst, parents, x, top, width, height, low, high, true);

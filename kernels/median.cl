@@ -34,7 +34,8 @@ INLINE ucharN median_of_sorted_rows(ucharN rows[SIZE][SIZE]) {
 }
 
 // Each row is sorted once and serves SIZE outputs. The order of the rows in the window does not matter.
-INLINE void median_strip(__global const uchar *src, __global uchar *dst, int x, int top, int width, int height, bool inside) {
+INLINE void median_strip(__global const uchar *src, __global uchar *dst, int x, int top, int width, int height,
+                         bool inside) {
     ucharN rows[SIZE][SIZE] = {{(ucharN)0}};
     int row_bytes = width * CHANNELS;
     UNROLL_STRIP for (int step = 1 - SIZE; step < ROWS; step++) {

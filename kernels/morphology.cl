@@ -32,8 +32,10 @@ INLINE void morph_strip(__global const uchar *src, __global uchar *dst, int x, i
 INLINE void morph(__global const uchar *src, __global uchar *dst, int width, int height, bool dilating) {
     int x = get_global_id(0) * LANES, top = get_global_id(1) * ROWS;
     if (x >= width * CHANNELS || top >= height) return;
-    if (is_inside(x, ANCHOR_X, SIZE - 1 - ANCHOR_X, width)) morph_strip(src, dst, x, top, width, height, dilating, true);
-    else morph_strip(src, dst, x, top, width, height, dilating, false);
+    if (is_inside(x, ANCHOR_X, SIZE - 1 - ANCHOR_X, width))
+        morph_strip(src, dst, x, top, width, height, dilating, true);
+    else
+        morph_strip(src, dst, x, top, width, height, dilating, false);
 }
 
 __kernel void dilate(__global const uchar *src, __global uchar *dst, int width, int height) {

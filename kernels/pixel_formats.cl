@@ -62,7 +62,8 @@ INLINE uchar16 gather_chroma(__global const uchar *src, int at, int count, int w
 
 INLINE Pixels read_nv12(__global const uchar *src, int at, int count, int width) {
     int y = at / width, x = at - y * width;
-    uchar16 chroma = x + 16 <= width ? load(src + count + y / 2 * width + x) : gather_chroma(src, at, count, width, 2, 1);
+    uchar16 chroma = x + 16 <= width ? load(src + count + y / 2 * width + x)
+                                     : gather_chroma(src, at, count, width, 2, 1);
     return with_chroma(read_block(src, at, count), chroma);
 }
 

@@ -21,8 +21,8 @@ __kernel void resize_linear(__global const uchar *src, __global uchar *dst, __gl
     __global const uchar *upper = src + row.first * width * CHANNELS, *lower = src + row.second * width * CHANNELS;
     for (int c = 0; c < CHANNELS; c++) {
         int left = column.first * CHANNELS + c, right = column.second * CHANNELS + c;
-        int sum = blend(blend(upper[left], upper[right], column.weight), blend(lower[left], lower[right], column.weight),
-                        row.weight);
+        int above = blend(upper[left], upper[right], column.weight);
+        int sum = blend(above, blend(lower[left], lower[right], column.weight), row.weight);
         dst[(y * new_width + x) * CHANNELS + c] = (sum + (1 << 21)) >> 22;
     }
 }

@@ -103,7 +103,7 @@ def compare_chain(report: dict[str, Any], frames: list[np.ndarray]) -> None:
         "OpenCV UMat, with transfers": umat,
         "OpenCV Mat": mat,
         "clscope, frames preloaded": chain["preloaded_us"],
-        "clscope, frames in ordinary memory": chain["from_source_us"],
+        "clscope, frames copied from ordinary memory": chain["copied_us"],
         "clscope, preloaded, `fuse=off`": chain["unfused_us"],
         "clscope, CPU reference": chain["reference_us"],
         "The pinned upload alone": report["limits"]["upload_pinned_us"],

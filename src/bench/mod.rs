@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use crate::engine::worker::{WorkerError, measure_limits};
+use crate::diagnose::BatchError;
+use crate::engine::worker::{Order, measure_limits};
 use crate::engine::{Limits, REFERENCE, Settings, Strategy};
 use crate::ops::Chain;
-use crate::picture::Format;
-use crate::record::{Device, DeviceKind, Nanos, StreamError};
+use crate::picture::{Format, Layout};
+use crate::record::{Device, DeviceKind, Nanos};
 use session::{Session, StageTimes, median};
 
 /// What is timed unless a chain is given. With YUV frames, their conversion comes first.
@@ -45,24 +46,11 @@ const STANDARD_OPS: [&str; 20] = [
 
 /// How many frames are preloaded unless that is given: more than a CPU's cache holds at 1080p.
 const PRELOADED_FRAMES: u32 = 8;
-const ROUNDS: usize = 5;
 /// The cost of recording is a small difference between large times, so it takes more rounds.
 const RECORDING_ROUNDS: usize = 16;
 
-#[derive(Debug, thiserror::Error)]
-pub enum BenchError {
-    #[error(transparent)]
-    Worker(#[from] WorkerError),
-    #[error("the worker's records are damaged, probably by a kernel: {0}")]
-    Stream(#[from] StreamError),
-    #[error("the device has finished nothing for {} s: try smaller frames or another device", .0.as_secs())]
-    Silent(Duration),
-    #[error("the worker ended before the benchmark did")]
-    Ended,
-}
-
 /// A time that may be unknown. JSON has it in microseconds.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Time(pub Option<Nanos>);
 
 impl Serialize for Time {
@@ -122,11 +110,12 @@ pub struct OpTimes {
 }
 
 /// Times per frame.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct ChainTimes {
     pub stages: Vec<String>,
     pub preloaded_us: Time,
-    pub from_source_us: Time,
+    /// With each frame first copied from ordinary memory, as a decoder's is.
+    pub copied_us: Time,
     pub unfused_us: Time,
     pub reference_us: Time,
     /// How much longer a frame takes when it is recorded than when it only times itself.
@@ -147,16 +136,15 @@ impl Bench<'_> {
         all_ops: bool,
         batch_time: Duration,
         progress: &dyn Fn(&str),
-    ) -> Result<Report, BenchError> {
+    ) -> Result<Report, BatchError> {
         settings.preload.get_or_insert(PRELOADED_FRAMES);
-        let mut bench = Bench { session: Session::start(&settings, batch_time)?, settings, progress };
-        let mut chain = bench.chain()?;
-        let capture = bench.session.capture();
-        let device = capture.main_device().cloned().unwrap_or_default();
-        let input = capture.marks.last().map(|mark| mark.input.clone()).unwrap_or_default();
+        let mut bench = Bench { session: Session::start(&settings, false, batch_time)?, settings, progress };
+        let mut chain = bench.chain(batch_time)?;
+        let device = bench.session.batches.capture().main_device().cloned().unwrap_or_default();
         let has_device = device.kind != DeviceKind::Reference;
-        let frame_bytes =
-            bench.session.stages.first().map(|stage| stage.input.bytes()).filter(|_| has_device);
+        let layout = bench.session.batches.input;
+        let input = layout.map(|layout| layout.to_string()).unwrap_or_default();
+        let frame_bytes = layout.filter(|_| has_device).map(Layout::bytes);
         let limits = frame_bytes.map(|bytes| bench.limits(bytes).map(LimitTimes::from)).transpose()?;
 
         let chains = bench.chains_of_ops(all_ops);
@@ -165,11 +153,13 @@ impl Bench<'_> {
             on_device.push(bench.last_stage(Settings { ops: chain.clone(), ..bench.settings.clone() })?);
         }
         let reference = Settings { device: Some(REFERENCE.into()), ..bench.settings.clone() };
-        chain.reference_us = bench.frame_time("the chain as CPU reference", reference.clone())?;
+        chain.reference_us = Time(bench.session.steady_frame_time(&reference)?);
         let mut ops = Vec::new();
         for (index, chain) in chains.into_iter().enumerate() {
             let reference_us = Time(bench.last_stage(Settings { ops: chain, ..reference.clone() })?.wall);
-            let (Some(stage), times) = (bench.session.stages.last(), on_device.get(index)) else { continue };
+            let (Some(stage), times) = (bench.session.batches.stages.last(), on_device.get(index)) else {
+                continue;
+            };
             let written = if stage.output.format == Format::Points { 0 } else { stage.output.bytes() };
             ops.push(OpTimes {
                 op: stage.label.clone(),
@@ -183,7 +173,7 @@ impl Bench<'_> {
         }
         // An op that had nothing to do, such as gray on gray, left the one before it to be timed again.
         ops.dedup_by(|a, b| a.op == b.op && a.input == b.input);
-        let reference = bench.session.capture().main_device().cloned().unwrap_or_default();
+        let reference = bench.session.batches.capture().main_device().cloned().unwrap_or_default();
         if has_device {
             bench.add_copies(&mut ops)?;
         }
@@ -200,65 +190,59 @@ impl Bench<'_> {
         }
     }
 
-    fn chain(&mut self) -> Result<ChainTimes, BenchError> {
-        let settings = self.settings.clone();
-        let preloaded_us = self.frame_time("the chain", settings.clone())?;
-        let stages = self.session.stages.iter().map(|stage| stage.label.clone()).collect();
+    fn chain(&mut self, batch_time: Duration) -> Result<ChainTimes, BatchError> {
+        let settings = &self.settings.clone();
+        (self.progress)("the chain");
+        let preloaded_us = Time(self.session.steady_frame_time(settings)?);
+        let stages = self.session.batches.stages.iter().map(|stage| stage.label.clone()).collect();
         let recording_percent = self.recording_percent()?;
-        let from_source_us =
-            self.frame_time("the chain from its source", Settings { preload: None, ..settings.clone() })?;
-        let unfused = Settings { strategy: changed(settings.strategy, &["fuse=off"]), ..settings };
-        let unfused_us = self.frame_time("the chain with fuse=off", unfused)?;
+        (self.progress)("the chain's variants");
+        let unfused = Settings { strategy: changed(settings.strategy, &["fuse=off"]), ..settings.clone() };
+        let unfused_us = Time(self.session.steady_frame_time(&unfused)?);
+        let copied_us = Time(Session::start(settings, true, batch_time)?.steady_frame_time(settings)?);
         Ok(ChainTimes {
             stages,
             preloaded_us,
-            from_source_us,
+            copied_us,
             unfused_us,
             recording_percent,
-            ..ChainTimes::default()
+            reference_us: Time(None),
         })
     }
 
-    fn frame_time(&mut self, name: &str, settings: Settings) -> Result<Time, BenchError> {
-        (self.progress)(name);
-        self.session.configure(settings)?;
-        let rounds: Vec<_> = (0..ROUNDS).map(|_| self.session.frame_time()).collect::<Result<_, _>>()?;
-        Ok(Time(median(rounds.into_iter().flatten())))
-    }
-
     /// Compares neighbouring batches, which take turns at going first, so that drift cancels.
-    fn recording_percent(&mut self) -> Result<Option<f64>, BenchError> {
+    fn recording_percent(&mut self) -> Result<Option<f64>, BatchError> {
         (self.progress)("the cost of recording");
         let mut parts_per_million = Vec::new();
         for round in 0..RECORDING_ROUNDS {
             let mut times = [None; 2];
             for muted in [round % 2 == 0, round % 2 == 1] {
-                self.session.mute(muted);
+                self.session.batches.send(Order::Mute(muted));
                 times[usize::from(muted)] = self.session.frame_time()?;
             }
             if let [Some(recorded), Some(muted @ 1..)] = times {
                 parts_per_million.push((recorded - muted) * 1_000_000 / muted);
             }
         }
-        self.session.mute(false);
+        self.session.batches.send(Order::Mute(false));
         Ok(median(parts_per_million).map(|parts| parts as f64 / 1e4))
     }
 
-    fn limits(&self, bytes: usize) -> Result<Limits, BenchError> {
+    fn limits(&self, bytes: usize) -> Result<Limits, BatchError> {
         (self.progress)("the device's limits");
         Ok(measure_limits(self.settings.device.clone(), bytes)?)
     }
 
     /// Times the chain's last op alone, on data that is on the device already.
-    fn last_stage(&mut self, mut settings: Settings) -> Result<StageTimes, BenchError> {
+    fn last_stage(&mut self, mut settings: Settings) -> Result<StageTimes, BatchError> {
         (self.progress)(&settings.ops.0.last().map(ToString::to_string).unwrap_or_default());
         let alone = Strategy { local: settings.strategy.local, ..Strategy::TUNED };
         settings.strategy = changed(alone, &["sync=per-op", "transfer=pinned", "fuse=off"]);
-        self.session.configure(settings)?;
+        self.session.configure(&settings)?;
         self.session.last_stage()
     }
 
-    fn add_copies(&self, ops: &mut [OpTimes]) -> Result<(), BenchError> {
+    fn add_copies(&self, ops: &mut [OpTimes]) -> Result<(), BatchError> {
         let mut known = HashMap::new();
         for op in ops {
             op.copy_us = match known.entry(op.bytes) {

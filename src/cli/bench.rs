@@ -115,7 +115,7 @@ fn describe(report: &Report) -> String {
     let recording = chain.recording_percent.map_or("-".into(), |percent| format!("{percent:+.1}%"));
     let rows = [
         row([&"frames preloaded", &shown(chain.preloaded_us), &against_upload]),
-        row([&"frames taken from the source", &shown(chain.from_source_us)]),
+        row([&"frames copied from ordinary memory", &shown(chain.copied_us)]),
         row([&"preloaded, with fuse=off", &shown(chain.unfused_us)]),
         row([&"preloaded, as reference", &shown(chain.reference_us)]),
         row([&"cost of recording", &recording]),

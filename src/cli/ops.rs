@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::table::{row, table};
 use super::{print, print_json};
-use crate::ops::{KINDS, OpKind};
+use crate::ops::{KINDS, OpKind, Param};
 
 const USAGE: &str =
     "\nJoin ops with commas and parameters with colons: --ops 'gray,gaussian:size=7:sigma=1.5'\n";
@@ -19,8 +19,10 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
 }
 
 fn describe(kind: &OpKind) -> String {
-    let params = kind.params.iter().map(|param| {
-        row([&format!("{}={}", param.name, param.default), &format!("{} ({})", param.help, param.kind)])
-    });
-    format!("{}: {}\n{}", kind.name, kind.summary, table("ll", &params.collect::<Vec<_>>()))
+    let params: Vec<_> = kind.params.iter().map(param_row).collect();
+    format!("{}: {}\n{}", kind.name, kind.summary, table("ll", &params))
+}
+
+fn param_row(param: &Param) -> Vec<String> {
+    row([&format!("{}={}", param.name, param.default), &format!("{} ({})", param.help, param.kind)])
 }

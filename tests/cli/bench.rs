@@ -25,7 +25,7 @@ fn a_given_chain_is_timed_op_by_op_and_as_a_whole() {
         );
     }
     assert_eq!(report["limits"]["bytes"], 64 * 48 * 2);
-    for name in ["preloaded_us", "from_source_us", "unfused_us", "reference_us", "recording_percent"] {
+    for name in ["preloaded_us", "copied_us", "unfused_us", "reference_us", "recording_percent"] {
         assert!(report["chain"][name].is_f64(), "{name}");
     }
 }
