@@ -31,7 +31,7 @@ pub fn bytes(bytes: u64) -> String {
 
 /// Such as `1 build` or `3 builds`.
 pub fn count(number: u64, noun: &str) -> String {
-    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    let plural = if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" };
     format!("{number} {noun}{}", if number == 1 { "" } else { plural })
 }
 

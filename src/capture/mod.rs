@@ -20,6 +20,7 @@ mod objects;
 mod recording;
 mod shares;
 mod sites;
+mod source_files;
 mod stats;
 mod tail;
 #[cfg(test)]
@@ -48,6 +49,7 @@ pub use objects::{BuildEntry, ObjectEntry, Objects};
 pub use recording::Recording;
 pub use shares::Share;
 pub use sites::SiteTotals;
+pub use source_files::SourceFiles;
 pub use stats::Stats;
 
 use crate::record::{

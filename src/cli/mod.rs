@@ -4,6 +4,7 @@ mod bench;
 mod cameras;
 mod compare;
 mod devices;
+mod doctor;
 mod findings;
 mod interrupt;
 mod ops;
@@ -14,6 +15,7 @@ mod run;
 mod summary;
 mod table;
 mod trace;
+mod trace_summary;
 mod whatif;
 mod window;
 
@@ -56,6 +58,8 @@ enum Command {
     Whatif(whatif::Args),
     /// Time each op and a chain against the limits of the device
     Bench(bench::Args),
+    /// Check the loaders, drivers and devices, and that tracing works on them
+    Doctor,
     /// List the OpenCL devices
     Devices(Listing),
     /// List the cameras and their formats
@@ -84,6 +88,7 @@ pub fn main() -> ExitCode {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Trace(args)) => Ok(trace::run(args)),
+        Some(Command::Doctor) => doctor::run(),
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Compare(args)) => compare::run(args),
         Some(Command::Whatif(args)) => whatif::run(args),

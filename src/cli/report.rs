@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use super::outputs::{Outputs, is_stdio};
+use super::trace::Framing;
 use crate::capture::{self, Capture};
 
 #[derive(clap::Args)]
@@ -16,15 +17,18 @@ pub struct Args {
     #[arg(value_name = "CAPTURE")]
     input: PathBuf,
     #[command(flatten)]
+    framing: Framing,
+    #[command(flatten)]
     outputs: Outputs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.outputs.check(Some(&args.input))?;
-    let capture = match args.outputs.capture.is_some() {
+    let mut capture = match args.outputs.capture.is_some() {
         false => open(&args.input)?,
         true => copy_and_open(&args.input, &args.outputs).with_context(|| cannot_open(&args.input))?,
     };
+    args.framing.apply(&mut capture)?;
     args.outputs.finish(&capture, false)?;
     Ok(ExitCode::SUCCESS)
 }

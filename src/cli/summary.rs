@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::findings;
 use super::table::{printable, row, table};
+use super::trace_summary::{by_line, framing, tracer_cost};
 use crate::capture::{Capture, Frame, Share, Stats};
 use crate::record::{DeviceKind, Level, Nanos, Span};
 use crate::units::{self, count, ms};
@@ -12,8 +13,15 @@ const MOST_ROWS: usize = 10;
 const BAR_CELLS: f64 = 24.0;
 
 pub fn summary(capture: &Capture) -> String {
-    let sections =
-        [heading(capture), frames(capture), kernels(capture), findings::section(capture), caveats(capture)];
+    let sections = [
+        heading(capture),
+        frames(capture),
+        framing(capture),
+        kernels(capture),
+        by_line(capture),
+        findings::section(capture),
+        caveats(capture) + &tracer_cost(capture),
+    ];
     printable(&sections.iter().filter(|section| !section.is_empty()).join("\n"))
 }
 

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::mpsc::Receiver;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 use super::outputs::Outputs;
 use super::warn;
-use crate::capture::{FrameOn, Recording};
+use crate::capture::{Capture, FrameOn, Recording};
+use crate::record::Producer;
 use crate::tracer::{Console, Event, Launch};
 
 /// The exit status of a failure that is ours and not the program's.
@@ -39,6 +40,30 @@ pub struct Framing {
     /// Cut a trace's frames on kernel:NAME, upload:BYTES or call:NAME
     #[arg(long, value_name = "WHAT", default_value = "auto")]
     pub frame_on: FrameOn,
+}
+
+impl Framing {
+    /// Cuts a finished capture anew. A choice that matches nothing is an error.
+    pub fn apply(self, capture: &mut Capture) -> anyhow::Result<()> {
+        let on = self.frame_on;
+        if on == FrameOn::Auto {
+            return Ok(());
+        }
+        ensure!(
+            capture.begin.producer == Producer::Tracer,
+            "--frame-on is for traces: a pipeline knows its frames"
+        );
+        capture.set_frame_on(on.clone());
+        let choices = || {
+            capture.frame_on_choices().iter().take(12).map(|(on, _)| format!("{on}, ")).collect::<String>()
+        };
+        ensure!(
+            capture.has_frames_found(),
+            "nothing in the capture matches `{on}`. It has {}call:NAME",
+            choices()
+        );
+        Ok(())
+    }
 }
 
 pub fn run(args: Args) -> ExitCode {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::capture::{COUNT_COLUMNS, Capture, SiteTotals, Stats, TIME_COLUMNS};
+use crate::capture::{COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
 use crate::diagnose::{self, Cost, Scope, Severity};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
@@ -18,19 +18,20 @@ struct Report<'a> {
     settings: Option<Settings<'a>>,
     frames: u32,
     warm_up_frames: usize,
+    trace: Option<super::json_trace::Trace<'a>>,
     lost_records: u64,
     cut_off: bool,
     totals: Ordered<&'a str, u64>,
     steady: Option<Ordered<&'a str, Quantiles>>,
     missing_times: Vec<MissingTimes>,
     kernels: Vec<Kernel>,
-    sites: Vec<Site<'a>>,
+    sites: Vec<super::json_trace::Site<'a>>,
     findings: Vec<Finding>,
     notes: Vec<Note<'a>>,
 }
 
 /// An object whose keys keep their order.
-struct Ordered<K, V>(Vec<(K, V)>);
+pub(super) struct Ordered<K, V>(pub Vec<(K, V)>);
 
 impl<K: Serialize, V: Serialize> Serialize for Ordered<K, V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -49,7 +50,7 @@ struct Settings<'a> {
 }
 
 #[derive(serde::Serialize)]
-struct Quantiles {
+pub(super) struct Quantiles {
     median: Option<f64>,
     p95: Option<f64>,
     mean: Option<f64>,
@@ -75,15 +76,6 @@ struct Kernel {
     total_ms: Option<f64>,
     median_ms: Option<f64>,
     p95_ms: Option<f64>,
-}
-
-#[derive(serde::Serialize)]
-struct Site<'a> {
-    function: &'a str,
-    file: Option<&'a str>,
-    line: Option<u32>,
-    device_ms: Option<f64>,
-    blocked_ms: f64,
 }
 
 #[derive(serde::Serialize)]
@@ -142,6 +134,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         }),
         frames: if span == Span::ALL { capture.frame_count() } else { frames.len() as u32 },
         warm_up_frames: frames.len() - steady.clone().count(),
+        trace: super::json_trace::trace(capture),
         lost_records: capture.lost_records,
         cut_off: capture.is_cut_off(),
         totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals))).into()),
@@ -152,7 +145,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             .map(|(why, &commands)| MissingTimes { commands, reason: why.reason() })
             .collect(),
         kernels: kernels(capture, span),
-        sites: sites(capture, &site_totals),
+        sites: super::json_trace::sites(capture, &site_totals),
         findings: diagnose::findings(capture, Scope { span, ..Scope::REPORT })
             .into_iter()
             .map(Finding::from)
@@ -176,17 +169,4 @@ fn kernels(capture: &Capture, span: Span) -> Vec<Kernel> {
         p95_ms: row.times.map(|times| to_ms(times.p95)),
     })
     .collect()
-}
-
-fn sites<'a>(capture: &'a Capture, totals: &[SiteTotals]) -> Vec<Site<'a>> {
-    let mut sites: Vec<_> = capture.sites.iter().zip(totals).collect();
-    sites.sort_by_key(|(_, totals)| std::cmp::Reverse((totals.device(), totals.blocked)));
-    let rows = sites.into_iter().map(|(site, totals)| Site {
-        function: &site.function,
-        file: site.file.as_deref(),
-        line: site.line,
-        device_ms: totals.device().map(to_ms),
-        blocked_ms: to_ms(totals.blocked),
-    });
-    rows.collect()
 }

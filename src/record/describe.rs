@@ -104,6 +104,16 @@ pub struct Site {
     pub line: Option<u32>,
 }
 
+impl Site {
+    /// Such as `app.py:12`, or the caller where the line is unknown.
+    pub fn place(&self) -> String {
+        match self.file.as_deref().and_then(|file| file.rsplit(['/', '\\']).next()).zip(self.line) {
+            Some((name, line)) => format!("{name}:{line}"),
+            None => self.caller.clone().unwrap_or_default(),
+        }
+    }
+}
+
 impl std::fmt::Display for Site {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (&self.file, self.line) {

@@ -9,5 +9,13 @@ mod sources_images;
 mod sources_video;
 mod strategies;
 mod support;
+#[cfg(target_os = "linux")]
+mod trace;
+#[cfg(target_os = "linux")]
+mod trace_harm;
+#[cfg(target_os = "linux")]
+mod trace_programs;
+#[cfg(target_os = "linux")]
+mod trace_support;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod window;

@@ -126,6 +126,8 @@ impl<'a> Evidence<'a> {
     fn outermost<'c>(&self, candidates: &'c [Candidate]) -> Option<&'c Candidate> {
         let mut rarest_first: Vec<_> = candidates.iter().collect();
         rarest_first.sort_by_key(|candidate| candidate.positions.len());
+        // What comes before the first launch does not end frames.
+        rarest_first.retain(|it| !it.anchor.key.closes() || self.work[it.positions[0]] > 0);
         let closer =
             rarest_first.iter().copied().find(|it| it.anchor.key.closes() && self.likeness(it) >= 0.9);
         let opener =

@@ -14,3 +14,4 @@ pub use protocol::{
     Event, Job, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume, StageInfo,
 };
 pub use serve::serve;
+pub use system::own_executable;

@@ -1,13 +1,13 @@
 //! Puts the embedded library on disk, and into the program's environment.
 
 use std::ffi::{CString, OsStr, OsString};
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::layout::SESSION_VARIABLE;
+use crate::files;
 use crate::tracer::Launch;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libclscope_tracer.so"));
@@ -18,7 +18,8 @@ const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libclscope_trac
 /// otherwise complain of a missing library whenever it started another.
 pub fn unpack(session_folder: &Path) -> io::Result<PathBuf> {
     let name = format!("libclscope_tracer-{:08x}.so", crc32fast::hash(LIBRARY));
-    let lasting = [dirs::cache_dir(), dirs::runtime_dir()].into_iter().flatten().map(|it| it.join("clscope"));
+    let lasting =
+        [Some(files::cache_folder()), dirs::runtime_dir().map(|it| it.join("clscope"))].into_iter().flatten();
     let mut failure = None;
     for folder in lasting.chain([session_folder.into()]) {
         match unpack_to(&folder, &name) {
@@ -34,14 +35,9 @@ fn unpack_to(folder: &Path, name: &str) -> io::Result<PathBuf> {
     if path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)) {
         return Err(io::Error::other("LD_PRELOAD cannot name a path with a space, `:` or `$`"));
     }
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    files::private_folder(folder)?;
     if file_system(folder)?.f_flag & libc::ST_NOEXEC != 0 {
         return Err(io::Error::other("its file system does not allow programs"));
-    }
-    // SAFETY: `geteuid` has no preconditions.
-    let (user, found) = (unsafe { libc::geteuid() }, folder.metadata()?);
-    if found.uid() != user || found.mode() & 0o002 != 0 {
-        return Err(io::Error::other("other users can write there"));
     }
     if !fs::read(&path).is_ok_and(|bytes| bytes == LIBRARY) {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -1,0 +1,126 @@
+//! The parts of the summary that only a traced program has.
+
+use itertools::Itertools;
+
+use super::table::{row, table};
+use crate::capture::{Capture, Share, SiteTotals, SourceFiles, Stats};
+use crate::record::{Nanos, Producer, SiteId, Span};
+use crate::units::{self, count, ms};
+
+const MOST_LINES: usize = 15;
+const SOURCE_CHARACTERS: usize = 50;
+const SHARES_PER_KIND: usize = 3;
+
+/// What the frames were cut on, and the figures of each kind of frame.
+pub fn framing(capture: &Capture) -> String {
+    let Some(sentence) = capture.framing_text().filter(|_| !capture.frames().is_empty()) else {
+        return String::new();
+    };
+    if !capture.has_frames_found() {
+        let choices = capture.frame_on_choices().into_iter().filter(|&(_, times)| times > 1).take(4);
+        let choices = choices.map(|(on, times)| format!("{on} ({times} times)")).join(", ");
+        let advice =
+            if choices.is_empty() { choices } else { format!(" --frame-on could cut it on {choices}.") };
+        return format!("{sentence}{advice}\n");
+    }
+    let mut rows =
+        vec![row([&"kind of frame", &"frames", &"median ms", &"p95 ms", &"largest shares, median ms"])];
+    for kind in capture.frame_kinds() {
+        let Some(wall) = Stats::of(kind.frames.iter().map(|frame| frame.wall())) else { continue };
+        let median = |share| {
+            Some((Stats::of(kind.frames.iter().filter_map(|frame| frame.share(share)))?.median, share))
+        };
+        let shares = Share::ALL.into_iter().filter_map(median).sorted().rev().take(SHARES_PER_KIND);
+        let shares = shares.map(|(time, share)| format!("{} {}", share.name(), ms(time))).join(", ");
+        rows.push(row([&kind.name, &wall.count, &ms(wall.median), &ms(wall.p95), &shares]));
+    }
+    format!("{sentence}\n{}", if rows.len() > 1 { table("lrrrl", &rows) } else { String::new() })
+}
+
+/// The costliest lines of the program.
+pub fn by_line(capture: &Capture) -> String {
+    if capture.begin.producer != Producer::Tracer {
+        return String::new();
+    }
+    let steady = || capture.steady_frames().filter(|frame| frame.span.start >= capture.detail_from);
+    let (totals, covered) = match steady().map(|frame| frame.span).reduce(Span::hull) {
+        Some(span) => (capture.site_totals_in(span), count(steady().count() as u64, "steady frame")),
+        None => (capture.site_totals.clone(), "the whole run".into()),
+    };
+    let mut sites: Vec<_> = (0..).map(SiteId).zip(&totals).filter(|(_, totals)| totals.calls > 0).collect();
+    if sites.is_empty() {
+        return String::new();
+    }
+    sites.sort_by_key(|&(id, totals)| std::cmp::Reverse(totals.cost(id).max(totals.device().unwrap_or(0))));
+    let heading =
+        ["line", "call", "calls", "cost", "device", "blocked", "mostly for", "builds", "objects", "moved"];
+    let mut rows = vec![heading.map(String::from).to_vec()];
+    let mut sources = SourceFiles::default();
+    for &(id, totals) in sites.iter().take(MOST_LINES) {
+        let site = capture.site(id);
+        let text = sources.line(capture, site).unwrap_or_default().trim();
+        let text = match text.char_indices().nth(SOURCE_CHARACTERS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text.into(),
+        };
+        let mut cells = row([&site.place(), &site.function, &totals.calls]);
+        cells.extend(figures(capture, id, totals).into_iter().chain([text.replace('\t', " ")]));
+        rows.push(cells);
+    }
+    let more = sites.len().checked_sub(MOST_LINES).filter(|&more| more > 0);
+    format!(
+        "By line, in ms over {covered}. Cost is the time in the call, with each wait moved to the line that caused it.\n{}{}",
+        table("llrrrrlrrrl", &rows),
+        more.map(|more| format!("  and {more} more\n")).unwrap_or_default(),
+    )
+}
+
+fn figures(capture: &Capture, id: SiteId, totals: &SiteTotals) -> [String; 7] {
+    let time = |time: Nanos| if time > 0 { ms(time) } else { String::new() };
+    let number = |number: u64, show: fn(u64) -> String| if number > 0 { show(number) } else { String::new() };
+    let cause = totals.mostly_blocked_for().map(|(other, _)| match capture.site(other) {
+        _ if other == id => "itself".into(),
+        other if other.file == capture.site(id).file && other.line.is_some() => {
+            format!("{} at {}", other.function, other.line.unwrap_or_default())
+        }
+        other => format!("{} at {}", other.function, other.place()),
+    });
+    let counts = totals.counts;
+    [
+        ms(totals.cost(id)),
+        totals.device().map_or("unknown".into(), time),
+        time(totals.blocked),
+        cause.unwrap_or_default(),
+        number(counts.builds, |builds| builds.to_string()),
+        number(counts.kernels_created + counts.buffers_created, |objects| objects.to_string()),
+        number(
+            counts.upload_bytes.saturating_add(counts.download_bytes).saturating_add(counts.mapped_bytes),
+            units::bytes,
+        ),
+    ]
+}
+
+/// What watching cost the program, and how it ended.
+pub fn tracer_cost(capture: &Capture) -> String {
+    let Some(end) = capture.end.as_ref() else { return String::new() };
+    let mut text = match end.exit_status {
+        Some(status @ 129..=192) => {
+            format!("The program ended with status {status}, as from signal {}.\n", status - 128)
+        }
+        Some(status) if status != 0 => format!("The program ended with status {status}.\n"),
+        _ => String::new(),
+    };
+    if let Some(cost) = end.tracer_cost.filter(|&cost| cost > 0) {
+        let part = cost as f64 * 100.0 / end.at.max(1) as f64;
+        text += &format!("The tracer took {} of the program's time ({part:.1}%)", units::duration(cost));
+        if let Some(sites) = end.sites_cost.filter(|&cost| cost > 0) {
+            text += &format!(", {} of it for call sites", units::duration(sites));
+        }
+        text += if capture.missing.contains_key(&crate::record::Missing::NotRequested) {
+            ".\n"
+        } else {
+            ". The driver's own cost of timing commands is on top; --host-only avoids it.\n"
+        };
+    }
+    text
+}

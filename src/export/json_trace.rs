@@ -1,0 +1,105 @@
+//! The JSON report's `sites` and `trace`.
+
+use super::json::{Ordered, Quantiles};
+use crate::capture::{COUNT_COLUMNS, Capture, SiteTotals, Stats, TIME_COLUMNS};
+use crate::record::{self, SiteId, to_ms};
+
+#[derive(serde::Serialize)]
+pub struct Trace<'a> {
+    command: &'a [String],
+    exit_status: Option<i32>,
+    framing: String,
+    frames_found: bool,
+    frame_kinds: Vec<Kind>,
+    tracer_ms: Option<f64>,
+    tracer_sites_ms: Option<f64>,
+}
+
+#[derive(serde::Serialize)]
+struct Kind {
+    name: String,
+    frames: usize,
+    steady: Ordered<&'static str, Quantiles>,
+}
+
+#[derive(serde::Serialize)]
+struct Place<'a> {
+    function: &'a str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    caller: Option<&'a str>,
+}
+
+#[derive(serde::Serialize)]
+pub struct Site<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    calls: u64,
+    device_ms: Option<f64>,
+    blocked_ms: f64,
+    host_ms: f64,
+    cost_ms: f64,
+    compile_ms: f64,
+    #[serde(flatten)]
+    counts: Ordered<&'static str, u64>,
+    blocked_for: Vec<Cause<'a>>,
+}
+
+#[derive(serde::Serialize)]
+struct Cause<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    blocked_ms: f64,
+}
+
+impl<'a> From<&'a record::Site> for Place<'a> {
+    fn from(site: &'a record::Site) -> Self {
+        Self {
+            function: &site.function,
+            file: site.file.as_deref(),
+            line: site.line,
+            caller: site.caller.as_deref(),
+        }
+    }
+}
+
+/// None for the engine's recordings.
+pub fn trace(capture: &Capture) -> Option<Trace<'_>> {
+    let (framing, end) = (capture.framing_text()?, capture.end.clone().unwrap_or_default());
+    let kinds = capture.frame_kinds().into_iter().map(|kind| {
+        let columns = TIME_COLUMNS
+            .map(|(name, time)| (name, Stats::of(kind.frames.iter().filter_map(|it| time(it))).into()));
+        Kind { name: kind.name, frames: kind.frames.len(), steady: Ordered(columns.into()) }
+    });
+    Some(Trace {
+        command: &capture.begin.command,
+        exit_status: end.exit_status,
+        framing,
+        frames_found: capture.has_frames_found(),
+        frame_kinds: kinds.collect(),
+        tracer_ms: end.tracer_cost.map(to_ms),
+        tracer_sites_ms: end.sites_cost.map(to_ms),
+    })
+}
+
+pub fn sites<'a>(capture: &'a Capture, totals: &[SiteTotals]) -> Vec<Site<'a>> {
+    let mut sites: Vec<_> = (0..).map(SiteId).zip(totals).collect();
+    sites.sort_by_key(|(_, totals)| std::cmp::Reverse((totals.device(), totals.blocked)));
+    let rows = sites.into_iter().map(|(id, totals)| {
+        let mut causes = totals.blocked_for.clone();
+        causes.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+        let cause = |(site, time)| Cause { place: capture.site(site).into(), blocked_ms: to_ms(time) };
+        Site {
+            place: capture.site(id).into(),
+            calls: totals.calls,
+            device_ms: totals.device().map(to_ms),
+            blocked_ms: to_ms(totals.blocked),
+            host_ms: to_ms(totals.host),
+            cost_ms: to_ms(totals.cost(id)),
+            compile_ms: to_ms(totals.compile),
+            counts: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals.counts))).into()),
+            blocked_for: causes.into_iter().map(cause).collect(),
+        }
+    });
+    rows.collect()
+}
