@@ -29,8 +29,12 @@ impl Script {
     fn of(producer: Producer) -> Self {
         let mut encoder = Encoder::new(&Begin { producer, ..Begin::default() });
         let thread = encoder.thread(&Thread::default());
-        let device =
-            encoder.device(&Device { name: "Test GPU".into(), kind: DeviceKind::Gpu, ..Device::default() });
+        let device = encoder.device(&Device {
+            name: "Test GPU".into(),
+            kind: DeviceKind::Gpu,
+            shared_memory: Some(false),
+            ..Device::default()
+        });
         let queue = encoder.object(Object::Queue { device, out_of_order: false, label: None });
         Self { encoder, thread, device, queue, frame: Some(0), site: None }
     }

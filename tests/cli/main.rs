@@ -1,6 +1,7 @@
 //! Tests through the real binary, on PoCL. They assert structure and results, never durations.
 
 mod bench;
+mod diagnosis;
 mod exports;
 mod faults;
 mod ops;
