@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::table::printable;
 use super::{print, print_json};
 use crate::engine::worker::list_cameras;
-use crate::source::{CameraInfo, SourceSpec};
+use crate::source::{CameraFormat, CameraInfo, SourceSpec};
 
 pub fn run(json: bool) -> anyhow::Result<ExitCode> {
     let cameras = list_cameras()?;
@@ -25,10 +25,12 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
 
 /// Each format is written as the `--source` that selects it.
 fn describe(camera: &CameraInfo) -> String {
-    let formats = camera
-        .formats
-        .iter()
-        .map(|&format| SourceSpec::Camera { index: camera.index, format: Some(format) }.to_string());
+    let rates = camera.formats.iter().chunk_by(|format| CameraFormat { fps: None, ..**format });
+    let formats = rates.into_iter().map(|(format, rates)| {
+        let rates = rates.filter_map(|format| format.fps).join(", ");
+        let source = SourceSpec::Camera { index: camera.index, format: Some(format) };
+        if rates.is_empty() { source.to_string() } else { format!("{source}  at {rates} frames/s") }
+    });
     let lines: String = formats.chain(camera.problem.clone()).map(|line| format!("  {line}\n")).collect();
     format!("camera:{}  {}\n{lines}", camera.index, camera.name)
 }

@@ -60,9 +60,14 @@ impl Outputs {
 
     /// Refuses, before anything runs, outputs that could not be written or would overwrite `input` or each other.
     pub fn check(&self, input: Option<&Path>) -> anyhow::Result<()> {
+        self.check_with(input, None)
+    }
+
+    /// Like [`Outputs::check`], for a command that writes one more file.
+    pub fn check_with(&self, input: Option<&Path>, another: Option<&Path>) -> anyhow::Result<()> {
         let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         let is_device = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-        let paths: Vec<_> = self.paths().filter(|path| !is_device(path)).collect();
+        let paths: Vec<_> = self.paths().chain(another).filter(|path| !is_device(path)).collect();
         for (n, &path) in paths.iter().enumerate() {
             if paths[..n].iter().any(|earlier| identity(earlier) == identity(path)) {
                 bail!("two outputs go to `{}`: give each a file of its own", path.display());

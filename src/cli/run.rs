@@ -13,7 +13,9 @@ use super::table::printable;
 use super::{interrupt, warn};
 use crate::capture::Recording;
 use crate::engine::Playback;
-use crate::engine::worker::{Event, Heard, Job, Length, Message, Order, Worker};
+use crate::engine::worker::{
+    Event, Heard, Job, Length, Message, Order, Resume, Worker, leave_out_broken_drivers,
+};
 use crate::picture::check_save_path;
 use crate::record::Level;
 use crate::source::SourceSpec;
@@ -50,18 +52,34 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = args.pipeline.settings()?;
-    args.outputs.check(if let SourceSpec::Path(path) = &settings.source { Some(path) } else { None })?;
+    let input = match &settings.source {
+        SourceSpec::Path(path) | SourceSpec::Raw { path, .. } => Some(&**path),
+        SourceSpec::Scene(_) | SourceSpec::Camera { .. } => None,
+    };
+    args.outputs.check_with(input, args.save_output.as_deref())?;
     args.save_output.as_deref().map(check_save_path).transpose()?;
     interrupt::watch();
     let mut recording = Recording::new(args.outputs.capture_file()?);
-    let worker = Worker::start(Job {
+    let job = Job {
         settings,
         playback: Playback { paced: args.paced, ..Playback::default() },
         length: args.frames.map_or(Length::Natural, Length::Frames),
         save_output: args.save_output.clone(),
         ..Job::default()
-    })?;
-    let failure = follow(worker, &mut recording, &args);
+    };
+    let (mut failure, mut death) = follow(Worker::start(job.clone())?, &mut recording, &args);
+    if death.is_some() && recording.capture.devices.is_empty() && interrupt::count() == 0 {
+        let problems = leave_out_broken_drivers();
+        if !problems.is_empty() {
+            problems.into_iter().for_each(|problem| recording.note(Level::Warning, problem));
+            let resume = recording.ids().map(|ids| Resume { ids, now: recording.capture.now, frames: 0 });
+            (failure, death) = follow(Worker::start(Job { resume, ..job })?, &mut recording, &args);
+        }
+    }
+    if let Some(text) = &death {
+        recording.note(Level::Error, text.clone());
+    }
+    let failure = failure.or(death);
     recording.capture.close();
     if let (Some(failure), 0) = (&failure, recording.capture.frame_count()) {
         // With no frame there is nothing to export, and files from earlier runs are left as they are.
@@ -76,11 +94,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     finished.map(|()| ExitCode::SUCCESS)
 }
 
-/// Records until the worker ends, and returns why if that was a failure.
-fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> Option<String> {
+/// Records until the worker ends. Returns the failure that it reported, and how it died if it did.
+fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> (Option<String>, Option<String>) {
     let bar = ProgressBar::no_length().with_style(style("{spinner} frame {pos}  {per_sec}"));
     let (mut failure, mut heard_at, mut stopped_at) = (None, Instant::now(), None::<Instant>);
-    let lost = loop {
+    let death = loop {
         let closed_pipe = recording
             .write_error
             .as_ref()
@@ -126,10 +144,7 @@ fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> Option<
         }
     };
     bar.finish_and_clear();
-    if let Some(text) = &lost {
-        recording.note(Level::Error, text.clone());
-    }
-    failure.or(lost)
+    (failure, death)
 }
 
 fn style(template: &str) -> ProgressStyle {

@@ -88,7 +88,10 @@ pub struct Study<'a> {
     pub frame_time: Nanos,
     pub kernel_runs: SpanSet,
     pub device_runs: SpanSet,
+    /// What the rules so far have billed in a usual frame.
+    pub billed_time: Nanos,
     billed: SpanSet,
+    alike: bool,
 }
 
 impl<'a> Study<'a> {
@@ -114,6 +117,7 @@ impl<'a> Study<'a> {
         let runs = |keep: fn(Share) -> bool| {
             calls.iter().filter(|seen| seen.share().is_some_and(keep)).filter_map(Seen::run).collect()
         };
+        let alike = are_alike(frames);
         let dialect = match capture.begin.producer {
             Producer::Engine => Dialect::Engine,
             Producer::Tracer if uses_opencv(capture) => Dialect::OpenCv,
@@ -128,7 +132,9 @@ impl<'a> Study<'a> {
             warm_up,
             steady,
             frames,
-            frame_time: usual(frames.iter().map(Frame::active).collect()),
+            frame_time: usual(frames.iter().map(Frame::active), alike),
+            alike,
+            billed_time: 0,
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
             calls,
@@ -146,14 +152,14 @@ impl<'a> Study<'a> {
 
     /// The usual value in a frame, of a time that each frame has.
     pub fn usual(&self, time: impl Fn(&Frame) -> Nanos) -> Nanos {
-        usual(self.frames.iter().map(time).collect())
+        usual(self.frames.iter().map(time), self.alike)
     }
 
     /// The usual sum in a frame, of a time that these calls have.
     pub fn usual_sum(&self, calls: &[Seen], time: impl Fn(&Seen) -> Nanos) -> Nanos {
         let mut sums = vec![0; self.frames.len()];
         calls.iter().for_each(|seen| sums[seen.frame] += time(seen));
-        usual(sums)
+        usual(sums, self.alike)
     }
 
     /// Whether these calls come in frame after frame, rather than once or twice in a long run.
@@ -199,21 +205,30 @@ impl<'a> Study<'a> {
     pub fn bill(&mut self, spans: impl IntoIterator<Item = Span>, under: Under) -> Nanos {
         let spans = self.unbilled(spans, under);
         self.billed = self.billed.spans().chain(spans.spans()).collect();
-        self.time_of(&spans)
+        let time = self.time_of(&spans);
+        self.billed_time += time;
+        time
     }
 
     pub fn negligible(&self) -> Nanos {
         HARMLESS_NS.max(self.frame_time / HARMLESS_DIVISOR)
     }
 
+    /// Harmless means harmless even once the faults that have been billed already are mended.
     pub fn severity(&self, cost: Nanos) -> Severity {
-        if cost < self.negligible() {
+        let rest = (self.frame_time - self.billed_time + cost).min(self.frame_time);
+        if cost < HARMLESS_NS.max(rest / HARMLESS_DIVISOR) {
             Severity::Harmless
         } else if cost < PROBLEM_NS.max(self.frame_time / PROBLEM_DIVISOR) {
             Severity::Note
         } else {
             Severity::Problem
         }
+    }
+
+    /// A sentence that clears the host's use of OpenCL, unless a rule has found that to be a problem.
+    pub fn acquittal(&self) -> &'static str {
+        if self.severity(self.billed_time) == Severity::Problem { "" } else { " Overhead is not the cause." }
     }
 
     /// Such as `34%`, of a usual frame.
@@ -295,11 +310,17 @@ pub fn read<'a>(capture: &'a Capture, position: usize, frame: &Frame) -> Vec<See
     capture.calls_of(frame).map(seen).sorted_by_key(|seen| seen.call.span.start).collect()
 }
 
-/// The median, which a hiccup cannot move, if most frames are alike. The mean if a cost comes in only some.
-fn usual(times: Vec<Nanos>) -> Nanos {
-    let Some(stats) = Stats::of(times.iter().copied()) else { return 0 };
-    let heavy = times.iter().filter(|&&time| time / 3 > stats.median).count();
-    if heavy >= 2 && heavy * 20 >= times.len() { stats.mean() } else { stats.median }
+/// Whether the frames do the same work. The last of a trace often does more.
+fn are_alike(frames: &[Frame]) -> bool {
+    let kinds =
+        frames.iter().map(|frame| (frame.counts.builds, frame.counts.launches, frame.counts.syncs)).counts();
+    kinds.into_values().max().is_none_or(|commonest| commonest + 1 >= frames.len())
+}
+
+/// The median, which a hiccup cannot move, if the frames are alike. Otherwise the mean, since a cost may then
+/// come in only a few.
+fn usual(times: impl IntoIterator<Item = Nanos>, alike: bool) -> Nanos {
+    Stats::of(times).map_or(0, |stats| if alike { stats.median } else { stats.mean() })
 }
 
 /// Such as `a, b, c and 2 more`.

@@ -238,7 +238,7 @@ fn transfers_are_judged_by_their_memory_and_their_overlap() {
             .iter()
             .any(|finding| finding.rule == "slow-transfer" && finding.summary.contains("4.0 GB/s up"))
     );
-    assert_eq!(rule(&pageable, "no-overlap"), Some((Severity::Note, Cost::Estimated(500 * US))));
+    assert_eq!(rule(&pageable, "no-overlap"), Some((Severity::Note, Cost::AtMost(500 * US))));
     assert_eq!(rule(&taking_turns(true), "slow-transfer"), None);
 
     let mut side_queue = None;

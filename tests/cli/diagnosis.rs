@@ -72,7 +72,7 @@ fn the_tuned_pipeline_has_no_problem_and_its_warm_up_is_explained() {
 fn each_scenario_shows_its_fault_and_its_fix_removes_it_without_changing_the_output() {
     for (scenario, source, rule) in [
         ("kernel-objects", "96x64", "kernel-churn"),
-        ("tiny-work-groups", "96x64", "small-work-group"),
+        ("tiny-work-groups", "320x240", "small-work-group"),
         ("slower-than-cpu", "96x64:yuyv", "buffer-churn"),
         ("slow-yuv", "96x64:yuyv", "rebuild"),
         ("sync-every-call", "96x64", "sync-per-op"),

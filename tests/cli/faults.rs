@@ -39,6 +39,22 @@ fn without_a_driver_it_says_what_to_install_and_the_reference_works() {
 }
 
 #[test]
+fn a_driver_that_crashes_as_it_loads_hides_no_other() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "broken.c",
+        "#include <stdlib.h>\n__attribute__((constructor)) static void load(void) { abort(); }\n",
+    );
+    scratch.command("cc").args(["-shared", "-fPIC", "-o", "broken.so", "broken.c"]).succeeds();
+    scratch.write("broken.icd", scratch.path("broken.so").to_str().unwrap());
+    std::fs::copy("/etc/OpenCL/vendors/pocl.icd", scratch.path("pocl.icd")).unwrap();
+    for arguments in ["devices".to_owned(), format!("run {SMALL} --frames 2")] {
+        let output = scratch.clscope(&arguments).env("OCL_ICD_VENDORS", scratch.path("")).succeeds();
+        assert!(output.contains("Portable Computing Language") && output.contains("broken.icd"), "{output}");
+    }
+}
+
+#[test]
 fn a_failed_build_shows_the_log() {
     let scratch = Scratch::new();
     let mut run = scratch.clscope(&format!("run --device {POCL} {SMALL} --capture c.clscope"));
@@ -55,7 +71,9 @@ fn outputs_are_checked_before_the_run() {
     scratch.clscope("run --csv - --json -").fails_with(&["two outputs"]);
     scratch.write("c.clscope", "precious");
     scratch.clscope("report c.clscope --capture ./c.clscope").fails_with(&["overwritten"]);
-    assert_eq!(scratch.read("c.clscope"), b"precious");
+    scratch.write("in.png", "precious");
+    scratch.clscope("run --source in.png --save-output in.png").fails_with(&["overwritten"]);
+    assert_eq!([scratch.read("c.clscope"), scratch.read("in.png")], [b"precious"; 2]);
 }
 
 #[test]

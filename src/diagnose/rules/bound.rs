@@ -66,8 +66,9 @@ fn kernel_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
     let ranked = totals.sorted_by_key(|&(time, name, _)| (-time, name)).collect_vec();
     let (name, calls) = ranked.first().map_or(("", &[][..]), |(_, name, calls)| (name, calls));
     let summary = format!(
-        "Kernels limit the frame rate: they run for {} of a frame, `{name}` the longest. Overhead is not the cause.",
-        study.percent(time)
+        "Kernels limit the frame rate: they run for {} of a frame, `{name}` the longest.{}",
+        study.percent(time),
+        study.acquittal()
     );
     let evidence =
         ranked.iter().take(3).map(|(time, name, _)| format!("`{name}` {}", duration(*time))).join(", ")
@@ -84,8 +85,9 @@ fn kernel_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
 
 fn host_bound(study: &Study, time: Nanos, kernels: Nanos) -> Finding {
     let summary = format!(
-        "The program's own code limits the frame rate: {} of a frame is spent outside OpenCL. Overhead is not the cause.",
-        study.percent(time)
+        "The program's own code limits the frame rate: {} of a frame is spent outside OpenCL.{}",
+        study.percent(time),
+        study.acquittal()
     );
     let mut evidence = format!("The host works for {} a frame between its OpenCL calls.", duration(time));
     if study.frames.iter().all(|frame| frame.hidden().is_some()) {

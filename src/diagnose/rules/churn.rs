@@ -112,7 +112,7 @@ fn price(study: &mut Study, churn: Churn) -> Option<Finding> {
             churn.comfort,
             duration(cost)
         ),
-        _ => format!("Each frame makes {made}, which takes {} of it.", study.percent(cost)),
+        _ => format!("Each frame makes {made}. That takes {} of the frame.", study.percent(cost)),
     };
     Some(
         study.advise(

@@ -178,6 +178,6 @@ fn priced(study: &mut Study, rule: &'static str, builds: &[&Built], what: String
             &format!(". Of the cost, {} is the driver compiling at first launches", duration(launching));
     }
     let cost = building + launching;
-    let summary = format!("{what}, which takes {} of it.", study.percent(cost));
+    let summary = format!("{what}. That takes {} of the frame.", study.percent(cost));
     study.advise(study.finding(rule, Cost::Measured(cost), &calls, summary, evidence + "."), advice)
 }

@@ -40,7 +40,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     };
     let trips = study.per_frame(calls.len() / 2, "time");
     let summary = format!(
-        "Data comes back to the host only to be uploaded again, {trips} in each frame. That takes {} of it.",
+        "Data comes back to the host only to be uploaded again, {trips} in each frame. That takes {} of the frame.",
         study.percent(time)
     );
     let how = if certain {

@@ -50,7 +50,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
             );
             (
                 Cost::Measured(time),
-                format!("{what}. That idles the device for {} of it.", study.percent(time)),
+                format!("{what}. That idles the device for {} of the frame.", study.percent(time)),
                 evidence,
             )
         }

@@ -130,14 +130,13 @@ fn no_overlap(study: &Study, transfers: &[Seen]) -> Option<Finding> {
     let summary = "Uploads, kernels and downloads take turns, on a device that can run them at once.".into();
     let [up, kernels, down] = parts.map(duration);
     let evidence = format!(
-        "They take {up}, {kernels} and {down} a frame. The estimate is that all but the longest could be hidden."
+        "They take {up}, {kernels} and {down} a frame. At best, all but the longest could be hidden."
     );
     let advice = Advice {
         switches: "sync=pipelined",
         opencl: "Keep two or three frames in flight, with separate queues for uploads, kernels and downloads, and pinned memory.",
         opencv: "OpenCV has one queue for each thread. Process alternate frames on two threads, if they do not depend on each other.",
     };
-    let finding = study.finding("no-overlap", Cost::Estimated(gain), transfers, summary, evidence);
-    // Overlap is a design choice that costs latency, so its absence is never a fault.
-    Some(study.advise(Finding { severity: finding.severity.min(Severity::Note), ..finding }, advice))
+    let finding = study.finding("no-overlap", Cost::AtMost(gain), transfers, summary, evidence);
+    Some(study.advise(finding, advice))
 }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::capture::Share;
+use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{self, Advice, Seen, Study};
 use crate::diagnose::{Cost, Finding, Severity};
 use crate::record::{Api, Nanos, Span};
@@ -31,20 +32,22 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         ("building programs", &of_share(Share::Compile)),
         ("compiling at first launches", &compiled),
     ];
-    let totals =
-        places.map(|(place, span)| (place, calls.iter().filter_map(span).map(Span::duration).sum::<Nanos>()));
+    // Only what goes beyond the steady frames' own share of these things is paid once.
+    let once = |span: &dyn Fn(&Seen) -> Vec<Span>| {
+        let time = |calls: &[Seen]| calls.iter().flat_map(span).collect::<SpanSet>();
+        let recurring = study.time_of(&time(&study.calls)) * study.warm_up.len() as Nanos;
+        time(&calls).spans().map(Span::duration).sum::<Nanos>() - recurring
+    };
+    let totals = places.map(|(place, span)| (place, once(&|seen| span(seen).into_iter().collect())));
     let totals =
         totals.into_iter().filter(|&(_, time)| time > 0).sorted_by_key(|&(_, time)| -time).collect_vec();
-    let whole: Nanos = study.warm_up.iter().map(|frame| frame.active()).sum();
-    let paid: Nanos = totals.iter().map(|(_, time)| time).sum();
-    let Some((largest, _)) =
-        totals.first().filter(|_| whole.max(paid) > 2 * study.frame_time * study.warm_up.len() as Nanos)
-    else {
+    let paid = once(&|seen| places.iter().filter_map(|(_, span)| span(seen)).collect());
+    let Some((largest, _)) = totals.first().filter(|_| paid > study.frame_time / 2) else {
         return Vec::new();
     };
     let frames = count(study.warm_up.len() as u64, "frame");
     let summary = format!(
-        "Warm-up ({frames}) pays {} to OpenCL, mostly for {largest}. Steady frames do not pay it.",
+        "Warm-up ({frames}) pays {} to OpenCL that steady frames do not, mostly for {largest}.",
         duration(paid)
     );
     let evidence = totals.iter().map(|&(place, time)| format!("{} {place}", duration(time))).join(", ") + ".";

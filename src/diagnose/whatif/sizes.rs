@@ -13,7 +13,7 @@ use crate::source::SourceSpec;
 const SIZES: [(u32, u32); 6] = [(160, 90), (320, 180), (640, 360), (1280, 720), (1920, 1080), (3840, 2160)];
 const ROUNDS: usize = 3;
 /// Larger sizes are left out once a frame takes this long.
-const SLOWEST_NS: Nanos = 1_000_000_000;
+const SLOWEST_NS: Nanos = 150_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SizePoint {

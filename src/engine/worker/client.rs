@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::protocol::{Event, Job, Message, Order, Task};
-use super::system;
+use super::{quarantine, system};
 use crate::engine::{Inventory, Limits};
 use crate::source::CameraInfo;
 
@@ -76,9 +77,14 @@ impl Worker {
     }
 
     pub(in crate::engine) fn spawn(task: &Task) -> Result<Self, WorkerError> {
+        Self::spawn_with(task, quarantine::vendors().as_deref())
+    }
+
+    fn spawn_with(task: &Task, vendors: Option<&Path>) -> Result<Self, WorkerError> {
         let task = serde_json::to_string(task).map_err(io::Error::from)?;
         let mut command = Command::new(system::own_executable()?);
         command.arg(WORKER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.envs(vendors.map(|folder| (quarantine::VENDORS_VARIABLE, folder)));
         system::detach(&mut command);
         let mut child = command.spawn()?;
         let (Some(mut stdin), Some(stdout), Some(stderr)) =
@@ -197,9 +203,27 @@ fn forward_lines(output: impl Read, sender: &SyncSender<Option<Message>>) {
 }
 
 /// Lists the OpenCL devices in a worker of its own. Blocks while the drivers load.
+///
+/// A driver that crashes as it loads is named, and kept from every later worker.
 pub fn list_devices() -> Result<Inventory, WorkerError> {
-    Worker::spawn(&Task::ListDevices)?
-        .answer(|event| if let Event::Devices(found) = event { Some(found) } else { None })
+    let list = |vendors: Option<&Path>| {
+        Worker::spawn_with(&Task::ListDevices, vendors)?
+            .answer(|event| if let Event::Devices(found) = event { Some(found) } else { None })
+    };
+    list(None).or_else(|error| match quarantine::isolate(|folder| list(Some(folder)).is_ok()) {
+        Ok(problems) if !problems.is_empty() => {
+            let mut inventory = list(quarantine::vendors().as_deref())?;
+            inventory.problems.extend(problems);
+            Ok(inventory)
+        }
+        _ => Err(error),
+    })
+}
+
+/// After a worker died while the drivers were loading: leaves out those that crash, and names them.
+pub fn leave_out_broken_drivers() -> Vec<String> {
+    let problems = list_devices().map(|inventory| inventory.problems).unwrap_or_default();
+    quarantine::vendors().map(|_| problems).unwrap_or_default()
 }
 
 /// Lists the cameras in a worker of its own. Blocks meanwhile.

@@ -3,11 +3,13 @@
 mod client;
 mod outbox;
 mod protocol;
+mod quarantine;
 mod serve;
 mod system;
 
 pub use client::{
-    Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, list_cameras, list_devices, measure_limits,
+    Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, leave_out_broken_drivers, list_cameras,
+    list_devices, measure_limits,
 };
 pub(super) use outbox::Outbox;
 pub use protocol::{
