@@ -199,15 +199,15 @@ impl Scope {
 
     pub fn describe(self, capture: &Capture) -> String {
         let frames = match capture.frames_in(self.span) {
-            [] => "no whole frame".into(),
-            [only] => format!("frame {}", only.index),
-            [first, .., last] => format!("frames {}–{}", first.index, last.index),
+            [] => "No whole frame".into(),
+            [only] => format!("Frame {}", only.index),
+            [first, .., last] => format!("Frames {}–{}", first.index, last.index),
         };
         match (self.is_range, self.span.start, self.span.end) {
-            (true, ..) => format!("Range of {}, {frames}", format::time(self.span.duration())),
+            (true, ..) => format!("{frames}, a range of {}", format::time(self.span.duration())),
             (false, 0, NO_END) => format!("All {}", format::counted(capture.frames().len(), "frame")),
-            (false, _, NO_END) => format!("Latest settings, {frames}"),
-            (false, ..) => format!("Earlier settings, {frames}"),
+            (false, _, NO_END) => format!("{frames}, the latest settings"),
+            (false, ..) => format!("{frames}, earlier settings"),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::record::Nanos;
 
 const BINS: usize = 36;
 
-/// Counts of one or more series in the same bins.
+/// Counts of one or two series in the same bins.
 pub struct Histogram {
     /// Bin n holds the times from edge n up to edge n + 1.
     edges: Vec<Nanos>,
@@ -36,7 +36,7 @@ impl Histogram {
         Some(Self { counts: series.iter().map(count).collect(), edges })
     }
 
-    /// Each series is scaled to its own fullest bin. Returns the bin under the pointer, with the first series' count.
+    /// Each series is scaled to its own fullest bin, and the second is drawn narrower. Returns the bin under the pointer, with the first series' count.
     pub fn show(
         &self,
         ui: &mut Ui,
@@ -45,11 +45,15 @@ impl Histogram {
         height: f32,
     ) -> (Response, Option<(Range<Nanos>, usize)>) {
         let mut bars = Bars::default();
-        for (counts, &colour) in self.counts.iter().zip(colours) {
+        for (counts, (&colour, inset)) in self.counts.iter().zip(colours.iter().zip([0.0, 0.22])) {
             let most = counts.iter().copied().max().unwrap_or(1) as f64;
             for (bin, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
                 // A single slow one among a million must still show.
-                bars.add([bin as f64, bin as f64 + 1.0], [0.0, (count as f64 / most).max(0.04)], colour);
+                bars.add(
+                    [bin as f64 + inset, bin as f64 + 1.0 - inset],
+                    [0.0, (count as f64 / most).max(0.04)],
+                    colour,
+                );
             }
         }
         let bins = self.edges.len() - 1;

@@ -1,6 +1,6 @@
 //! Keyboard shortcuts, and the help that lists them.
 
-use eframe::egui::{Context, Grid, Key, Modifiers, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, Context, Grid, Key, Label, Modifiers, RichText, ScrollArea, Ui};
 
 use super::app::App;
 use super::files::Purpose;
@@ -107,7 +107,7 @@ pub fn help(ui: &mut Ui) -> bool {
                 }
             });
             shares.label(widgets::title(shares, "Shares"));
-            shares.label("Each instant of a frame is charged to one share, so that they add up to the frame's time. It is the time in which:");
+            shares.add(Label::new("Each instant of a frame is charged to one share, so that they add up to the frame's time. It is the time in which:").halign(Align::Min));
             widgets::facts(shares, "shares", |ui| {
                 for share in Share::ALL {
                     widgets::share_entry(ui, share);

@@ -188,7 +188,7 @@ fn a_dragged_range_limits_tables_and_exports() {
     let mut window = Window::new();
     window.click("Kernels");
     window.wait_for("1 kernel");
-    assert!(window.shows("Latest settings, frames 30–39"));
+    assert!(window.shows("Frames 30–39, the latest settings"));
     window.drag(&[10.0, 15.0, 22.0].map(|frame| window.in_plot(frame)));
     window.wait_for("2 kernels");
     assert_eq!(window.harness.query_all_by_label("13").count(), 2, "each kernel ran in 13 frames");
@@ -271,7 +271,7 @@ fn a_piped_stream_is_shown_and_saved_byte_for_byte() {
     window.wait_for("not a clscope capture");
     window.click("Open");
     window.click("Standard input, 40 frames");
-    window.wait_for("Latest settings, frames 30–39");
+    window.wait_for("Frames 30–39, the latest settings");
 }
 
 #[test]

@@ -91,7 +91,7 @@ impl Palette {
 
     /// Before and after, in a comparison.
     pub fn sides(&self) -> [Color32; 2] {
-        [self.weak, self.accent]
+        [self.tint(self.weak, 0.55), self.accent]
     }
 
     /// The panel's colour with some of `colour` mixed in.
@@ -145,6 +145,7 @@ fn apply(style: &mut Style, palette: &Palette) {
     (spacing.interact_size, spacing.tooltip_width) = (vec2(36.0, 22.0), 360.0);
     (spacing.menu_margin, spacing.window_margin) = (Margin::same(8), Margin::same(14));
     (spacing.combo_height, spacing.extra_text_line_spacing) = (420.0, 1.0);
+    spacing.default_area_size.y = 900.0;
 
     let visuals = &mut style.visuals;
     (visuals.panel_fill, visuals.window_fill) = (palette.panel, palette.card);
@@ -172,4 +173,6 @@ fn apply(style: &mut Style, palette: &Palette) {
         (widget.fg_stroke, widget.bg_stroke) = (Stroke::new(1.2, text), Stroke::new(1.0, outline));
         (widget.corner_radius, widget.expansion) = (CornerRadius::same(4), 0.0);
     }
+    // An empty checkbox has nothing else to show where it is.
+    widgets.inactive.bg_fill = lit(0.12);
 }

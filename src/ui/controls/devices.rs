@@ -20,7 +20,7 @@ pub fn menu(ui: &mut Ui, devices: &mut Survey<Inventory>, wanted: &mut Option<St
         None => "No device".into(),
     };
     let response = widgets::dropdown(ui, (RichText::new("Device").weak(), title), |ui| {
-        ui.set_max_width(520.0);
+        ui.set_max_width(560.0);
         ScrollArea::vertical().max_height(480.0).show(ui, |ui| {
             for (index, device) in inventory.devices.iter().enumerate() {
                 if entry(ui, device, &device.name, chosen == Some(index)) {
@@ -75,7 +75,11 @@ fn entry(ui: &mut Ui, device: &Device, name: &str, is_chosen: bool) -> bool {
         device.driver,
         limits.join(" · ")
     );
-    job.append(&facts, 0.0, TextFormat::simple(small_font(), palette.weak));
+    job.append(
+        &facts,
+        0.0,
+        TextFormat::simple(small_font(), if is_chosen { palette.text } else { palette.weak }),
+    );
     let clicked = ui.add(Button::selectable(is_chosen, job).wrap()).clicked();
     if clicked {
         ui.close();

@@ -1,10 +1,11 @@
 //! The chain of ops: add, remove, reorder and tune while it runs.
 
-use eframe::egui::{Align, Button, DragValue, Label, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{
+    Align, Align2, AtomExt, Button, DragValue, Label, Layout, Margin, RichText, ScrollArea, Ui,
+};
 
 use crate::engine::worker::StageInfo;
 use crate::ops::{Chain, KINDS, OpSpec, Param, ParamKind};
-use crate::ui::format;
 use crate::ui::widgets::{self, Icon, quiet_button};
 
 #[derive(Default)]
@@ -36,9 +37,9 @@ impl OpsPanel {
             // A merged stage is named by its ops, and an op that changes nothing has no stage.
             stages.next_if(|stage| stage.label.rsplit('+').next() == Some(&op.to_string()));
             ui.push_id(index, |ui| {
-                widgets::card(ui)
-                    .inner_margin(eframe::egui::Margin { left: 8, right: 5, top: 2, bottom: 3 })
-                    .show(ui, |ui| {
+                widgets::card(ui).inner_margin(Margin { left: 8, right: 5, top: 2, bottom: 3 }).show(
+                    ui,
+                    |ui| {
                         ui.spacing_mut().item_spacing.y = 2.0;
                         edit = card(ui, index, op, chain.0.len()).or(edit.take());
                         if let Some((_, why)) = self.refusal.as_ref().filter(|(refused, _)| *refused == index)
@@ -48,7 +49,8 @@ impl OpsPanel {
                                     .wrap(),
                             );
                         }
-                    });
+                    },
+                );
             });
         }
         let Some(edit) = edit else { return };
@@ -68,14 +70,9 @@ fn add_menu(ui: &mut Ui, chain: &mut Chain) {
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 140.0).show(ui, |ui| {
             for kind in KINDS {
-                let summary = format::shorten(kind.summary, 70);
-                let button = Button::new(kind.name).right_text(RichText::new(summary).small().weak());
-                if ui
-                    .add(button)
-                    .accessible_name(format!("Add {}", kind.name))
-                    .on_hover_text(kind.summary)
-                    .clicked()
-                {
+                let name = kind.name.atom_size([88.0, 15.0].into()).atom_align(Align2::LEFT_CENTER);
+                let button = Button::new((name, RichText::new(kind.summary).small().weak()));
+                if ui.add(button).accessible_name(format!("Add {}", kind.name)).clicked() {
                     chain.0.push(OpSpec::new(kind));
                     ui.close();
                 }

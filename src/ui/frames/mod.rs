@@ -15,8 +15,10 @@ use super::{Cx, format, widgets};
 use crate::capture::Share;
 use crate::record::{Nanos, Span};
 
-/// A live plot shows this much of the past, so that frames from before a change stay in sight.
-const LIVE_NS: Nanos = 8_000_000_000;
+/// A live plot shows this much of the past…
+const LIVE_NS: Nanos = 6_000_000_000;
+/// …and for this long after a change of settings, some frames from before it too.
+const CHANGE_NS: Nanos = 30_000_000_000;
 const LEAST_FRAMES: f64 = 8.0;
 const COLUMN_PX: f32 = 2.0;
 const NUMBERS_PX: f32 = 12.0;
@@ -86,6 +88,10 @@ impl FramePlot {
         let (start, end) = (f64::from(oldest.index), f64::from(newest.index) + 1.0);
         if !self.zoomed && (cx.focus.following || self.width == 0.0) {
             let recent = cx.capture.frames_in(Span::new(newest.span.end - LIVE_NS, Nanos::MAX)).len();
+            let change = cx.capture.mark_of(newest.index).and_then(|mark| cx.capture.frame(mark.frame));
+            let change =
+                change.filter(|first| first.index > 0 && newest.span.end - first.span.end < CHANGE_NS);
+            let recent = recent.max(change.map_or(0, |first| (newest.index - first.index) as usize * 4 / 3));
             self.width =
                 if cx.live { recent.max(frames.len().min(120)).max(60) } else { frames.len().max(20) } as f64;
         }

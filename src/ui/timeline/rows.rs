@@ -14,11 +14,14 @@ pub enum Row {
 }
 
 impl Row {
-    /// Restarts, driver threads and changes of strategy all add lanes, so only those with work nearby are
-    /// shown. Nearby is generous, so that rows do not jump about during a pan.
+    /// Restarts, driver threads and changes of strategy all add lanes, so only those with work in the
+    /// frames in view are shown. Whole frames count, so that rows do not jump about during a zoom.
     pub fn all(capture: &Capture, view: Span) -> Vec<Self> {
-        let reach = view.duration().saturating_mul(4).max(100_000_000);
-        let around = Span::new(view.start.saturating_sub(reach), view.end.saturating_add(reach));
+        let frames = capture.frames_touching(view);
+        let around = [frames.first(), frames.last()]
+            .into_iter()
+            .flatten()
+            .fold(view, |around, frame| around.hull(capture.extent(frame)));
         let has_sites = |lane: &ThreadLane| {
             let calls = lane.slice(around).1;
             calls.iter().step_by((calls.len() / 64) | 1).any(|call| call.site().is_some())
@@ -99,7 +102,12 @@ impl Row {
                 let label = capture.commands.lanes[lane].label.map(|label| capture.text(label));
                 let help = "What the device ran. The thin line under a command is its time in the queue: from the \
                             dot (queued) past the tick (submitted) to its start.";
-                (label.map_or_else(|| format!("queue {lane}"), |label| format!("{label} queue")), help.into())
+                let unnamed =
+                    capture.commands.lanes[..=lane].iter().filter(|lane| lane.label.is_none()).count();
+                (
+                    label.map_or_else(|| format!("queue {unnamed}"), |label| format!("{label} queue")),
+                    help.into(),
+                )
             }
         }
     }

@@ -38,13 +38,14 @@ pub fn axis(brush: &Brush, rect: Rect) -> Nanos {
 /// The frames in `y`, and their boundaries down to `bottom`.
 pub fn frames(brush: &Brush, y: Rangef, bottom: f32, selected: Option<u32>) {
     let (frames, palette) = (brush.capture.frames_touching(brush.scale.view), brush.palette);
+    let has_boundaries = frames.len() as f32 * LEAST_BOUNDARY_PX <= brush.painter.clip_rect().width();
     let (mut mesh, mut labelled) = (Mesh::default(), Vec::new());
     for piece in fold(frames, brush.scale.length(super::CELL_PX)) {
         let (frame, mut rect) = (&frames[piece.items.start], brush.rect(piece.span, y.shrink(1.0)));
         let is_selected = selected
             .is_some_and(|index| (frame.index..frame.index + piece.items.len() as u32).contains(&index));
         if rect.width() >= LEAST_BOUNDARY_PX {
-            for x in [rect.left() - 1.0, rect.right() - 1.0] {
+            for x in [rect.left() - 1.0, rect.right() - 1.0].into_iter().filter(|_| has_boundaries) {
                 mesh.add_colored_rect(
                     Rect::from_x_y_ranges(x..=x + 1.0, y.max..=bottom),
                     palette.tint(palette.text, 0.2),

@@ -165,17 +165,17 @@ fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
                 histogram.show(
                     ui,
                     "Histograms of frame times",
-                    &palette.sides().map(|colour| colour.gamma_multiply(0.7)),
+                    &palette.sides(),
                     ui.available_height().clamp(90.0, 200.0) - 4.0,
                 );
             }
         });
         ui.add_space(14.0);
         let times = |ui: &mut Ui| {
-            grid(ui, &["Median", "Before", "After", "Change"], |ui| {
+            grid(ui, &["Median", "Before", "After", "Change"], 2, |ui| {
                 comparison.shares.iter().for_each(|share| row(ui, share, true));
                 if !comparison.kernels.is_empty() {
-                    ui.weak("One launch");
+                    ui.weak("One launch of");
                     ui.end_row();
                 }
                 comparison.kernels.iter().take(40).for_each(|kernel| row(ui, kernel, false));
@@ -205,7 +205,7 @@ fn row(ui: &mut Ui, compared: &Compared, is_share: bool) {
 }
 
 fn counts(ui: &mut Ui, comparison: &Comparison) {
-    grid(ui, &["Per frame", "Before", "After"], |ui| {
+    grid(ui, &["Per frame", "Before", "After"], 2, |ui| {
         for &(name, means) in &comparison.counts {
             let bytes = name.strip_suffix("_bytes");
             ui.label(bytes.unwrap_or(name).replace('_', " "));

@@ -64,14 +64,15 @@ impl Findings {
                 self.open = Some((!closes).then_some(finding.rule));
                 cx.focus.spotlight = None;
                 if !closes && !finding.calls.is_empty() {
-                    cx.light_up(Spotlight::Evidence {
-                        title: finding.rule.into(),
-                        calls: finding.calls.as_slice().into(),
-                    });
+                    light_up(cx, finding);
                 }
             }
         }
     }
+}
+
+fn light_up(cx: &mut Cx, finding: &Finding) {
+    cx.light_up(Spotlight::Evidence { title: finding.rule.into(), calls: finding.calls.as_slice().into() });
 }
 
 fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Option<&Settings>) {
@@ -86,7 +87,7 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
         frame.stroke.color = palette.weak;
     }
     frame.show(ui, |ui| {
-        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.spacing_mut().item_spacing.y = 5.0;
         ui.spacing_mut().interact_size.y = 16.0;
         ui.horizontal(|ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -125,8 +126,10 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
             {
                 cx.actions.push(Action::UseSettings(Box::new(mended)));
             }
-            if !finding.calls.is_empty() {
-                widgets::small(ui, "Click to see it on the timeline.");
+            if !finding.calls.is_empty()
+                && ui.button("Show evidence").on_hover_text("Pick out its calls on the timeline").clicked()
+            {
+                light_up(cx, finding);
             }
         });
     });

@@ -54,14 +54,15 @@ fn verdict(ui: &Ui, difference: &Difference) -> RichText {
     RichText::new(difference.text()).color(colour)
 }
 
-/// A small table under weak headings.
-fn grid(ui: &mut Ui, headings: &[&str], rows: impl FnOnce(&mut Ui)) {
+/// A small table whose first column is followed by this many columns of [`figure`]s.
+fn grid(ui: &mut Ui, headings: &[&str], figures: usize, rows: impl FnOnce(&mut Ui)) {
     ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 18.0;
         ui.spacing_mut().button_padding.y = 1.0;
         Grid::new(headings).striped(true).spacing([14.0, 2.0]).show(ui, |ui| {
-            for heading in headings {
-                ui.weak(*heading);
+            for (column, &heading) in headings.iter().enumerate() {
+                let heading = RichText::new(heading).weak();
+                if (1..=figures).contains(&column) { figure(ui, heading) } else { drop(ui.label(heading)) }
             }
             ui.end_row();
             rows(ui);
@@ -70,7 +71,7 @@ fn grid(ui: &mut Ui, headings: &[&str], rows: impl FnOnce(&mut Ui)) {
 }
 
 /// A cell of a column of numbers.
-fn figure(ui: &mut Ui, text: impl Into<String>) {
+fn figure(ui: &mut Ui, text: impl Into<RichText>) {
     let size = [62.0, ui.spacing().interact_size.y].into();
     ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
         ui.set_min_size(size);

@@ -17,13 +17,13 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, report: &Report, measured: &Settings, curr
     let mut apply = |ui: &mut Ui, trial: &Trial, is_best: bool| {
         if trial.settings == *current {
             ui.weak("in use");
-        } else if if is_best {
-            widgets::primary_button(ui, "Apply the best")
-        } else {
-            ui.button("Apply").accessible_name(format!("Apply {}", trial.label))
+            return;
         }
-        .clicked()
-        {
+        let button = match is_best {
+            true => widgets::primary_button(ui, "Apply the best"),
+            false => ui.button("Apply").accessible_name(format!("Apply {}", trial.label)),
+        };
+        if button.clicked() {
             cx.actions.extend([Action::UseSettings(Box::new(trial.settings.clone())), Action::CompareLatest]);
         }
     };
@@ -53,7 +53,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, report: &Report, measured: &Settings, curr
         ),
     );
     let mut trials = |ui: &mut Ui| {
-        grid(ui, &["Change", "Frame", "Measured", "Output"], |ui| {
+        grid(ui, &["Change", "Frame", "Measured", "Output"], 1, |ui| {
             for trial in report.trials.iter().chain(&report.cpu) {
                 ui.label(format::shorten(&trial.label, 34)).on_hover_text(&trial.label);
                 figure(ui, format::known_time(trial.result.as_ref().ok().map(|result| result.after)));
@@ -141,7 +141,7 @@ fn sizes(ui: &mut Ui, report: &Report) {
     });
     plots::name(&shown.response, "Frame time on the device and on the CPU, by image size");
     shown.response.on_hover_ui_at_pointer(|ui| {
-        grid(ui, &["Size", "Device", "CPU"], |ui| {
+        grid(ui, &["Size", "Device", "CPU"], 2, |ui| {
             for point in &report.sizes {
                 ui.label(format!("{}x{}", point.layout.width, point.layout.height));
                 [point.device, point.cpu].into_iter().for_each(|time| figure(ui, format::time(time)));
@@ -171,7 +171,7 @@ fn against_limits(ui: &mut Ui, report: &Report, limits: &Limits) {
         let best = if transfer.way == "upload" { limits.upload_pinned } else { limits.download_pinned };
         (transfer.way, transfer.time, transfer.bytes, Some(limits.rate(best)), "a pinned one's")
     });
-    grid(ui, &["As measured", "Time", "Rate"], |ui| {
+    grid(ui, &["As measured", "Time", "Rate"], 2, |ui| {
         for (name, time, bytes, best, whose) in stages.chain(transfers) {
             let speed = bytes as f64 / time.max(1) as f64;
             ui.label(format::shorten(name, 18)).on_hover_text(name);
