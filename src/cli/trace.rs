@@ -105,7 +105,7 @@ fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Re
     std::thread::scope(|scope| {
         let recorder =
             scope.spawn(move || record(events, recording, outputs, |event| drop(sender.send(event))));
-        if let Err(error) = ui::open(Start::Trace(Trace { events: passed_on, stopper }, on)) {
+        if let Err(error) = ui::open(Start::Trace(Trace { events: passed_on, stopper }, launch.clone(), on)) {
             warn(&format!("warning: {error:#}. The trace goes on without the window."));
         }
         recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -14,7 +14,6 @@ use super::session::{Origin, Session, Spool};
 use super::tabs::Tab;
 use super::verdicts::Other;
 use crate::capture::FrameOn;
-use crate::diagnose::whatif::Plan;
 use crate::engine::Settings;
 use crate::engine::worker::Preview;
 use crate::pipeline_file::PipelineFile;
@@ -92,8 +91,8 @@ impl App {
                 self.prefs.layout.show_findings |= self.story.is_some();
             }
             Action::Experiment => {
-                let settings = self.prefs.pipeline.clone();
-                self.views.tabs.experiments.queue(Plan { settings, extra: Vec::new(), only_extra: false });
+                let subject = self.subject(&self.session.store.read().capture);
+                subject.into_iter().for_each(|subject| self.views.tabs.experiments.queue(subject));
             }
             Action::CompareLatest => self.views.tabs.compare = Default::default(),
             Action::CompareWith(side, other) => self.views.tabs.compare.set(side, other),
@@ -139,7 +138,7 @@ impl App {
             Action::Trace(launch) => match launch.start() {
                 Ok(trace) => {
                     self.dialog = None;
-                    self.replace_session(Session::trace(&ctx, &self.places.spools, trace, Some(*launch)));
+                    self.replace_session(Session::trace(&ctx, &self.places.spools, trace, *launch));
                 }
                 Err(error) => self.dialog = Some(Dialog::Trace(Some(format::sentence(&error.to_string())))),
             },

@@ -25,6 +25,7 @@ use crate::engine::worker::{list_cameras, list_devices};
 use crate::engine::{Inventory, Playback};
 use crate::pipeline_file::PipelineFile;
 use crate::source::CameraInfo;
+use crate::tracer::{Console, Launch};
 
 /// Unsaved recordings that stay within reach after another has taken their place.
 const MOST_EARLIER: usize = 5;
@@ -91,8 +92,13 @@ impl App {
             }
             Start::Capture(path) => app.apply(Action::Use(Purpose::Open, path)),
             Start::Stdin => app.replace_session(Session::stream(ctx, &app.places.spools, std::io::stdin())),
-            Start::Trace(trace, on) => {
-                app.replace_session(Session::trace(ctx, &app.places.spools, trace, None));
+            Start::Trace(trace, launch, on) => {
+                app.replace_session(Session::trace(
+                    ctx,
+                    &app.places.spools,
+                    trace,
+                    Launch { console: Console::Captured, ..launch },
+                ));
                 app.apply(Action::CutOn(on));
             }
         }
@@ -147,9 +153,12 @@ impl App {
         if self.prefs.pipeline != before {
             self.views.focus.follow();
         }
+        let experiments = &mut self.views.tabs.experiments;
+        experiments.tick(
+            ui.ctx(),
+            !matches!(&self.session.origin, Origin::Pipeline(pipeline) if !pipeline.is_gone()),
+        );
         if let Origin::Pipeline(pipeline) = &mut self.session.origin {
-            let experiments = &mut self.views.tabs.experiments;
-            experiments.tick(ui.ctx(), pipeline.is_gone());
             pipeline.hold(experiments.is_busy());
             // A value that is being dragged is sent when it is let go, since each change compiles.
             pipeline
@@ -224,6 +233,7 @@ impl eframe::App for App {
         }
         // An export that is under way is worth the wait, and so is a traced program's orderly end.
         self.chores.drain(..).filter(|chore| !chore.is_cancellable).for_each(|chore| chore.task.wait());
+        self.views.tabs.experiments.stop_and_wait();
         self.session.stop_and_wait();
     }
 }

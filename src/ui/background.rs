@@ -78,6 +78,15 @@ impl<T: Send + 'static> Task<T> {
         self.progress.doing.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// Asks it to end early. It still gives a result.
+    pub fn cancel(&self) {
+        self.progress.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.progress.is_cancelled()
+    }
+
     pub fn wait(self) {
         self.result.recv().ok();
     }

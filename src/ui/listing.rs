@@ -24,7 +24,7 @@ pub struct Listing {
 impl Listing {
     pub fn new(title: String, file_name: &str, text: &str) -> Self {
         let line = |line: &str| format::shorten(&line.replace('\t', "    "), LONGEST_LINE_CHARS);
-        let lines = text.trim_start_matches('\u{feff}').lines().map(line).collect();
+        let lines = text.lines().map(line).collect();
         Self { title, options: None, lines, line: None, file_name: file_name.into(), text: text.into() }
     }
 

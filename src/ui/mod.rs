@@ -55,7 +55,7 @@ use self::session::Store;
 use self::spotlight::Spotlight;
 use crate::capture::{Capture, FrameOn};
 use crate::pipeline_file::PipelineFile;
-use crate::tracer::Trace;
+use crate::tracer::{Launch, Trace};
 
 /// What the window opens with.
 pub enum Start {
@@ -64,8 +64,8 @@ pub enum Start {
     Capture(PathBuf),
     /// A record stream on standard input.
     Stdin,
-    /// A program that has just been started, and what to cut its frames on.
-    Trace(Trace, FrameOn),
+    /// A program that has just been started, how it was, and what to cut its frames on.
+    Trace(Trace, Launch, FrameOn),
 }
 
 /// Runs the window until it is closed.

@@ -1,7 +1,6 @@
 //! What calls, commands and objects are called in the window.
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use super::format;
 use crate::capture::{CallEntry, Capture};
@@ -41,10 +40,7 @@ fn kind(kind: CommandKind) -> &'static str {
 
 /// Such as `app.py:12`, or else the calling function. None for an op.
 pub fn place(site: &Site) -> Option<String> {
-    let Some(file) = site.file.as_ref().map(|file| format::file_name(Path::new(file))) else {
-        return site.caller.clone();
-    };
-    Some(site.line.map_or(site.caller.clone().unwrap_or(file.clone()), |line| format!("{file}:{line}")))
+    Some(site.place()).filter(|place| !place.is_empty())
 }
 
 pub fn site(site: &Site) -> String {

@@ -61,6 +61,7 @@ pub struct Tabs {
 impl App {
     pub fn tabs(&mut self, ui: &mut Ui, cx: &mut Cx) {
         bar(ui, cx, &mut self.prefs.tab);
+        let subject = self.subject(cx.capture);
         let (Tabs { timeline, tables, compare, experiments }, tab) = (&mut self.views.tabs, self.prefs.tab);
         ui.push_id(tab as usize, |ui| match tab {
             Tab::Timeline => timeline.show(ui, cx),
@@ -70,9 +71,7 @@ impl App {
             Tab::Lines => tables.lines.show(ui, cx),
             Tab::Objects => tables.objects(ui, cx),
             Tab::Compare => compare.show(ui, cx, &self.earlier),
-            Tab::Experiments => {
-                experiments.show(ui, cx, self.session.is_pipeline().then_some(&self.prefs.pipeline))
-            }
+            Tab::Experiments => experiments.show(ui, cx, subject.as_ref()),
             Tab::Log => log::show(ui, cx),
         });
     }

@@ -70,10 +70,15 @@ impl App {
             {
                 traced.stopper.stop();
             }
-        } else if let Some(launch) =
-            traced.launch.as_ref().filter(|_| ui.button((Icon::Play.atom(), "Run again")).clicked())
+        } else if ui
+            .button((Icon::Play.atom(), "Run again"))
+            .on_hover_text("This recording stays, to compare with.")
+            .clicked()
         {
-            cx.actions.push(Action::Trace(Box::new(launch.clone())));
+            cx.actions.extend([
+                Action::Trace(Box::new(traced.launch.clone())),
+                Action::CutOn(cx.capture.frame_on().clone()),
+            ]);
         }
     }
 

@@ -48,7 +48,7 @@ impl Session {
         session
     }
 
-    pub fn trace(ctx: &Context, spools: &Path, trace: Trace, launch: Option<Launch>) -> Self {
+    pub fn trace(ctx: &Context, spools: &Path, trace: Trace, launch: Launch) -> Self {
         let mut session = Self::spooled(ctx, spools, "Traced program");
         session.origin = Origin::Trace(Box::new(Traced::new(session.store.clone(), trace, launch)));
         session

@@ -8,13 +8,13 @@ use crate::tracer::{Event, Launch, Stopper, Trace};
 
 pub struct Traced {
     pub stopper: Stopper,
-    /// How to run it again. None if it was started from the command line.
-    pub launch: Option<Launch>,
+    /// How to run it again.
+    pub launch: Launch,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Traced {
-    pub fn new(store: Arc<Store>, Trace { events, stopper }: Trace, launch: Option<Launch>) -> Self {
+    pub fn new(store: Arc<Store>, Trace { events, stopper }: Trace, launch: Launch) -> Self {
         let listen = move || {
             let mut fed = Ok(());
             for event in events {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::{Duration, UNIX_EPOCH};
 
 use eframe::egui::{Align2, Label, Rect, Ui, vec2};
 
@@ -16,7 +15,6 @@ use crate::ui::spotlight::Group;
 use crate::ui::theme::{palette, small_font};
 use crate::ui::{Cx, format, names, widgets};
 
-const LARGEST_FILE_BYTES: u64 = 4_000_000;
 const COST_MARGIN_PX: f32 = 62.0;
 
 struct Row {
@@ -170,7 +168,7 @@ impl Lines {
         );
         let costs = costs.filter(|((of, _), _)| of == file).map(|(_, costs)| costs);
         let (listing, has_changed) =
-            match self.source.get(cx.store, file, |capture, file| read(capture, Path::new(file))) {
+            match self.source.get(cx.store, file, |capture, file| read(capture, file)) {
                 Some((read, Ok(source))) if read == file => source,
                 Some((read, Err(reason))) if read == file => {
                     return widgets::empty_state(ui, "The source cannot be shown", reason);
@@ -203,19 +201,9 @@ impl Lines {
     }
 }
 
-fn read(capture: &Capture, path: &Path) -> Result<(Listing, bool), String> {
-    let cannot = |error| format!("Cannot read {}: {error}.", path.display());
-    let file = path.metadata().map_err(cannot)?;
-    if !file.is_file() || file.len() > LARGEST_FILE_BYTES {
-        return Err(format!(
-            "{} is not a text file of under {}.",
-            path.display(),
-            format::bytes(LARGEST_FILE_BYTES)
-        ));
-    }
-    let (bytes, name) = (std::fs::read(path).map_err(cannot)?, format::file_name(path));
-    let began = Duration::from_secs(capture.begin.started_unix_s.saturating_add(1));
-    let has_changed =
-        file.modified().is_ok_and(|time| time.duration_since(UNIX_EPOCH).is_ok_and(|time| time > began));
-    Ok((Listing::new(name.clone(), &name, &String::from_utf8_lossy(&bytes)), has_changed))
+fn read(capture: &Capture, path: &str) -> Result<(Listing, bool), String> {
+    let (text, has_changed) =
+        capture.source_text(path).map_err(|error| format!("Cannot read {path}: {error}."))?;
+    let name = format::file_name(Path::new(path));
+    Ok((Listing::new(name.clone(), &name, &text), has_changed))
 }

@@ -199,7 +199,7 @@ fn row(ui: &mut Ui, compared: &Compared, is_share: bool) {
         Some(share) => widgets::share_entry(ui, share),
         None => drop(ui.label(format::shorten(&compared.name, 26))),
     }
-    compared.medians.into_iter().for_each(|median| figure(ui, format::known_time(median)));
+    compared.medians.into_iter().for_each(|median| drop(figure(ui, format::known_time(median))));
     ui.label(compared.difference.map_or(RichText::default(), |difference| verdict(ui, &difference)));
     ui.end_row();
 }
@@ -210,7 +210,7 @@ fn counts(ui: &mut Ui, comparison: &Comparison) {
             let bytes = name.strip_suffix("_bytes");
             ui.label(bytes.unwrap_or(name).replace('_', " "));
             means.into_iter().for_each(|mean| {
-                figure(ui, bytes.map_or(format::mean_count(mean), |_| format::bytes(mean as u64)))
+                figure(ui, bytes.map_or(format::mean_count(mean), |_| format::bytes(mean as u64)));
             });
             ui.end_row();
         }

@@ -2,21 +2,68 @@
 
 use eframe::egui::{Context, Label, ProgressBar, RichText, ScrollArea, Ui};
 
-use super::report;
+use super::{program_report, report};
+use crate::capture::FrameOn;
 use crate::diagnose::whatif::{Plan, Report, what_if};
 use crate::engine::Settings;
-use crate::ui::background::Task;
+use crate::engine::worker::list_devices;
+use crate::tracer::Launch;
+use crate::ui::background::{Progress, Task};
 use crate::ui::theme::palette;
 use crate::ui::{Action, Cx, format, widgets};
+use crate::whatif as program;
+
+const ROUNDS: usize = 5;
+
+/// What is experimented on.
+pub enum Subject {
+    Pipeline(Settings),
+    Program(Launch, FrameOn),
+}
+
+enum Results {
+    Pipeline(Box<(Settings, Report)>),
+    Program(program::Report),
+}
+
+impl Subject {
+    fn run(self, progress: &Progress) -> anyhow::Result<Results> {
+        let cancelled = || progress.is_cancelled();
+        Ok(match self {
+            Self::Pipeline(settings) => {
+                let plan = Plan { settings, extra: Vec::new(), only_extra: false };
+                let report = what_if(&plan, &|fraction, doing| progress.tell(fraction, doing), &cancelled)?;
+                Results::Pipeline(Box::new((plan.settings, report)))
+            }
+            Self::Program(launch, frame_on) => {
+                let (devices, unlisted) = match list_devices() {
+                    Ok(inventory) => (inventory.devices, None),
+                    Err(error) => (Vec::new(), Some(format!("No other device was tried: {error}"))),
+                };
+                let plan =
+                    program::Plan { launch, rounds: ROUNDS, environment: Vec::new(), devices, frame_on };
+                let tell = |program::Progress { runs_done, runs_planned, variant }: program::Progress| {
+                    let (fraction, planned) = runs_planned.map_or((0.0, String::new()), |runs| {
+                        (runs_done as f32 / runs as f32, format!(" of {runs}"))
+                    });
+                    progress.tell(fraction, &format!("run {}{planned}, {variant}", runs_done + 1));
+                };
+                let mut report = program::run(&plan, tell, cancelled)?;
+                report.remarks.extend(unlisted);
+                Results::Program(report)
+            }
+        })
+    }
+}
 
 #[derive(Default)]
 enum Stage {
     #[default]
     Idle,
     /// The live stream is letting go of the device and the source.
-    Queued(Box<Plan>),
-    Running(Box<Settings>, Task<Report>),
-    Done(Box<(Settings, Report)>),
+    Queued(Subject),
+    Running(Task<Results>),
+    Done(Results),
     Failed(String),
 }
 
@@ -24,57 +71,73 @@ enum Stage {
 pub struct Experiments(Stage);
 
 impl Experiments {
-    pub fn queue(&mut self, plan: Plan) {
+    pub fn queue(&mut self, subject: Subject) {
         if !self.is_busy() {
-            self.0 = Stage::Queued(Box::new(plan));
+            self.0 = Stage::Queued(subject);
         }
     }
 
     /// The live stream must stand still meanwhile, or it would be measured too.
     pub fn is_busy(&self) -> bool {
-        matches!(self.0, Stage::Queued(_) | Stage::Running(..))
+        matches!(self.0, Stage::Queued(_) | Stage::Running(_))
     }
 
     pub fn tick(&mut self, ctx: &Context, machine_is_free: bool) {
         self.0 = match std::mem::take(&mut self.0) {
-            Stage::Queued(plan) if machine_is_free => Stage::Running(
-                Box::new(plan.settings.clone()),
-                Task::spawn(ctx, move |progress| {
-                    Ok(what_if(&plan, &|fraction, doing| progress.tell(fraction, doing), &|| {
-                        progress.is_cancelled()
-                    })?)
-                }),
-            ),
-            Stage::Running(settings, task) => match task.poll() {
-                None => Stage::Running(settings, task),
-                Some(Ok(report)) => Stage::Done(Box::new((*settings, report))),
+            Stage::Queued(subject) if machine_is_free => {
+                Stage::Running(Task::spawn(ctx, |progress| subject.run(progress)))
+            }
+            Stage::Running(task) => match task.poll() {
+                None => Stage::Running(task),
+                Some(Ok(results)) => Stage::Done(results),
+                Some(Err(_)) if task.is_cancelled() => Stage::Idle,
                 Some(Err(error)) => Stage::Failed(format::sentence(&format!("{error:#}"))),
             },
             other => other,
         };
     }
 
-    /// `settings` are the running pipeline's, if there is one.
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, settings: Option<&Settings>) {
-        let Some(settings) = settings else {
-            let advice =
-                "They run the built-in pipeline or a traced program again, and a recording cannot be run.";
-            return widgets::empty_state(ui, "No experiments here", advice);
-        };
-        match &self.0 {
-            Stage::Queued(_) => self.progress(ui, 0.0, "the start".into()),
-            Stage::Running(_, task) => self.progress(ui, task.fraction(), task.doing()),
-            Stage::Done(done) => {
-                ScrollArea::both()
-                    .auto_shrink(false)
-                    .show(ui, |ui| report::show(ui, cx, &done.1, &done.0, settings));
+    /// So that no run of the user's program outlives the window.
+    pub fn stop_and_wait(&mut self) {
+        if let Stage::Running(task) = std::mem::take(&mut self.0) {
+            task.cancel();
+            task.wait();
+        }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, subject: Option<&Subject>) {
+        let area = ScrollArea::both().auto_shrink(false);
+        match (&self.0, subject) {
+            (_, None) => {
+                let advice = "They need the built-in pipeline, or a program that was traced from this window and has ended.";
+                widgets::empty_state(ui, "No experiments here", advice);
             }
-            Stage::Idle | Stage::Failed(_) => {
-                let advice = "Each switch is changed in turn, on these frames and this device, and its gain and output are checked. \
-                              You also get the CPU's time and the device's limits. The live stream stands still meanwhile.";
-                widgets::empty_state(ui, "Measure before you change", advice);
+            (Stage::Queued(_), _) => self.0 = if progress(ui, 0.0, "") { Stage::Idle } else { return },
+            (Stage::Running(task), _) => {
+                if progress(
+                    ui,
+                    task.fraction(),
+                    &if task.is_cancelled() { "stopping".into() } else { task.doing() },
+                ) {
+                    task.cancel();
+                }
+            }
+            (Stage::Done(Results::Pipeline(done)), Some(Subject::Pipeline(current))) => {
+                area.show(ui, |ui| report::show(ui, cx, &done.1, &done.0, current));
+            }
+            (Stage::Done(Results::Program(report)), _) => {
+                drop(area.show(ui, |ui| program_report::show(ui, cx, report)))
+            }
+            (stage, Some(subject)) => {
+                let advice = match subject {
+                    Subject::Pipeline(_) => "Each switch is changed in turn, on these frames and this device, and its gain and output \
+                        are checked. You also get the CPU's time and the device's limits. The live stream stands still meanwhile.".into(),
+                    Subject::Program(..) => format!("This runs your program many times, without input: {ROUNDS} times each as it is, \
+                        without OpenCL, with other caches and pools, and on other devices, as far as those apply to it."),
+                };
+                widgets::empty_state(ui, "Measure before you change", &advice);
                 ui.vertical_centered(|ui| {
-                    if let Stage::Failed(reason) = &self.0 {
+                    if let Stage::Failed(reason) = stage {
                         ui.add(Label::new(RichText::new(reason).color(palette(ui).problem)).wrap());
                     }
                     cx.actions
@@ -83,20 +146,20 @@ impl Experiments {
             }
         }
     }
+}
 
-    fn progress(&mut self, ui: &mut Ui, fraction: f32, doing: String) {
-        widgets::empty_state(
-            ui,
-            "Experiments are running",
-            &format!("Now: {}", if doing.is_empty() { "the start" } else { &doing }),
-        );
-        ui.vertical_centered(|ui| {
-            let bar =
-                ProgressBar::new(fraction).desired_width(360.0).desired_height(8.0).fill(palette(ui).accent);
-            ui.add(bar).accessible_name("Progress of the experiments");
-            if ui.button("Cancel").clicked() {
-                self.0 = Stage::Idle;
-            }
-        });
-    }
+/// Returns whether to stop.
+fn progress(ui: &mut Ui, fraction: f32, doing: &str) -> bool {
+    widgets::empty_state(
+        ui,
+        "Experiments are running",
+        &format!("Now: {}", if doing.is_empty() { "starting" } else { doing }),
+    );
+    let contents = |ui: &mut Ui| {
+        let bar =
+            ProgressBar::new(fraction).desired_width(360.0).desired_height(8.0).fill(palette(ui).accent);
+        ui.add(bar).accessible_name("Progress of the experiments");
+        ui.button("Cancel").clicked()
+    };
+    ui.vertical_centered(contents).inner
 }

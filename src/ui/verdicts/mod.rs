@@ -3,22 +3,37 @@
 mod compare;
 mod experiments;
 mod findings;
+mod program_report;
 mod report;
 mod story;
 
-use eframe::egui::{Align, Grid, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, Grid, Layout, Response, RichText, ScrollArea, Ui};
 
+use super::session::Origin;
 pub use compare::{Compare, Other};
 pub use experiments::Experiments;
+use experiments::Subject;
 pub use findings::Findings;
 
 use super::app::App;
 use super::tabs::Tab;
 use super::theme::palette;
 use super::{Action, Cx, widgets};
+use crate::capture::Capture;
 use crate::diagnose::Difference;
 
 impl App {
+    /// What experiments would run. A command that came in a capture is never run.
+    pub fn subject(&self, capture: &Capture) -> Option<Subject> {
+        match &self.session.origin {
+            Origin::Pipeline(_) => Some(Subject::Pipeline(self.prefs.pipeline.clone())),
+            Origin::Trace(traced) if !self.session.is_live() => {
+                Some(Subject::Program(traced.launch.clone(), capture.frame_on().clone()))
+            }
+            _ => None,
+        }
+    }
+
     pub fn verdicts(&mut self, ui: &mut Ui, cx: &mut Cx) {
         let is_pipeline = self.session.is_pipeline();
         widgets::heading(
@@ -26,9 +41,12 @@ impl App {
             "Findings",
             "What the records show, costliest first. Costs are per steady frame.",
             |ui| {
+                // Running the user's program many times is explained first.
+                let text = if is_pipeline { "Run experiments" } else { "Experiments…" };
                 let help = "Measure what each change would gain, on these frames and this device";
-                if is_pipeline && ui.button("Run experiments").on_hover_text(help).clicked() {
-                    cx.actions.extend([Action::Experiment, Action::ShowTab(Tab::Experiments)]);
+                if self.subject(cx.capture).is_some() && ui.button(text).on_hover_text(help).clicked() {
+                    cx.actions.extend(is_pipeline.then_some(Action::Experiment));
+                    cx.actions.push(Action::ShowTab(Tab::Experiments));
                 }
             },
         );
@@ -43,15 +61,15 @@ impl App {
     }
 }
 
-/// A difference in words, in a colour that says whether it is a gain, a loss or noise.
 fn verdict(ui: &Ui, difference: &Difference) -> RichText {
+    judged(ui, difference.text(), difference.is_real().then_some(difference.is_gain()))
+}
+
+/// Text in a colour that says whether it tells of a gain, a loss or, with None, noise.
+fn judged(ui: &Ui, text: String, is_gain: Option<bool>) -> RichText {
     let palette = palette(ui);
-    let colour = match (difference.is_real(), difference.is_gain()) {
-        (false, _) => palette.weak,
-        (true, true) => palette.good,
-        (true, false) => palette.caution,
-    };
-    RichText::new(difference.text()).color(colour)
+    RichText::new(text)
+        .color(is_gain.map_or(palette.weak, |is_gain| if is_gain { palette.good } else { palette.caution }))
 }
 
 /// A small table whose first column is followed by this many columns of [`figure`]s.
@@ -62,7 +80,11 @@ fn grid(ui: &mut Ui, headings: &[&str], figures: usize, rows: impl FnOnce(&mut U
         Grid::new(headings).striped(true).spacing([14.0, 2.0]).show(ui, |ui| {
             for (column, &heading) in headings.iter().enumerate() {
                 let heading = RichText::new(heading).weak();
-                if (1..=figures).contains(&column) { figure(ui, heading) } else { drop(ui.label(heading)) }
+                if (1..=figures).contains(&column) {
+                    figure(ui, heading)
+                } else {
+                    ui.label(heading)
+                };
             }
             ui.end_row();
             rows(ui);
@@ -71,10 +93,11 @@ fn grid(ui: &mut Ui, headings: &[&str], figures: usize, rows: impl FnOnce(&mut U
 }
 
 /// A cell of a column of numbers.
-fn figure(ui: &mut Ui, text: impl Into<RichText>) {
-    let size = [62.0, ui.spacing().interact_size.y].into();
-    ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+fn figure(ui: &mut Ui, text: impl Into<RichText>) -> Response {
+    let size = [64.0, ui.spacing().interact_size.y].into();
+    let cell = |ui: &mut Ui| {
         ui.set_min_size(size);
-        ui.label(text.into());
-    });
+        ui.label(text.into())
+    };
+    ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), cell).inner
 }

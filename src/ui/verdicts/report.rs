@@ -144,7 +144,7 @@ fn sizes(ui: &mut Ui, report: &Report) {
         grid(ui, &["Size", "Device", "CPU"], 2, |ui| {
             for point in &report.sizes {
                 ui.label(format!("{}x{}", point.layout.width, point.layout.height));
-                [point.device, point.cpu].into_iter().for_each(|time| figure(ui, format::time(time)));
+                [point.device, point.cpu].into_iter().for_each(|time| drop(figure(ui, format::time(time))));
                 ui.end_row();
             }
         });
