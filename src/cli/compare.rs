@@ -16,6 +16,7 @@ const MOST_KERNELS: usize = 12;
 const BINS: usize = 48;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  clscope compare before.clscope after.clscope --fail-above 10")]
 pub struct Args {
     /// The capture from before
     #[arg(value_name = "A")]

@@ -3,6 +3,7 @@
 mod bench;
 mod cameras;
 mod compare;
+mod desktop;
 mod devices;
 mod doctor;
 mod findings;
@@ -22,7 +23,7 @@ mod window;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// The exit status of every error.
 const FAILURE: u8 = 2;
@@ -66,6 +67,13 @@ enum Command {
     Cameras(Listing),
     /// List the ops and their parameters
     Ops(Listing),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  clscope completions bash > ~/.local/share/bash-completion/completions/clscope"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Add clscope to your desktop's menu of applications
+    DesktopEntry,
 }
 
 #[derive(clap::Args)]
@@ -88,6 +96,8 @@ pub fn main() -> ExitCode {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Trace(args)) => Ok(trace::run(args)),
+        Some(Command::Completions { shell }) => completions(shell),
+        Some(Command::DesktopEntry) => desktop::run(),
         Some(Command::Doctor) => doctor::run(),
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Compare(args)) => compare::run(args),
@@ -101,6 +111,12 @@ pub fn main() -> ExitCode {
         warn(&format!("error: {error:#}"));
         ExitCode::from(FAILURE)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "clscope", &mut script);
+    print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
 }
 
 /// Prints to stdout. A reader that has had enough, such as `head`, is no error.

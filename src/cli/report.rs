@@ -12,6 +12,10 @@ use super::trace::Framing;
 use crate::capture::{self, Capture};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  clscope report run.clscope --csv frames.csv --perfetto timeline.json
+  ssh board clscope trace --capture - -- ./app | clscope report -")]
 pub struct Args {
     /// A capture file, or - for a stream on standard input
     #[arg(value_name = "CAPTURE")]

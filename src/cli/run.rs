@@ -24,6 +24,11 @@ use crate::source::SourceSpec;
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  clscope run --source clip.mp4 --ops 'gray,gaussian:size=5,canny' --csv frames.csv
+  clscope run --source camera --strategy opencv --set buffers=once --capture run.clscope
+  clscope run --source photo.jpg --ops fast --frames 1 --save-output corners.png")]
 pub struct Args {
     /// Run N frames, looping a shorter source [default: a video or folder to its end, anything else 300]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000_000))]

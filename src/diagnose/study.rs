@@ -338,5 +338,10 @@ fn lowercased(sentence: &str) -> String {
 }
 
 fn uses_opencv(capture: &Capture) -> bool {
-    capture.sites.iter().any(|site| site.function.starts_with("cv2.") || site.function.starts_with("cv::"))
+    // A process may end before its libraries are seen, or have OpenCV linked in. Its sites tell then.
+    capture.threads.iter().any(|thread| thread.info.opencv)
+        || capture
+            .sites
+            .iter()
+            .any(|site| site.function.starts_with("cv2.") || site.function.starts_with("cv::"))
 }

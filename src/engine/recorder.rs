@@ -41,7 +41,13 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(encoder: SharedEncoder, base: Nanos) -> Self {
         let pid = std::process::id();
-        let thread = Thread { pid, tid: pid.into(), process_name: "clscope".into(), name: "engine".into() };
+        let thread = Thread {
+            pid,
+            tid: pid.into(),
+            process_name: "clscope".into(),
+            name: "engine".into(),
+            opencv: false,
+        };
         let thread = encoder.lock().thread(&thread);
         let (frame, site, sites, muted, muted_commands) = Default::default();
         Self { encoder, started: Instant::now(), base, thread, frame, site, sites, muted, muted_commands }

@@ -2,6 +2,8 @@
 
 mod events;
 mod frames;
+#[cfg(test)]
+mod fuzz;
 mod json;
 mod json_trace;
 mod perfetto;

@@ -35,6 +35,8 @@ pub struct Thread {
     pub pid: u32,
     pub tid: u64,
     pub process_name: String,
+    /// Its process has loaded OpenCV.
+    pub opencv: bool,
     pub name: String,
 }
 

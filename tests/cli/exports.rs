@@ -124,3 +124,23 @@ fn devices_are_listed_with_the_index_that_selects_them() {
     scratch.clscope(&format!("run --device {} {SMALL} --frames 1 --json r.json", pocl["index"])).succeeds();
     assert_eq!(scratch.json("r.json")["device"], pocl["name"]);
 }
+
+#[test]
+fn completions_and_the_desktop_entry_name_this_program() {
+    let scratch = Scratch::new();
+    scratch.write("completions", scratch.clscope("completions bash").succeeds());
+    assert!(
+        scratch
+            .command("bash")
+            .args(["-c", "source completions && complete -p clscope"])
+            .succeeds()
+            .contains("_clscope")
+    );
+    if cfg!(feature = "gui") {
+        scratch.clscope("desktop-entry").succeeds();
+        assert!(
+            String::from_utf8(scratch.read(".data/applications/clscope.desktop")).unwrap().contains(CLSCOPE)
+        );
+        assert!(scratch.path(".data/icons/hicolor/scalable/apps/clscope.svg").is_file());
+    }
+}

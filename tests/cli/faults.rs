@@ -177,3 +177,21 @@ fn broken_captures_open_as_far_as_they_can() {
     report(b"frame,start_ms\n").fails_with(&["not a clscope capture"]);
     report(&[&whole[..8], &[200]].concat()).fails_with(&["format 200", "update clscope"]);
 }
+
+#[test]
+fn frames_that_the_device_has_no_room_for_are_refused() {
+    let scratch = Scratch::new();
+    let mut run =
+        scratch.clscope(&format!("run --device {POCL} --source scene:8192x8192:gray --ops edge-weights"));
+    run.env("POCL_MEMORY_LIMIT", "1").fails_with(&["MiB", "smaller frames"]);
+}
+
+#[test]
+fn two_instances_share_the_program_cache() {
+    let scratch = Scratch::new();
+    let run = format!("run --device {POCL} {SMALL} --frames 5 --set program=per-frame-binary");
+    let runs =
+        [(); 3].map(|()| scratch.clscope(&run).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
+    runs.into_iter().for_each(|run| ends_with(run, 0, ""));
+    assert_eq!(std::fs::read_dir(scratch.path(".cache/clscope/programs")).unwrap().count(), 1);
+}

@@ -4,6 +4,7 @@ mod bench;
 mod diagnosis;
 mod exports;
 mod faults;
+mod formats;
 mod ops;
 mod sources;
 mod sources_images;
@@ -12,6 +13,7 @@ mod strategies;
 mod support;
 #[cfg(target_os = "linux")]
 mod trace;
+mod trace_findings;
 #[cfg(target_os = "linux")]
 mod trace_harm;
 #[cfg(target_os = "linux")]

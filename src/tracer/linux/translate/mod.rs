@@ -115,7 +115,10 @@ impl Process {
                 }
                 Fact::Lane { lane, tid, nested, name, process } => {
                     let name = text(name) + if nested { " (callbacks)" } else { "" };
-                    let thread = Thread { pid: self.pid, tid, process_name: text(process), name };
+                    let maps =
+                        std::fs::read_to_string(format!("/proc/{}/maps", self.pid)).unwrap_or_default();
+                    let opencv = maps.contains("/libopencv_") || maps.contains("/cv2.");
+                    let thread = Thread { pid: self.pid, tid, process_name: text(process), opencv, name };
                     self.lanes.insert(lane, stream.encoder.thread(&thread));
                 }
                 Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),

@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+"""Checks the findings' prices against measured losses.
+
+From the tuned strategy with sync=per-frame, it worsens one switch at a time, in runs that alternate with the
+baseline, and sets the measured loss beside the sum of the findings that the change brought.
+
+Usage: check_prices.py CLSCOPE [PIPELINE ARGUMENT...]
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+from typing import Any
+
+CHAIN = "gray,gaussian:size=5,dilate:shape=ellipse:size=5,threshold:value=100"
+PIPELINE = ["--source", "scene:1920x1080:yuyv", "--ops", CHAIN, "--preload", "4"]
+ROUNDS = 3
+# Each change, with the number of frames that it is run for.
+CHANGES = {
+    "program=per-frame": 12,
+    "program=per-frame-binary": 40,
+    "kernel=per-call": 200,
+    "buffers=per-call": 200,
+    "residency=round-trip": 200,
+    "sync=per-op": 200,
+}
+
+
+def run(command: list[str], frames: int, *switches: str) -> dict[str, Any]:
+    arguments = ["--frames", str(frames), "--json", "-", "--set", "sync=per-frame", *switches]
+    return json.loads(subprocess.run([*command, *arguments], capture_output=True, check=True).stdout)
+
+
+def frame_ms(report: dict[str, Any]) -> float:
+    return report["steady"]["wall_ms"]["median"]
+
+
+def priced(report: dict[str, Any]) -> dict[str, float]:
+    return {
+        finding["rule"]: finding["cost_ms_per_frame"]
+        for finding in report["findings"]
+        if finding["cost_ms_per_frame"]
+    }
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    command = [sys.argv[1], "run", *PIPELINE, *sys.argv[2:]]
+    print(run(command, 3)["device"])
+    print(
+        "| Change | Frame ms | Loss ms | Findings ms | Off by | Rules |\n| --- | --- | --- | --- | --- | --- |"
+    )
+    for change, frames in CHANGES.items():
+        pairs = [(run(command, 200), run(command, frames, change)) for _ in range(ROUNDS)]
+        base = statistics.median(frame_ms(before) for before, _ in pairs)
+        loss = statistics.median(frame_ms(after) - frame_ms(before) for before, after in pairs)
+        billed = statistics.median(
+            sum(priced(after).values()) - sum(priced(before).values()) for before, after in pairs
+        )
+        error = f"{(billed - loss) / loss:+.0%}" if loss > base / 10 else "loss under 10%"
+        rules = ", ".join(f"`{rule}`" for rule in priced(pairs[-1][1]))
+        print(f"| `{change}` | {base:.3f} | {loss:.3f} | {billed:.3f} | {error} | {rules} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+//! Findings on real OpenCV programs.
+
+use serde_json::Value;
+
+use crate::support::{Expect, Scratch, python};
+use crate::trace_support::program;
+
+fn finding<'a>(report: &'a Value, rule: &str) -> Option<&'a Value> {
+    report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule)
+}
+
+fn says(finding: &Value, field: &str, text: &str) -> bool {
+    finding[field].as_str().unwrap().contains(text)
+}
+
+fn case(scratch: &Scratch, options: &str, name: &str, variable: (&str, &str)) -> Value {
+    scratch
+        .trace(options, &[&python(), &program("opencv_cases.py"), &name, &"4"])
+        .env(variable.0, variable.1)
+        .succeeds();
+    scratch.traced()
+}
+
+const NO_CACHE: (&str, &str) = ("OPENCV_OPENCL_CACHE_ENABLE", "0");
+
+#[test]
+fn a_kernel_object_for_each_dilate_is_harmless() {
+    let report = case(&Scratch::new(), "", "dilate", NO_CACHE);
+    assert_eq!(finding(&report, "kernel-churn").unwrap()["severity"], "harmless");
+    for absent in
+        ["rebuild", "rebuild-options", "round-trip", "leak", "cpu-fallback", "api-error", "no-device-work"]
+    {
+        assert_eq!(finding(&report, absent), None);
+    }
+}
+
+#[test]
+fn a_sweep_of_sigma_rebuilds_with_a_cold_and_a_warm_disk_cache() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path(".cache")).unwrap();
+    for origin in ["from source", "from binaries"] {
+        let report = case(&scratch, "", "blur_sweep", ("OPENCV_OPENCL_CACHE_ENABLE", "1"));
+        let first = &report["findings"][0];
+        assert_eq!(first["rule"], "rebuild-options");
+        assert!(says(first, "summary", "-D COEFF") && says(first, "evidence", origin), "{first}");
+        assert!(says(first, "evidence", "cv2.GaussianBlur") && says(first, "fix", "Mat"), "{first}");
+    }
+}
+
+#[test]
+fn fetching_between_calls_is_a_round_trip_and_no_fallback() {
+    let report = case(&Scratch::new(), "", "round_trip", NO_CACHE);
+    assert!(says(finding(&report, "round-trip").unwrap(), "summary", "2 times in each frame"));
+    assert_eq!(finding(&report, "cpu-fallback"), None);
+}
+
+#[test]
+fn waits_inside_opencv_are_never_the_users_to_remove() {
+    for options in ["", "--sites off"] {
+        let report = case(&Scratch::new(), options, "fast", NO_CACHE);
+        let waits = finding(&report, "sync-per-op").unwrap();
+        assert!(waits["severity"] != "problem" && !says(waits, "fix", "Queue the whole chain"), "{waits}");
+    }
+}
+
+#[test]
+fn opencv_without_a_device_does_no_device_work() {
+    for device in ["nonesuch:GPU:", "disabled"] {
+        let report = case(&Scratch::new(), "", "dilate", ("OPENCV_OPENCL_DEVICE", device));
+        let first = &report["findings"][0];
+        assert_eq!([&first["rule"], &first["severity"]], ["no-device-work", "problem"]);
+        assert!(
+            says(first, "fix", "OPENCV_OPENCL_DEVICE") && finding(&report, "api-error").is_none(),
+            "{first}"
+        );
+    }
+}
+
+#[test]
+fn calls_that_fall_back_and_umats_that_are_kept_are_placed() {
+    let scratch = Scratch::new();
+    let script = "import cv2, numpy as np
+kept, image = [], np.ones((240, 320), np.uint8)
+contour = cv2.UMat(np.array([[[0, 0]], [[9, 0]], [[9, 9]]], np.int32))
+for _ in range(20):
+    kept.append(cv2.flip(cv2.UMat(image), 0))
+    cv2.contourArea(contour)
+    kept[-1].get()
+import os; os._exit(0)";
+    scratch.write("app.py", script);
+    scratch.trace("", &[&python(), &"app.py"]).succeeds();
+    let report = scratch.traced();
+    let fallback = finding(&report, "cpu-fallback").unwrap();
+    assert!(
+        says(fallback, "summary", "by cv2.contourArea.") && says(fallback, "evidence", "app.py:6"),
+        "{fallback}"
+    );
+    let leak = finding(&report, "leak").unwrap();
+    assert!(says(leak, "summary", "live buffers rises") && says(leak, "evidence", "app.py:5"), "{leak}");
+}
