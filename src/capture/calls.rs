@@ -1,5 +1,6 @@
 //! Host calls, kept compactly and in order for each thread.
 
+use super::index::leading;
 use super::tail::Tail;
 use crate::record::{
     Api, ApiClass, Call, CommandId, Effect, Invocation, ObjectId, SiteId, Span, Thread, ThreadId,
@@ -110,7 +111,7 @@ impl ThreadLane {
     pub fn slice(&self, span: Span) -> (u64, &[CallEntry]) {
         let calls = self.calls.kept();
         let first = calls.partition_point(|call| call.span.end <= span.start && call.span.start < span.start);
-        let count = calls[first..].partition_point(|call| call.span.start < span.end);
+        let count = leading(&calls[first..], |call| call.span.start < span.end);
         (self.calls.start() + first as u64, &calls[first..first + count])
     }
 
@@ -118,7 +119,7 @@ impl ThreadLane {
     pub fn invocations_in(&self, span: Span) -> &[Invocation] {
         let all = self.invocations.kept();
         let rest = &all[all.partition_point(|invocation| invocation.span.end <= span.start)..];
-        &rest[..rest.partition_point(|invocation| invocation.span.start < span.end)]
+        &rest[..leading(rest, |invocation| invocation.span.start < span.end)]
     }
 
     pub fn calls_in(&self, span: Span) -> impl Iterator<Item = (CallRef, &CallEntry)> {

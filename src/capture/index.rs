@@ -2,6 +2,15 @@
 
 use crate::record::{Nanos, Span};
 
+/// `partition_point` at a cost that follows the answer rather than the slice.
+pub fn leading<T>(items: &[T], test: impl Fn(&T) -> bool) -> usize {
+    let mut known = 0;
+    while items.get(known * 4 + 1).is_some_and(&test) {
+        known = known * 4 + 1;
+    }
+    known + items[known..items.len().min(known * 4 + 1)].partition_point(test)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Interval<T> {
     pub span: Span,
@@ -34,7 +43,7 @@ impl<T> IntervalIndex<T> {
     /// A run that holds every interval which overlaps `span`. Some in it may end before `span` starts.
     pub fn near(&self, span: Span) -> &[Interval<T>] {
         let rest = &self.0[self.0.partition_point(|interval| interval.reach <= span.start)..];
-        &rest[..rest.partition_point(|interval| interval.span.start < span.end)]
+        &rest[..leading(rest, |interval| interval.span.start < span.end)]
     }
 
     /// The latest end.

@@ -42,7 +42,7 @@ pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
 pub use frames::Cut;
 pub use framing::FrameOn;
 #[cfg(feature = "gui")]
-pub use index::Interval;
+pub use index::{Interval, leading};
 pub use kernels::KernelRow;
 pub use load::{LoadError, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};

@@ -78,17 +78,25 @@ fn resident_bytes() -> u64 {
     line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1_024
 }
 
+/// Unlike the wall clock, this does not count the time that other programs take.
+fn cpu_time(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`.
+    assert_eq!(unsafe { libc::clock_gettime(clock, &mut time) }, 0);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// Layout and tessellation of the whole window at 1920x1080.
 fn repaint(ctx: &Context, app: &mut App) -> Duration {
     let input = RawInput {
         screen_rect: Some(Rect::from_min_size(Pos2::ZERO, vec2(1920.0, 1080.0))),
         ..RawInput::default()
     };
-    let started = Instant::now();
+    let started = cpu_time(libc::CLOCK_THREAD_CPUTIME_ID);
     let mut output = ctx.run_ui(input, |ui| app.show(ui));
     assert!(!ctx.tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point).is_empty());
     output.textures_delta.clear();
-    started.elapsed()
+    cpu_time(libc::CLOCK_THREAD_CPUTIME_ID) - started
 }
 
 fn measure(arguments: usize) {
@@ -97,16 +105,18 @@ fn measure(arguments: usize) {
     let spans = write_capture(&path, arguments);
     let places = Places { prefs: folder.path().join("window.json"), spools: folder.path().join("spools") };
     let (ctx, before, started) = (Context::default(), resident_bytes(), Instant::now());
+    let cpu_before = cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID);
     let mut app = App::new(&ctx, places, Prefs::default(), Start::Capture(path));
     while !app.chores.is_empty() {
         std::thread::sleep(Duration::from_millis(20));
         repaint(&ctx, &mut app);
     }
     let (opening, held) = (started.elapsed(), resident_bytes().saturating_sub(before));
+    let cpu = cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
     let end = app.session.store.read().capture.now;
     assert!(app.notices.is_empty() && app.session.store.read().capture.frames().len() > 10_000);
     println!(
-        "\n{spans} spans over {}: opened in {opening:.2?}, {} bytes a span",
+        "\n{spans} spans over {}: opened in {opening:.2?} ({cpu:.2?} of CPU), {} bytes a span",
         format::time(end),
         held / spans
     );

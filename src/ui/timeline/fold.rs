@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::capture::{CallEntry, Frame, Interval};
+use crate::capture::{CallEntry, Frame, Interval, leading};
 use crate::record::{Invocation, Nanos, Span};
 
 /// An item of a lane. Lanes are in order of start.
@@ -70,15 +70,6 @@ pub fn fold<T: Timed>(items: &[T], cell: Nanos) -> impl Iterator<Item = Piece> {
         let end = if count > 1 && last.reach() < cell_end + cell { last.reach() } else { last.span().end };
         Some(Piece { items: start..next, span: Span::new(first.span().start, end) })
     })
-}
-
-/// `partition_point` at a cost that follows the answer rather than the slice.
-fn leading<T>(items: &[T], test: impl Fn(&T) -> bool) -> usize {
-    let mut known = 0;
-    while items.get(known * 4 + 1).is_some_and(&test) {
-        known = known * 4 + 1;
-    }
-    known + items[known..items.len().min(known * 4 + 1)].partition_point(test)
 }
 
 /// All of a small fold's items, or a run of a large one's. Neighbours share cache lines and cover a short
