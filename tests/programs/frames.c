@@ -44,7 +44,7 @@ int main(int argc, char **argv) {
         execl(argv[0], argv[0], NULL);
     } else if (!strcmp(how, "abort") || !strcmp(how, "kill")) {
         leave_unfinished();
-        raise(how[0] == 'a' ? SIGABRT : SIGKILL);
+        how[0] == 'a' ? abort() : (void)raise(SIGKILL);
     } else if (!strcmp(how, "flood")) {
         /* Waits for the test, makes more calls than a ring holds, and shows that it has come through. */
         cl_uint count;

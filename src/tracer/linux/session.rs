@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -12,6 +13,7 @@ use super::install::file_system;
 use super::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader};
 use crate::tracer::Launch;
 
+const PREFIX: &str = "clscope-trace-";
 const SHARED_MEMORY: &str = "/dev/shm";
 /// Where there is less, as in a container, it is left to the program.
 const AMPLE_BYTES: u128 = 256 << 20;
@@ -28,7 +30,13 @@ impl Session {
     pub fn new(launch: &Launch) -> io::Result<Self> {
         let is_ample = file_system(SHARED_MEMORY.as_ref())
             .is_ok_and(|found| u128::from(found.f_bavail) * u128::from(found.f_frsize) >= AMPLE_BYTES);
-        let make_in = |parent: &Path| tempfile::Builder::new().prefix("clscope-trace-").tempdir_in(parent);
+        let make_in = |parent: &Path| {
+            remove_abandoned(parent);
+            tempfile::Builder::new()
+                .prefix(PREFIX)
+                .permissions(PermissionsExt::from_mode(0o700))
+                .tempdir_in(parent)
+        };
         let in_memory = is_ample.then(|| make_in(SHARED_MEMORY.as_ref()).ok()).flatten();
         let folder = in_memory.map_or_else(|| make_in(&std::env::temp_dir()), Ok)?;
         let mut file = File::create_new(folder.path().join(SESSION_FILE))?;
@@ -65,6 +73,26 @@ impl Session {
     pub fn unheard(&self) -> u32 {
         let header = self.header();
         header.without_ring.load(Relaxed) + header.rings.load(Relaxed).saturating_sub(self.rings_opened)
+    }
+}
+
+/// Removes the folders of launchers that were killed.
+fn remove_abandoned(parent: &Path) {
+    /// A younger one may be about to be locked.
+    const OLD_SECONDS: u64 = 60;
+    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
+        let path = entry.path().join(SESSION_FILE);
+        let age = path
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file())
+            .and_then(|found| found.modified().ok()?.elapsed().ok());
+        if age.is_some_and(|age| age.as_secs() > OLD_SECONDS)
+            && File::open(&path).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            fs::remove_dir_all(entry.path()).ok();
+        }
     }
 }
 

@@ -79,14 +79,26 @@ impl Python {
         result
     }
 
-    /// An attribute that its owner keeps alive, or 0.
-    pub unsafe fn attribute(&self, owner: Object, name: &CStr) -> Object {
+    /// What `look` makes of an attribute, if there is one.
+    pub unsafe fn with_attribute<T>(
+        &self,
+        owner: Object,
+        name: &CStr,
+        look: impl FnOnce(Object) -> T,
+    ) -> Option<T> {
         // SAFETY: the caller's promise.
         unsafe {
             let value = self.quietly(|| (self.get_attribute)(owner, name.as_ptr()));
+            let result = (value != 0).then(|| look(value));
             (self.release)(value);
-            value
+            result
         }
+    }
+
+    /// Empty unless there is such an attribute, and it is a string.
+    pub unsafe fn text_of(&self, owner: Object, name: &CStr) -> String {
+        // SAFETY: the caller's promise.
+        unsafe { self.with_attribute(owner, name, |value| self.text(value)) }.unwrap_or_default()
     }
 
     /// Empty unless `text` is a string.

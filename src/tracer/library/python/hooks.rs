@@ -81,7 +81,7 @@ unsafe extern "C" fn hook_package(module: Object) -> c_int {
     let Some(python) = Python::get() else { return 0 };
     // SAFETY: Python holds its lock and the module.
     unsafe {
-        let name = python.text(python.attribute(module, c"__name__"));
+        let name = python.text_of(module, c"__name__");
         if let Some(package @ ("cv2" | "pyopencl")) = name.split('.').next() {
             Patcher { python, package, seen: vec![module] }
                 .hook_items((python.module_items)(module), package);
@@ -132,14 +132,12 @@ impl Patcher<'_> {
                 b"nanobind.nb_func" | b"nanobind.nb_method" => {
                     hook_pointer(object + read::<usize>(word(kind, TYPE_VECTORCALL_OFFSET)), name);
                 }
-                b"staticmethod" | b"instancemethod" => match self.python.attribute(object, c"__func__") {
-                    0 => {}
-                    function => self.hook(function, name),
-                },
+                b"staticmethod" | b"instancemethod" => {
+                    self.python.with_attribute(object, c"__func__", |function| self.hook(function, name));
+                }
                 b"module" if !self.seen.contains(&object) => {
                     self.seen.push(object);
-                    if self.python.text(self.python.attribute(object, c"__name__")).starts_with(self.package)
-                    {
+                    if self.python.text_of(object, c"__name__").starts_with(self.package) {
                         self.hook_items((self.python.module_items)(object), &name);
                     }
                 }
@@ -147,8 +145,7 @@ impl Patcher<'_> {
                     && !self.seen.contains(&object) =>
                 {
                     self.seen.push(object);
-                    let own_name = type_name(object);
-                    if own_name.starts_with(self.package.as_bytes()) || own_name == b"UMat" {
+                    if self.python.text_of(object, c"__module__").starts_with(self.package) {
                         self.hook_items(read(word(object, TYPE_ITEMS)), &name);
                         // The only constructors of OpenCV's that do work of note.
                         if name == "cv2.UMat" || name == "cv2.VideoCapture" {

@@ -110,7 +110,7 @@ unsafe fn is_library(python: &Python, process: &Process, code: Object) -> Option
     // SAFETY: as for `site`.
     let file = unsafe {
         (python.retain)(code);
-        python.text(python.attribute(code, c"co_filename"))
+        python.text_of(code, c"co_filename")
     };
     let is_library = (!file.starts_with("<frozen importlib")).then(|| package_of(&file).is_some());
     lock(&process.lines).codes.insert(code, is_library);
@@ -138,7 +138,7 @@ unsafe fn number(
         return Some(site);
     }
     // SAFETY: as for `site`.
-    let text = |code, name| unsafe { python.text(python.attribute(code, name)) };
+    let text = |code, name| unsafe { python.text_of(code, name) };
     let name_of =
         |code| Some(text(code, c"co_qualname")).filter(|it| !it.is_empty()).unwrap_or(text(code, c"co_name"));
     let function = match (library, hook) {
