@@ -4,13 +4,14 @@
 //! The offsets here are in words, and have been the same in every CPython with an interpreter lock since 3.8.
 
 use std::ffi::{CStr, c_int};
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::api::{Object, Python};
 use super::stubs;
 use crate::process::session;
-use crate::system::{self, Address, is_ours, read, write};
+use crate::system::{self, Address, Module, is_ours, read, write};
 
 const OBJECT_TYPE: usize = 1;
 const TYPE_NAME: usize = 3;
@@ -83,7 +84,9 @@ unsafe extern "C" fn hook_package(module: Object) -> c_int {
     unsafe {
         let name = python.text_of(module, c"__name__");
         if let Some(package @ ("cv2" | "pyopencl")) = name.split('.').next() {
-            Patcher { python, package, seen: vec![module] }
+            let native = REAL_INITS.iter().filter_map(|init| Module::containing(init.load(Acquire)));
+            let native = native.map(|module| module.addresses).collect();
+            Patcher { python, package, native, seen: vec![module] }
                 .hook_items((python.module_items)(module), package);
             HOOKED.store(true, Relaxed);
         }
@@ -104,6 +107,8 @@ unsafe fn type_name<'a>(kind: Object) -> &'a [u8] {
 struct Patcher<'a> {
     python: &'a Python,
     package: &'a str,
+    /// Where the extension modules' own code lies.
+    native: Vec<Range<Address>>,
     seen: Vec<Object>,
 }
 
@@ -127,8 +132,10 @@ impl Patcher<'_> {
         unsafe {
             let kind = read::<Object>(word(object, OBJECT_TYPE));
             match type_name(kind) {
-                b"builtin_function_or_method" => hook_definition(word(object, FUNCTION_DEFINITION), name),
-                b"method_descriptor" => hook_definition(word(object, DESCRIPTOR_DEFINITION), name),
+                b"builtin_function_or_method" => {
+                    self.hook_definition(word(object, FUNCTION_DEFINITION), name)
+                }
+                b"method_descriptor" => self.hook_definition(word(object, DESCRIPTOR_DEFINITION), name),
                 b"nanobind.nb_func" | b"nanobind.nb_method" => {
                     hook_pointer(object + read::<usize>(word(kind, TYPE_VECTORCALL_OFFSET)), name);
                 }
@@ -157,17 +164,18 @@ impl Patcher<'_> {
             }
         }
     }
-}
 
-/// Points an object at a hooked copy of its `PyMethodDef`. The original may be read-only.
-unsafe fn hook_definition(place: Address, name: String) {
-    // SAFETY: the caller passes where an object keeps its definition, which is four words long.
-    unsafe {
-        let definition = read::<[Address; 4]>(read(place));
-        if !is_ours(definition[DEFINITION_FUNCTION]) {
-            let copy = Box::into_raw(Box::new(definition)) as Address;
-            hook_pointer(word(copy, DEFINITION_FUNCTION), name);
-            write(place, copy);
+    /// Points an object at a hooked copy of its `PyMethodDef`. The original may be read-only.
+    unsafe fn hook_definition(&self, place: Address, name: String) {
+        // SAFETY: the caller passes where an object keeps its definition, which is four words long.
+        unsafe {
+            let definition = read::<[Address; 4]>(read(place));
+            // A class can hold the interpreter's own functions, some of which it recognises by their address.
+            if self.native.iter().any(|code| code.contains(&definition[DEFINITION_FUNCTION])) {
+                let copy = Box::into_raw(Box::new(definition)) as Address;
+                hook_pointer(word(copy, DEFINITION_FUNCTION), name);
+                write(place, copy);
+            }
         }
     }
 }
