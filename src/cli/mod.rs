@@ -17,6 +17,7 @@ mod summary;
 mod table;
 mod trace;
 mod trace_summary;
+mod tune;
 mod whatif;
 mod window;
 
@@ -57,6 +58,8 @@ enum Command {
     Compare(compare::Args),
     /// Measure what each change would win, one at a time
     Whatif(whatif::Args),
+    /// Find an op's best work-group size and -D values, or set two variants of it side by side
+    Tune(tune::Args),
     /// Time each op and a chain against the limits of the device
     Bench(bench::Args),
     /// Check the loaders, drivers and devices, and that tracing works on them
@@ -102,6 +105,7 @@ pub fn main() -> ExitCode {
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Compare(args)) => compare::run(args),
         Some(Command::Whatif(args)) => whatif::run(args),
+        Some(Command::Tune(args)) => tune::run(args),
         Some(Command::Bench(args)) => bench::run(args),
         Some(Command::Devices(listing)) => devices::run(listing.json),
         Some(Command::Ops(listing)) => ops::run(listing.json),

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::table::{row, table};
 use super::{print, print_json};
-use crate::ops::{KINDS, OpKind, Param};
+use crate::ops::{KINDS, OpKind, Param, user};
 
 const USAGE: &str =
     "\nJoin ops with commas and parameters with colons: --ops 'gray,gaussian:size=7:sigma=1.5'\n";
@@ -13,7 +13,7 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
     if json {
         print_json(&KINDS)?;
     } else {
-        print(&(KINDS.iter().map(describe).collect::<String>() + USAGE))?;
+        print(&(KINDS.iter().map(describe).collect::<String>() + &describe_kernel() + USAGE))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -21,6 +21,15 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
 fn describe(kind: &OpKind) -> String {
     let params: Vec<_> = kind.params.iter().map(param_row).collect();
     format!("{}: {}\n{}", kind.name, kind.summary, table("ll", &params))
+}
+
+fn describe_kernel() -> String {
+    format!(
+        "{}: {}\n{}",
+        user::NAME,
+        user::SUMMARY,
+        table("ll", &user::SETTINGS.map(|(name, help)| row([&name, &help])))
+    )
 }
 
 fn param_row(param: &Param) -> Vec<String> {

@@ -48,7 +48,7 @@ pub struct Args {
     outputs: Outputs,
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|seconds| (0.0..1e9).contains(seconds))

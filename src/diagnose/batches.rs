@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use crate::capture::{Capture, Frame, Recording};
-use crate::engine::worker::{Event, Heard, Job, Message, Order, StageInfo, Worker, WorkerError};
+use crate::engine::worker::{Event, Heard, Job, Launches, Message, Order, StageInfo, Worker, WorkerError};
 use crate::engine::{Playback, Settings};
-use crate::picture::Layout;
+use crate::picture::{Layout, Picture};
 use crate::record::StreamError;
 
 /// Cold builds on a small board take long, but not this long.
@@ -35,6 +35,9 @@ pub struct Batches<'a> {
     /// Of the settings that ran last.
     pub stages: Vec<StageInfo>,
     pub input: Option<Layout>,
+    /// The answers to [`Order::Trial`] and [`Order::WantPreview`].
+    pub launches: Option<Launches>,
+    pub output: Option<Picture>,
 }
 
 impl<'a> Batches<'a> {
@@ -47,7 +50,15 @@ impl<'a> Batches<'a> {
         let playback = Playback { paused: true, looping: true, paced: false };
         let worker =
             Worker::start(Job { settings: settings.clone(), playback, copy_preloaded, ..Job::default() })?;
-        Ok(Self { worker, recording: Recording::default(), cancelled, stages: Vec::new(), input: None })
+        Ok(Self {
+            worker,
+            recording: Recording::default(),
+            cancelled,
+            stages: Vec::new(),
+            input: None,
+            launches: None,
+            output: None,
+        })
     }
 
     pub fn capture(&self) -> &Capture {
@@ -81,6 +92,8 @@ impl<'a> Batches<'a> {
                 Heard::Message(Message::Event(Event::Running { stages, input, .. })) => {
                     (self.stages, self.input) = (stages, Some(input))
                 }
+                Heard::Message(Message::Event(Event::Launches(launches))) => self.launches = Some(launches),
+                Heard::Message(Message::Preview(preview)) => self.output = Some(preview.output),
                 Heard::Message(Message::Event(Event::BatchDone { digest })) => break digest,
                 Heard::Message(Message::Event(Event::Failed(text))) => return Err(BatchError::Refused(text)),
                 Heard::Nothing if heard_at.elapsed() > PATIENCE => return Err(BatchError::Silent),

@@ -10,6 +10,7 @@ mod study;
 #[cfg(test)]
 mod tests;
 
+pub mod tune;
 pub mod whatif;
 
 pub use batches::{BatchError, Batches};

@@ -22,8 +22,13 @@ pub enum EngineError {
     Save(#[from] SaveError),
     #[error(transparent)]
     Cl(#[from] ClError),
-    #[error("the device's compiler refused `{op}` ({}). Try another device. Its log:\n{log}", status_name(*status))]
-    Build { op: String, status: i32, log: String },
+    #[error(
+        "the device's compiler refused `{op}` ({}). {} Its log:\n{log}",
+        status_name(*status), if *is_own { "Mend the file or the options." } else { "Try another device." }
+    )]
+    Build { op: String, status: i32, log: String, is_own: bool },
+    #[error("cannot run the kernel `{kernel}`: {cause}")]
+    Kernel { kernel: String, cause: String },
     #[error(
         "the work-group size {}x{} does not fit the kernel `{kernel}` on this device{}: use a smaller one, or local=auto",
         size[0], size[1], most.map(|most| format!(", whose groups hold at most {most} work-items")).unwrap_or_default()
@@ -35,4 +40,14 @@ pub enum EngineError {
     Preload { frames: u32, most_bytes: u64 },
     #[error("cannot keep program binaries in {}: {source}. Make it writable, or use program=per-frame", folder.display())]
     BinaryCache { folder: PathBuf, source: io::Error },
+}
+
+impl EngineError {
+    /// Whether another text or binding of a kernel could mend it.
+    pub fn is_in_kernel(&self) -> bool {
+        matches!(
+            self,
+            Self::Op(OpError::Kernel(_)) | Self::Build { .. } | Self::Kernel { .. } | Self::LocalSize { .. }
+        )
+    }
 }

@@ -51,6 +51,7 @@ pub(super) fn measure(device: &Rc<Device>, bytes: usize) -> Result<Limits, Engin
     program.build("").map_err(|(error, log)| EngineError::Build {
         op: "limits".into(),
         status: error.status,
+        is_own: false,
         log,
     })?;
     let (from, to) =

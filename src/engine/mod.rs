@@ -13,6 +13,8 @@ mod recorder;
 mod runner;
 mod settings;
 mod strategy;
+mod tuned;
+mod versions;
 mod workbench;
 pub mod worker;
 
@@ -20,3 +22,4 @@ pub use inventory::{Inventory, REFERENCE, reference_device};
 pub use limits::Limits;
 pub use settings::{Playback, Settings};
 pub use strategy::{SWITCHES, Strategy, StrategyError, Switch};
+pub use tuned::TuningKey;

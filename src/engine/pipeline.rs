@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::error::EngineError;
 use super::recorder::Recorder;
+use super::worker::Launches;
 use crate::ops::Stage;
 use crate::picture::{Picture, View, used_bytes};
 use crate::record::{Api, SiteId};
@@ -19,6 +20,11 @@ pub trait Pipeline {
 
     /// Waits for the oldest frame in flight, and calls `deliver` the moment that the host has its result.
     fn retire(&mut self, deliver: &mut dyn FnMut(View)) -> Result<(), EngineError>;
+
+    /// What the last stage launches, once a frame has run.
+    fn last_launches(&self) -> Option<Launches> {
+        None
+    }
 
     /// With no frame in flight, waits for and records whatever the last one left behind.
     fn settle(&mut self) -> Result<(), EngineError> {
@@ -48,7 +54,7 @@ impl Pipeline for ReferencePipeline {
         let mut data = &input.data;
         for (stage, site, output) in &mut self.stages {
             self.recorder.site.set(Some(*site));
-            self.recorder.span(Api::Reference, || stage.reference(data, &mut output.data));
+            self.recorder.span(Api::Reference, || stage.reference(data, &mut output.data))?;
             data = &output.data;
         }
         self.recorder.site.set(None);

@@ -9,9 +9,11 @@ use super::error::EngineError;
 use super::input::{Input, Poll};
 use super::previews::Previews;
 use super::recorder::Recorder;
+use super::versions::Versions;
 use super::workbench::{Assembly, Workbench};
 use super::worker::{Event, Job, Length, Message, Order, Outbox};
-use super::{Strategy, marks};
+use super::{Settings, Strategy, marks};
+use crate::ops::OpSpec;
 use crate::picture::{self, Format, Picture, View, key_points};
 use crate::record::{Api, End, Level, Mark};
 
@@ -24,6 +26,7 @@ pub struct Runner {
     outbox: Outbox,
     assembly: Option<Assembly>,
     workbench: Workbench,
+    versions: Versions,
     input: Option<Input>,
     /// The inputs of the frames in flight, oldest first.
     flights: VecDeque<Arc<Picture>>,
@@ -51,6 +54,7 @@ impl Runner {
             recorder,
             outbox,
             assembly: None,
+            versions: Versions::default(),
             input: None,
             flights: VecDeque::new(),
             last_input: None,
@@ -154,14 +158,15 @@ impl Runner {
         match order {
             Order::Configure(settings) => {
                 if *settings != self.job.settings || self.halted || self.job.playback.paused {
-                    let drained = self.drain();
-                    (self.assembly, self.last_input, self.halted) = (None, None, false);
+                    let drained = self.take_apart();
                     self.input.take_if(|input| !input.serves(&settings));
                     self.input.iter_mut().for_each(Input::rewind_preloaded);
                     self.job.settings = *settings;
                     drained?;
                 }
             }
+            Order::Reload => self.take_apart()?,
+            Order::Trial(local) => self.workbench.trial = Some(local),
             Order::Playback(playback) => {
                 self.job.playback = playback;
                 if let Some(input) = &mut self.input {
@@ -177,6 +182,18 @@ impl Runner {
             Order::Stop => self.stopping = true,
         }
         Ok(())
+    }
+
+    fn take_apart(&mut self) -> Result<(), EngineError> {
+        let drained = self.drain();
+        (self.assembly, self.last_input, self.halted) = (None, None, false);
+        self.versions.forget_current();
+        drained
+    }
+
+    /// The job's settings, with the kernels that really run.
+    fn settings_in_effect(&mut self) -> Settings {
+        Settings { ops: self.versions.current(&self.job.settings.ops), ..self.job.settings.clone() }
     }
 
     fn input(&mut self) -> Result<&mut Input, EngineError> {
@@ -206,10 +223,13 @@ impl Runner {
     }
 
     fn assemble(&mut self, first: &Picture) -> Result<(), EngineError> {
-        let (Some(input), settings) = (&self.input, &self.job.settings) else { return Ok(()) };
+        let settings = &self.settings_in_effect();
+        let Some(input) = &self.input else { return Ok(()) };
         let preloaded = if self.job.copy_preloaded { &[] } else { &input.preloaded[..] };
         let assembly = self.workbench.assemble(settings, first.layout, preloaded, None)?;
-        let mark = marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
+        let mut mark =
+            marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
+        mark.change = self.versions.change().unwrap_or(mark.change);
         self.recorder.encoder().mark(&mark);
         self.last_mark = Some((mark, settings.strategy));
         let planned_frames =
@@ -220,7 +240,12 @@ impl Runner {
             input: first.layout,
             stages,
             planned_frames,
+            refused: self.versions.refused.clone(),
         }));
+        if settings.ops.0.iter().any(OpSpec::is_kernel) {
+            // A kernel can crash the process at once, and the mark is then all that names it.
+            self.outbox.flush();
+        }
         self.assembly = Some(assembly);
         Ok(())
     }
@@ -252,9 +277,15 @@ impl Runner {
                 });
             }
         })?;
-        self.last_input = Some(input);
+        if self.last_input.replace(input).is_none() {
+            self.versions.has_worked();
+        }
         if let Some(answer) = answer {
             assembly.pipeline.settle()?;
+            let launches = self.workbench.trial.and_then(|_| assembly.pipeline.last_launches());
+            launches
+                .into_iter()
+                .for_each(|launches| self.outbox.send(Message::Event(Event::Launches(launches))));
             self.outbox.send(Message::Event(answer));
         }
         Ok(())
@@ -271,11 +302,11 @@ impl Runner {
 
     fn compute_preview(&mut self) -> Result<(), EngineError> {
         let frame = self.ended.saturating_sub(1);
-        let Some(input) = self.last_input.as_ref().filter(|_| self.previews.is_owed(frame)) else {
+        let Some(input) = self.last_input.clone().filter(|_| self.previews.is_owed(frame)) else {
             return Ok(());
         };
-        let preview =
-            self.recorder.span(Api::Preview, || self.previews.compute(frame, input, &self.job.settings))?;
+        let settings = self.settings_in_effect();
+        let preview = self.recorder.span(Api::Preview, || self.previews.compute(frame, &input, &settings))?;
         preview.into_iter().for_each(|preview| self.outbox.send(Message::Preview(preview)));
         Ok(())
     }
@@ -285,8 +316,11 @@ impl Runner {
         self.drain().ok();
         self.flights.clear();
         self.recorder.site.set(None);
-        (self.assembly, self.last_input, self.halted) = (None, None, true);
-        (self.steps, self.in_batch) = (0, false);
+        (self.assembly, self.last_input) = (None, None);
+        if self.job.keep_last_good && self.versions.step_back(error) {
+            return self.recorder.note(Level::Warning, error.to_string());
+        }
+        (self.halted, self.steps, self.in_batch) = (true, 0, false);
         match error {
             EngineError::Source(_) => self.input = None,
             EngineError::Cl(_) => self.workbench.clear(),

@@ -115,7 +115,7 @@ const MAX_LOCAL_SIDE: usize = 1 << 16;
 impl LocalSize {
     const NAMES: &[&str] = &["auto", "driver", "1x1", "8x8", "16x16", "32x8", "64x1"];
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let side = |text: &str| text.parse().ok().filter(|side| (1..=MAX_LOCAL_SIDE).contains(side));
         match text {
             "auto" => Some(Self::Auto),
@@ -126,7 +126,7 @@ impl LocalSize {
         }
     }
 
-    fn text(self) -> String {
+    pub fn text(self) -> String {
         match self {
             Self::Auto => "auto".into(),
             Self::Driver => "driver".into(),

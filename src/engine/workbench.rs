@@ -11,6 +11,7 @@ use super::recorder::Recorder;
 use super::strategy::Fuse;
 use super::worker::StageInfo;
 use super::{REFERENCE, Settings, reference_device};
+use crate::ops::plan::LocalSize;
 use crate::ops::resolve;
 use crate::picture::{Layout, Picture};
 use crate::record::DeviceId;
@@ -31,11 +32,13 @@ pub struct Workbench {
     devices: Option<Devices>,
     reference: Option<DeviceId>,
     recorder: Rc<Recorder>,
+    /// The work-group size to try on the last stage.
+    pub trial: Option<LocalSize>,
 }
 
 impl Workbench {
     pub fn new(recorder: &Rc<Recorder>) -> Self {
-        Self { workshop: None, devices: None, reference: None, recorder: recorder.clone() }
+        Self { workshop: None, devices: None, reference: None, recorder: recorder.clone(), trial: None }
     }
 
     /// Releases every OpenCL object that no pipeline holds.
@@ -78,7 +81,7 @@ impl Workbench {
         let (described, mut switches) = (described.collect(), strategy.pairs());
         let (pipeline, device): (Box<dyn Pipeline>, _) = match workshop {
             Some(workshop) => (
-                Box::new(DevicePipeline::new(&workshop, strategy, input, &stages, preloaded)?),
+                Box::new(DevicePipeline::new(&workshop, strategy, input, &stages, preloaded, self.trial)?),
                 workshop.device.id,
             ),
             None => {

@@ -1,11 +1,14 @@
 //! A chain of ops as text: `gray,gaussian:size=5,dilate:shape=ellipse:size=5`.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::kind::Values;
+use super::user::{self, KernelError, Source};
 use super::{OpError, OpKind};
 
 pub const MAX_OPS: usize = 256;
@@ -19,12 +22,47 @@ pub struct Chain(pub Vec<OpSpec>);
 pub struct OpSpec {
     pub name: String,
     pub params: Vec<(String, String)>,
+    /// What a `kernel` op runs instead of what its file now holds. It is no part of the op as written.
+    pub text: Option<Arc<Source>>,
 }
 
 impl OpSpec {
     /// The op with every parameter at its default.
     pub fn new(kind: &OpKind) -> Self {
-        Self { name: kind.name.to_owned(), params: Vec::new() }
+        Self { name: kind.name.to_owned(), params: Vec::new(), text: None }
+    }
+
+    /// Whether it runs the user's own kernel. Such an op has no [`OpKind`].
+    pub fn is_kernel(&self) -> bool {
+        self.name == user::NAME
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.get("file").filter(|file| !file.is_empty()).map(Path::new)
+    }
+
+    pub fn source(&self) -> Result<Arc<Source>, KernelError> {
+        self.text.clone().map_or_else(|| Source::read(self).map(Arc::new), Ok)
+    }
+
+    /// The op with its file as it is now, if it has one that can be read.
+    pub fn with_text_read(&self) -> Self {
+        Self { text: self.source().ok(), ..self.clone() }
+    }
+
+    /// The op with another name for its file, if it has one.
+    pub fn with_file<E>(&self, rename: impl FnOnce(&Path) -> Result<String, E>) -> Result<Self, E> {
+        let mut op = self.clone();
+        if let Some((_, file)) = op.params.iter_mut().find(|(name, _)| name == "file") {
+            *file = rename(Path::new(file))?;
+        }
+        Ok(op)
+    }
+
+    /// The op as written, without its file's folder.
+    pub fn label(&self) -> String {
+        let Ok(op) = self.with_file(|path| Ok::<_, std::convert::Infallible>(Source::name_of(path)));
+        op.to_string()
     }
 
     pub fn kind(&self) -> Result<&'static OpKind, OpError> {
@@ -51,18 +89,22 @@ impl OpSpec {
     }
 
     fn checked(self) -> Result<Self, OpError> {
-        Values::check(&self)?.build()?;
+        if self.is_kernel() {
+            user::check(&self)?;
+        } else {
+            Values::check(&self)?.build()?;
+        }
         Ok(self)
     }
 
-    fn parse_unchecked(text: &str) -> Result<Self, OpError> {
+    pub fn parse_unchecked(text: &str) -> Result<Self, OpError> {
         let mut parts = split_outside_quotes(text, ':');
         let op = parts.next().unwrap_or_default().to_owned();
         let params = parts.map(|part| match part.split_once('=') {
             Some((name, value)) => Ok((name.trim().to_owned(), unquote(value.trim(), part)?)),
             None => Err(OpError::NoValue { op: op.clone(), text: part.to_owned() }),
         });
-        Ok(Self { params: params.collect::<Result<_, _>>()?, name: op })
+        Ok(Self { params: params.collect::<Result<_, _>>()?, name: op, text: None })
     }
 }
 
@@ -150,7 +192,11 @@ mod tests {
     #[test]
     fn any_value_survives_printing_and_parsing() {
         for value in ["plain", "a,b", r"C:\kernels\a.cl", "say \"x\", twice", " padded ", "a=b", "", "\""] {
-            let spec = OpSpec { name: "op".to_owned(), params: vec![("file".to_owned(), value.to_owned())] };
+            let spec = OpSpec {
+                name: "op".to_owned(),
+                params: vec![("file".to_owned(), value.to_owned())],
+                text: None,
+            };
             let text = format!("{spec},{spec}");
             let parsed: Vec<_> = split_outside_quotes(&text, ',').map(OpSpec::parse_unchecked).collect();
             assert_eq!(parsed, [Ok(spec.clone()), Ok(spec)]);

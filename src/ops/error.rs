@@ -4,6 +4,12 @@ use crate::picture::Format;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum OpError {
+    #[error(transparent)]
+    Kernel(#[from] super::user::KernelError),
+    #[error(
+        "'{0}' is not one op: write one, such as kernel:file=other.cl, or parameters, such as options=-DFAST"
+    )]
+    NotOne(String),
     #[error("unknown op '{name}': the ops are {valid}")]
     UnknownOp { name: String, valid: String },
     #[error("{op} has no parameter '{name}': it takes {valid}")]

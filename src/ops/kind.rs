@@ -68,7 +68,12 @@ impl OpKind {
     pub fn named(name: &str) -> Result<&'static Self, OpError> {
         KINDS.iter().find(|kind| kind.name == name).ok_or_else(|| OpError::UnknownOp {
             name: name.to_owned(),
-            valid: KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", "),
+            valid: KINDS
+                .iter()
+                .map(|kind| kind.name)
+                .chain([super::user::NAME])
+                .collect::<Vec<_>>()
+                .join(", "),
         })
     }
 
@@ -187,7 +192,7 @@ mod tests {
     fn every_default_is_valid_and_builds() {
         for kind in KINDS {
             let params = kind.params.iter().map(|p| (p.name.to_owned(), p.default.to_owned())).collect();
-            let spec = OpSpec { name: kind.name.to_owned(), params };
+            let spec = OpSpec { name: kind.name.to_owned(), params, text: None };
             assert!(Values::check(&spec).and_then(|values| values.build()).is_ok(), "{spec}");
         }
     }

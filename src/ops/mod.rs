@@ -22,6 +22,7 @@ mod planner;
 mod resize;
 mod sobel;
 mod stage;
+pub mod user;
 mod yuv;
 
 pub use chain::{Chain, OpSpec};

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// The launches that turn one input buffer into one output buffer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -12,17 +14,80 @@ pub struct Plan {
     pub scratch: Vec<usize>,
     /// Small read-only tables, uploaded when their buffers are created.
     pub constants: Vec<Vec<u8>>,
+    pub images: Vec<Image>,
+    /// The bytes of arguments of any type.
+    pub values: Vec<Vec<u8>>,
     pub steps: Vec<Step>,
     /// The op writes no output: the next op gets this op's input.
     pub passes_input_on: bool,
+    pub own: Option<Own>,
+}
+
+impl Plan {
+    pub fn add_scratch(&mut self, bytes: usize) -> Slot {
+        self.scratch.push(bytes);
+        Slot::Scratch(self.scratch.len() - 1)
+    }
+
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.steps.iter().filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None })
+    }
+}
+
+/// What it takes to check and explain a kernel that the user wrote.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Own {
+    pub kernel: String,
+    /// As declared.
+    pub arguments: Vec<String>,
+    /// Each `constant` argument's place in the list, and its size.
+    pub constant_bytes: Vec<(usize, usize)>,
+    /// Of all `local` arguments.
+    pub local_bytes: usize,
+    /// Of the input and the output, in the form that the kernel has them.
+    pub moved_bytes: usize,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Image {
+    pub size: [usize; 2],
+    /// One or four.
+    pub channels: usize,
+    /// Rather than bytes.
+    pub holds_floats: bool,
+    /// Its bytes are read as they are, rather than as levels from 0 to 1.
+    pub gives_integers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sampling {
+    pub linear: bool,
+    pub normalized: bool,
+    pub addressing: Addressing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Addressing {
+    Edge,
+    Border,
+    Repeat,
+    Mirror,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Launch(Launch),
-    /// Sets the first `bytes` of a buffer to zero.
-    Clear {
+    /// Sets the first `bytes` of a buffer to `value`.
+    Fill {
         buffer: Slot,
+        bytes: usize,
+        value: u8,
+    },
+    /// One of the two may be an image, which is copied whole.
+    Copy {
+        from: Slot,
+        to: Slot,
         bytes: usize,
     },
 }
@@ -49,6 +114,7 @@ pub enum Slot {
     Output,
     Scratch(usize),
     Constant(usize),
+    Image(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,6 +122,11 @@ pub enum Arg {
     Buffer(Slot),
     Int(i32),
     Float(f32),
+    /// One of the plan's `values`.
+    Value(usize),
+    /// So many bytes of local memory.
+    Local(usize),
+    Sampler(Sampling),
 }
 
 /// What an op may know about where it will run.
@@ -67,7 +138,7 @@ pub struct Target {
 }
 
 /// The strategy's `local` switch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LocalSize {
     Auto,
     Driver,

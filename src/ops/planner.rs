@@ -74,8 +74,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn scratch(&mut self, bytes: usize) -> Slot {
-        self.plan.scratch.push(bytes);
-        Slot::Scratch(self.plan.scratch.len() - 1)
+        self.plan.add_scratch(bytes)
     }
 
     pub fn constant<T: bytemuck::Pod>(&mut self, table: &[T]) -> Slot {
@@ -114,7 +113,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn clear(&mut self, buffer: Slot, bytes: usize) {
-        self.plan.steps.push(Step::Clear { buffer, bytes });
+        self.plan.steps.push(Step::Fill { buffer, bytes, value: 0 });
     }
 
     pub fn finish(self) -> Plan {

@@ -3,6 +3,7 @@
 use super::kind::{Takes, Values};
 use super::pixel::{self, PixelRun};
 use super::plan::{Plan, Target};
+use super::user::{KernelError, UserOp};
 use super::{Chain, Op, OpError, OpKind, OpSpec, yuv};
 use crate::picture::{Format, Layout, View};
 
@@ -14,28 +15,46 @@ pub struct Stage {
     pub output: Layout,
     /// A conversion that the chain needs and does not name.
     pub inserted: bool,
-    op: Box<dyn Op>,
+    work: Work,
+}
+
+enum Work {
+    BuiltIn(Box<dyn Op>),
+    User(Box<UserOp>),
 }
 
 impl Stage {
-    pub fn plan(&self, target: &Target) -> Plan {
-        self.op.plan(self.input, target)
+    pub fn plan(&self, target: &Target) -> Result<Plan, OpError> {
+        match &self.work {
+            Work::BuiltIn(op) => Ok(op.plan(self.input, target)),
+            Work::User(op) => Ok(op.plan(target)?),
+        }
     }
 
     /// Runs the stage on the CPU. `output` has room for the output layout, and may hold anything.
-    pub fn reference(&self, input: &[u8], output: &mut [u8]) {
+    pub fn reference(&self, input: &[u8], output: &mut [u8]) -> Result<(), OpError> {
+        let Work::BuiltIn(op) = &self.work else {
+            return Err(KernelError::NoReference(self.label.clone()).into());
+        };
         let data = &input[..input.len().min(self.input.bytes())];
-        self.op.reference(View { layout: self.input, data }, &mut output[..self.output.bytes()]);
+        op.reference(View { layout: self.input, data }, &mut output[..self.output.bytes()]);
+        Ok(())
     }
 }
 
 /// The stages that carry out `chain`. An op that would convert a format to itself has none.
 pub fn resolve(chain: &Chain, input: Layout, fuse: bool) -> Result<Vec<Stage>, OpError> {
     let mut stages = Stages { list: Vec::new(), layout: input };
-    if input.format.is_yuv() && chain.0.first().is_none_or(|first| first.name != yuv::YUV.name) {
+    if input.format.is_yuv()
+        && chain.0.first().is_none_or(|first| first.name != yuv::YUV.name && !first.is_kernel())
+    {
         stages.push(&OpSpec::new(&yuv::YUV), true)?;
     }
     for spec in &chain.0 {
+        if spec.is_kernel() {
+            stages.push_kernel(spec)?;
+            continue;
+        }
         if let Some(conversion) = conversion(spec.kind()?, stages.layout.format)? {
             stages.push(&OpSpec::new(conversion), true)?;
         }
@@ -56,8 +75,33 @@ impl Stages {
         let input = self.layout;
         if !op.pixel_step().is_some_and(|step| step.changes_nothing(input.format)) {
             self.layout = op.output(input);
-            self.list.push(Stage { label: spec.to_string(), input, output: self.layout, inserted, op });
+            self.list.push(Stage {
+                label: spec.to_string(),
+                input,
+                output: self.layout,
+                inserted,
+                work: Work::BuiltIn(op),
+            });
         }
+        Ok(())
+    }
+
+    fn push_kernel(&mut self, spec: &OpSpec) -> Result<(), OpError> {
+        let op = UserOp::new(spec, self.layout)?;
+        while self.layout != op.input {
+            let conversion = match self.layout.format {
+                format @ (Format::Weights | Format::Points) => {
+                    return Err(OpError::NotAPicture { op: super::user::NAME, format });
+                }
+                Format::Gray => &pixel::RGB,
+                Format::Rgb => &pixel::GRAY,
+                _ => &yuv::YUV,
+            };
+            self.push(&OpSpec::new(conversion), true)?;
+        }
+        let (label, input, output) = (spec.label(), op.input, op.output);
+        self.layout = output;
+        self.list.push(Stage { label, input, output, inserted: false, work: Work::User(Box::new(op)) });
         Ok(())
     }
 }
@@ -78,7 +122,8 @@ fn merge_per_pixel(stages: Vec<Stage>) -> Vec<Stage> {
     let mut merged: Vec<Stage> = Vec::new();
     let mut run = Vec::new();
     for stage in stages {
-        match stage.op.pixel_step() {
+        let step = if let Work::BuiltIn(op) = &stage.work { op.pixel_step() } else { None };
+        match step {
             Some(step) => run.push(step),
             None => run.clear(),
         }
@@ -87,7 +132,7 @@ fn merge_per_pixel(stages: Vec<Stage>) -> Vec<Stage> {
                 last.label = format!("{}+{}", last.label, stage.label);
                 last.output = stage.output;
                 last.inserted &= stage.inserted;
-                last.op = Box::new(PixelRun(run.clone()));
+                last.work = Work::BuiltIn(Box::new(PixelRun(run.clone())));
             }
             _ => merged.push(stage),
         }

@@ -7,6 +7,7 @@ use toml::{Table, Value};
 
 use super::{FORMAT_VERSION, Fix, PipelineFile};
 use crate::engine::{SWITCHES, Settings, Strategy};
+use crate::ops::Chain;
 use crate::source::SourceSpec;
 
 const SETTINGS_KEYS: &str = "source, ops, device, preload, strategy, switches";
@@ -102,7 +103,12 @@ fn read_settings(keys: &mut Keys, mut settings: Settings, folder: &Path) -> Resu
         path_of(&mut settings.source).into_iter().for_each(|path| *path = folder.join(&*path));
     }
     if let Some(ops) = keys.text("ops")? {
-        settings.ops = ops.parse().map_err(message)?;
+        let in_folder = |path: &Path| {
+            let path = folder.join(path).into_os_string().into_string();
+            path.map_err(|_| "its folder's name is not UTF-8, which a kernel file's must be: rename it")
+        };
+        let Chain(ops) = ops.parse().map_err(message)?;
+        settings.ops = Chain(ops.iter().map(|op| op.with_file(in_folder)).collect::<Result<_, _>>()?);
     }
     settings.device = keys
         .text("device")?
@@ -172,7 +178,12 @@ fn write_settings(
         text += &line("source", Some(&source.to_string()));
     }
     if base.is_none_or(|base| base.ops != settings.ops) {
-        text += &line("ops", Some(&settings.ops.to_string()));
+        let ops = settings
+            .ops
+            .0
+            .iter()
+            .map(|op| op.with_file(|path| portable(path).map(|path| path.display().to_string())));
+        text += &line("ops", Some(&Chain(ops.collect::<Result<_, _>>()?).to_string()));
     }
     if base.and_then(|base| base.device.as_ref()) != settings.device.as_ref() {
         text += &line("device", Some(settings.device.as_deref().unwrap_or_default()));

@@ -22,3 +22,5 @@ mod trace_programs;
 mod trace_support;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod window;
+mod workbench;
+mod workbench_tune;

@@ -7,7 +7,7 @@ use opencl3::device::*;
 use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use opencl3::platform::platform::{CL_PLATFORM_NAME, get_platform_data, get_platform_ids};
 
-use super::{Handle, text_of};
+use super::{Handle, number_of, text_of};
 use crate::engine::Inventory;
 use crate::engine::recorder::Recorder;
 use crate::record::{self, Api, DeviceClock, DeviceId, DeviceKind, status_name};
@@ -79,11 +79,7 @@ impl Devices {
 fn describe(recorder: &Recorder, device: Handle, platform: &str) -> record::Device {
     let data = |name| recorder.query(Api::GetDeviceInfo, || get_device_data(device, name)).ok();
     let text = |name| data(name).map(|bytes| text_of(&bytes)).unwrap_or_default();
-    let number = |name| {
-        let bytes = data(name)?;
-        let narrow = || bytes[..].try_into().ok().map(u32::from_ne_bytes).map(u64::from);
-        bytes[..].try_into().ok().map(u64::from_ne_bytes).or_else(narrow)
-    };
+    let number = |name| number_of(&data(name)?);
     record::Device {
         name: text(CL_DEVICE_NAME),
         kind: DeviceKind::from_bits(number(CL_DEVICE_TYPE).unwrap_or(0)),

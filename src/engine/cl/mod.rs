@@ -6,6 +6,7 @@
 mod context;
 mod devices;
 mod event;
+mod image;
 mod memory;
 mod program;
 mod queue;
@@ -15,8 +16,9 @@ use std::rc::Rc;
 pub use context::Context;
 pub use devices::{Device, Devices};
 pub use event::Event;
+pub use image::Sampler;
 pub use memory::{Buffer, HostMemory};
-pub use program::{Binding, Kernel, Program, ProgramInput};
+pub use program::{Binding, Kernel, KernelLimits, Program, ProgramInput};
 pub use queue::{MapFor, Queue};
 
 use super::recorder::Recorder;
@@ -37,6 +39,9 @@ fn advice(status: i32) -> &'static str {
         }
         CL_OUT_OF_RESOURCES | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
             ": a kernel went outside its buffers or the device ran out of resources. Try smaller frames or another device"
+        }
+        CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_SIZE => {
+            ": this device has no images of that format or size. Use in-format=rgba, smaller frames, or buffers"
         }
         CL_DEVICE_NOT_AVAILABLE => {
             ": another program may hold the device. Close it, or choose another device"
@@ -116,4 +121,10 @@ impl Drop for Owned {
 /// A string that a driver returned, without its terminator and padding.
 fn text_of(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_matches(|c: char| c == '\0' || c.is_whitespace()).into()
+}
+
+/// A number of 32 or 64 bits that a driver returned.
+fn number_of(bytes: &[u8]) -> Option<u64> {
+    let narrow = || bytes.try_into().ok().map(u32::from_ne_bytes).map(u64::from);
+    bytes.try_into().ok().map(u64::from_ne_bytes).or_else(narrow)
 }

@@ -10,9 +10,10 @@ use std::rc::Rc;
 use opencl3::error_codes::{CL_INVALID_BUILD_OPTIONS, CL_INVALID_KERNEL_NAME};
 use opencl3::kernel::*;
 use opencl3::program::*;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Buffer, ClError, ClResult, Context, Owned, text_of};
+use super::{Buffer, ClError, ClResult, Context, Handle, Owned, Sampler, text_of};
 use crate::record::{Api, Build, Call, Object, ObjectId, ProgramOrigin};
 
 #[derive(Clone, Copy, Hash)]
@@ -85,6 +86,8 @@ impl Program {
 pub enum Binding<'a> {
     Buffer { buffer: &'a Buffer, written: bool },
     Value(&'a [u8]),
+    Local(usize),
+    Sampler(&'a Sampler),
 }
 
 /// What an argument was last set to.
@@ -92,10 +95,24 @@ pub enum Binding<'a> {
 enum Bound {
     Buffer(ObjectId),
     Value(SmallVec<[u8; 16]>),
+    Local(usize),
+    Sampler(Handle),
+}
+
+/// What the driver says about a compiled kernel. What it would not say is None.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct KernelLimits {
+    pub arguments: Option<u64>,
+    pub private_bytes: Option<u64>,
+    /// With that of the arguments that have been set.
+    pub local_bytes: Option<u64>,
+    pub group_multiple: Option<u64>,
+    pub most_group: Option<u64>,
 }
 
 pub struct Kernel {
     pub(super) owned: Owned,
+    device: Handle,
     bound: Vec<Option<Bound>>,
 }
 
@@ -123,7 +140,29 @@ impl Kernel {
         if let Some(query) = query {
             recorder.record(&query);
         }
-        Ok(Self { owned, bound: Vec::new() })
+        Ok(Self { owned, device: program.context.device.handle, bound: Vec::new() })
+    }
+
+    pub fn limits(&self) -> KernelLimits {
+        let (recorder, kernel) = (&self.owned.recorder, self.owned.handle);
+        let ask = |what| {
+            let bytes = recorder
+                .query(Api::GetKernelWorkGroupInfo, || get_kernel_work_group_data(kernel, self.device, what));
+            super::number_of(&bytes.ok()?)
+        };
+        let arguments = recorder.query(Api::GetKernelInfo, || get_kernel_data(kernel, CL_KERNEL_NUM_ARGS));
+        KernelLimits {
+            arguments: arguments.ok().and_then(|bytes| super::number_of(&bytes)),
+            private_bytes: ask(CL_KERNEL_PRIVATE_MEM_SIZE),
+            local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE),
+            group_multiple: ask(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE),
+            most_group: ask(CL_KERNEL_WORK_GROUP_SIZE),
+        }
+    }
+
+    /// How many arguments were set before the first that the driver refused.
+    pub fn bound_count(&self) -> usize {
+        self.bound.iter().take_while(|bound| bound.is_some()).count()
     }
 
     /// Sets the arguments that differ from the last launch's.
@@ -135,9 +174,13 @@ impl Kernel {
                     (Bound::Buffer(owned.id), size_of_val(&owned.handle), (&raw const owned.handle).cast())
                 }
                 Binding::Value(bytes) => (Bound::Value(bytes.into()), bytes.len(), bytes.as_ptr().cast()),
+                Binding::Local(bytes) => (Bound::Local(bytes), bytes, ptr::null()),
+                Binding::Sampler(Sampler { handle, .. }) => {
+                    (Bound::Sampler(*handle), size_of_val(handle), ptr::from_ref(handle).cast())
+                }
             };
             if bound.as_ref() != Some(&wanted) {
-                // SAFETY: `value` points to `size` bytes, which the driver copies and checks against the kernel.
+                // SAFETY: `value` is null or points to `size` bytes, which the driver copies and checks against the kernel.
                 let set = || unsafe { set_kernel_arg(self.owned.handle, index as u32, size, value) };
                 self.owned.recorder.query(Api::SetKernelArg, set)?;
                 *bound = Some(wanted);

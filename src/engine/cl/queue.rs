@@ -208,13 +208,38 @@ impl Queue {
             .map(drop)
     }
 
+    /// Either side may be an image, which is copied whole.
+    pub fn copy(&self, from: &Buffer, to: &Buffer, bytes: usize) -> ClResult<()> {
+        let (queue, source, target) = (self.owned.handle, from.owned.handle, to.owned.handle);
+        let (api, [x, y]) = match (from.image_size, to.image_size) {
+            (Some(size), _) => (Api::EnqueueCopyImageToBuffer, size),
+            (_, Some(size)) => (Api::EnqueueCopyBufferToImage, size),
+            _ => (Api::EnqueueCopyBuffer, [0; 2]),
+        };
+        let (origin, region, buffers) = ([0; 3], [x, y, 1], [(from, false), (to, true)]);
+        let (origin, region) = (origin.as_ptr(), region.as_ptr());
+        // SAFETY: origin and region have three entries, and the driver checks the ranges.
+        let copy = |count, list| unsafe {
+            match api {
+                Api::EnqueueCopyImageToBuffer => {
+                    enqueue_copy_image_to_buffer(queue, source, target, origin, region, 0, count, list)
+                }
+                Api::EnqueueCopyBufferToImage => {
+                    enqueue_copy_buffer_to_image(queue, source, target, 0, origin, region, count, list)
+                }
+                _ => enqueue_copy_buffer(queue, source, target, 0, 0, bytes, count, list),
+            }
+        };
+        self.enqueue(Request::new(api, CommandKind::Copy, bytes, &buffers), copy, |_| {}).map(drop)
+    }
+
     pub fn launch(&self, kernel: &mut Kernel, arguments: &[Binding], grid: Grid) -> ClResult<()> {
         kernel.bind(arguments)?;
         let buffers: SmallVec<[_; 6]> = arguments
             .iter()
             .filter_map(|argument| match *argument {
                 Binding::Buffer { buffer, written } => Some((buffer, written)),
-                Binding::Value(_) => None,
+                _ => None,
             })
             .collect();
         let (queue, handle, global) = (self.owned.handle, kernel.owned.handle, grid.global.as_ptr());

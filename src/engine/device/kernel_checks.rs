@@ -84,7 +84,7 @@ fn kernels_equal_their_references() {
                 strategy.assign(&format!("local={local}")).unwrap();
                 let stages = resolve(chain, input.layout, true).unwrap();
                 let found = run(
-                    DevicePipeline::new(&workshop, strategy, input.layout, &stages, &[]).unwrap(),
+                    DevicePipeline::new(&workshop, strategy, input.layout, &stages, &[], None).unwrap(),
                     &input,
                 );
                 let expected = run(ReferencePipeline::new(&recorder, stages), &input);

@@ -1,6 +1,7 @@
 //! Runs stages on an OpenCL device, in the way that a strategy says.
 
 mod binary_cache;
+mod causes;
 mod inlet;
 #[cfg(test)]
 mod kernel_checks;
@@ -18,10 +19,12 @@ use super::cl::{Context, Device};
 use super::error::EngineError;
 use super::pipeline::Pipeline;
 use super::strategy::{ContextLife, Strategy, SyncMode};
+use super::tuned::TuningKey;
+use super::worker::Launches;
 use crate::ops::Stage;
-use crate::ops::plan::{Plan, Target};
-use crate::picture::{Layout, Picture, View};
-use crate::record::{DeviceKind, SiteId};
+use crate::ops::plan::{LocalSize, Plan, Target};
+use crate::picture::{Format, Layout, Picture, View};
+use crate::record::{DeviceKind, Level, SiteId};
 use programs::Programs;
 use rig::Rig;
 
@@ -44,6 +47,26 @@ impl Workshop {
         let mut context = self.context.borrow_mut();
         let made = context.take().map_or_else(|| Context::new(&self.device), Ok)?;
         Ok(context.insert(made).clone())
+    }
+
+    /// With `local=auto`, uses the size that the tuner has found, unless it does not suit these frames.
+    fn plan(&self, stage: &Stage, target: Target) -> Result<Plan, EngineError> {
+        let (plan, recorder) = (stage.plan(&target)?, &self.device.recorder);
+        plan.own
+            .iter()
+            .flat_map(|own| &own.remarks)
+            .for_each(|remark| recorder.note(Level::Warning, remark.clone()));
+        let tuned =
+            (target.local == LocalSize::Auto).then(|| TuningKey::new(&self.device.info, &plan).recall());
+        let Some(local) = tuned.flatten() else { return Ok(plan) };
+        let tuned = stage.plan(&Target { local, ..target }).ok().filter(|tuned| *tuned != plan);
+        if tuned.is_some() {
+            recorder.note(
+                Level::Info,
+                format!("`{}` uses its tuned work-group size, {}.", stage.label, local.text()),
+            );
+        }
+        Ok(tuned.unwrap_or(plan))
     }
 
     /// Releases the programs and the context.
@@ -86,13 +109,14 @@ pub struct DevicePipeline {
 }
 
 impl DevicePipeline {
-    /// Makes no OpenCL object: set-up belongs to the first frame.
+    /// Makes no OpenCL object: set-up belongs to the first frame. `trial` is the last stage's work-group size.
     pub fn new(
         workshop: &Rc<Workshop>,
         strategy: Strategy,
         input: Layout,
         stages: &[Stage],
         preloaded: &[Arc<Picture>],
+        trial: Option<LocalSize>,
     ) -> Result<Self, EngineError> {
         let Device { info, recorder, .. } = &*workshop.device;
         let target = Target {
@@ -100,8 +124,11 @@ impl DevicePipeline {
             max_work_group: info.max_work_group.unwrap_or(1) as usize,
             local: strategy.local,
         };
-        let plan = |stage: &Stage| {
-            let (label, plan) = (stage.label.clone(), stage.plan(&target));
+        let plan = |(n, stage): (usize, &Stage)| {
+            let target =
+                Target { local: trial.filter(|_| n + 1 == stages.len()).unwrap_or(target.local), ..target };
+            let (label, plan) = (stage.label.clone(), workshop.plan(stage, target)?);
+            causes::check_memory(&plan, info)?;
             let bytes =
                 plan.scratch.iter().copied().fold(stage.input.bytes().max(stage.output.bytes()), usize::max)
                     as u64;
@@ -120,7 +147,7 @@ impl DevicePipeline {
             workshop: workshop.clone(),
             strategy,
             input,
-            stages: stages.iter().map(plan).collect::<Result<_, _>>()?,
+            stages: stages.iter().enumerate().map(plan).collect::<Result<_, _>>()?,
             preloaded: preloaded.iter().filter(|picture| picture.layout == input).cloned().collect(),
             upload_site: recorder.site_named("upload"),
             download_site: recorder.site_named("download"),
@@ -152,6 +179,18 @@ impl Pipeline for DevicePipeline {
             self.blueprint.workshop.clear();
         }
         Ok(())
+    }
+
+    fn last_launches(&self) -> Option<Launches> {
+        let task = self.rig.as_ref()?.last_task()?;
+        let Planned { input, output, plan, .. } = &*task.stage;
+        let written = if output.format == Format::Points { 0 } else { output.bytes() };
+        let moved_bytes = plan.own.as_ref().map_or(input.bytes() + written, |own| own.moved_bytes);
+        Some(Launches {
+            key: TuningKey::new(&self.blueprint.workshop.device.info, plan),
+            moved_bytes: if plan.passes_input_on { 0 } else { moved_bytes as u64 },
+            kernels: task.launched(),
+        })
     }
 
     fn settle(&mut self) -> Result<(), EngineError> {

@@ -9,7 +9,7 @@ use super::binary_cache::BinaryCache;
 use crate::engine::cl::{Context, Kernel, Program, ProgramInput};
 use crate::engine::error::EngineError;
 use crate::engine::strategy::ProgramLife;
-use crate::ops::plan::{Plan, Step};
+use crate::ops::plan::Plan;
 use crate::record::Level;
 
 /// The built programs of one context, with the source and options of each.
@@ -61,16 +61,19 @@ fn uses(plan: &Plan, source: &str, options: &str) -> bool {
 }
 
 fn kernel_names(plan: &Plan) -> impl Iterator<Item = &str> {
-    plan.steps
-        .iter()
-        .filter_map(|step| if let Step::Launch(launch) = step { Some(&*launch.kernel) } else { None })
+    plan.launches().map(|launch| &*launch.kernel)
 }
 
 fn build(context: &Rc<Context>, stage: &Planned, input: ProgramInput) -> Result<Rc<Program>, EngineError> {
     let program = Program::new(context, input)?;
     match program.build(&stage.plan.options) {
         Ok(()) => Ok(program),
-        Err((error, log)) => Err(EngineError::Build { op: stage.label.clone(), status: error.status, log }),
+        Err((error, log)) => Err(EngineError::Build {
+            op: stage.label.clone(),
+            status: error.status,
+            log,
+            is_own: stage.plan.own.is_some(),
+        }),
     }
 }
 

@@ -66,6 +66,10 @@ impl Rig {
         Ok(Self { flights: VecDeque::new(), legs, queues, blueprint: blueprint.clone(), turn: 0 })
     }
 
+    pub fn last_task(&self) -> Option<&Task> {
+        self.legs.last()?.tasks.last()
+    }
+
     fn prepare_programs(&mut self) -> Result<(), EngineError> {
         let (life, context) = (self.blueprint.strategy.program, &self.queues.context);
         if life == ProgramLife::Once && self.turn > 0 {

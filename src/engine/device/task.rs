@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE};
 use smallvec::SmallVec;
 
 use super::supply::{Queues, Supply};
-use super::{Blueprint, Planned};
-use crate::engine::cl::{Binding, Buffer, ClError, Context, Kernel, Program};
+use super::{Blueprint, Planned, causes};
+use crate::engine::cl::{Binding, Buffer, ClError, Context, Kernel, Program, Sampler};
 use crate::engine::error::EngineError;
 use crate::engine::strategy::ObjectLife;
-use crate::ops::plan::{Arg, Launch, Slot, Step};
+use crate::engine::worker::Launched;
+use crate::ops::plan::{Arg, Plan, Slot, Step};
 use crate::record::HostBacking;
 
 pub struct Task {
@@ -23,7 +23,7 @@ pub struct Task {
     output: Option<Supply>,
     scratch: Vec<Supply>,
     /// None if they are made for every use.
-    constants: Option<Vec<Rc<Buffer>>>,
+    fittings: Option<Fittings>,
 }
 
 impl Task {
@@ -54,8 +54,8 @@ impl Task {
                 .iter()
                 .map(|&bytes| supply(1, bytes, HostBacking::None))
                 .collect::<Result<_, _>>()?,
-            constants: (strategy.buffers == ObjectLife::Once)
-                .then(|| constants(context, stage))
+            fittings: (strategy.buffers == ObjectLife::Once)
+                .then(|| Fittings::new(context, plan))
                 .transpose()?,
         })
     }
@@ -64,6 +64,25 @@ impl Task {
     pub fn set_program(&mut self, program: Option<Rc<Program>>) {
         self.kernels.fill_with(|| None);
         self.program = program;
+    }
+
+    /// The op's own kernels among those that have been launched and kept.
+    pub fn launched(&self) -> Vec<Launched> {
+        let plan = &self.stage.plan;
+        let describe = |(step, kernel): (&Step, &Option<Kernel>)| match (step, kernel) {
+            (Step::Launch(launch), Some(kernel))
+                if plan.own.as_ref().is_none_or(|own| own.kernel == launch.kernel) =>
+            {
+                Some(Launched {
+                    name: launch.kernel.clone(),
+                    global: launch.shape.global,
+                    local: launch.shape.local,
+                    limits: kernel.limits(),
+                })
+            }
+            _ => None,
+        };
+        plan.steps.iter().zip(&self.kernels).filter_map(describe).collect()
     }
 
     /// Queues the stage's commands, and returns the buffer that will hold its result.
@@ -77,30 +96,43 @@ impl Task {
         let output = self.output.as_ref().map_or(Ok(input.clone()), |supply| supply.get(context, turn))?;
         let scratch: SmallVec<[_; 4]> =
             self.scratch.iter().map(|supply| supply.get(context, turn)).collect::<Result<_, _>>()?;
-        let fresh = if self.constants.is_none() { constants(context, &self.stage)? } else { Vec::new() };
+        let (plan, mut fresh) = (&self.stage.plan, None);
+        let fittings = match &self.fittings {
+            Some(kept) => kept,
+            None => &*fresh.insert(Fittings::new(context, plan)?),
+        };
         let buffer = |slot| -> &Buffer {
             match slot {
                 Slot::Input => &input,
                 Slot::Output => &output,
                 Slot::Scratch(n) => &scratch[n],
-                Slot::Constant(n) => &self.constants.as_ref().unwrap_or(&fresh)[n],
+                Slot::Constant(n) => &fittings.constants[n],
+                Slot::Image(n) => &fittings.images[n],
             }
         };
         for (step, kept) in self.stage.plan.steps.iter().zip(&mut self.kernels) {
             match step {
-                Step::Clear { buffer: slot, bytes } => queues.kernels.fill(buffer(*slot), *bytes, 0)?,
+                Step::Fill { buffer: slot, bytes, value } => {
+                    queues.kernels.fill(buffer(*slot), *bytes, *value)?
+                }
+                Step::Copy { from, to, bytes } => queues.kernels.copy(buffer(*from), buffer(*to), *bytes)?,
                 Step::Launch(launch) => {
                     let program = self.program.as_ref().expect("a stage with launches has a program");
                     let kernel = match kept {
                         Some(kernel) => kernel,
                         None => kept.insert(Kernel::new(program, &launch.kernel)?),
                     };
+                    if let Some(own) =
+                        plan.own.as_ref().filter(|own| turn == 0 && own.kernel == launch.kernel)
+                    {
+                        causes::check_kernel(own, launch, &kernel.limits(), &context.device.info)?;
+                    }
                     let arguments: SmallVec<[_; 8]> =
-                        launch.args.iter().map(|arg| binding(arg, buffer)).collect();
+                        launch.args.iter().map(|arg| fittings.binding(plan, arg, buffer)).collect();
                     queues
                         .kernels
                         .launch(kernel, &arguments, launch.shape)
-                        .map_err(|error| explain(error, launch, context))?;
+                        .map_err(|error| causes::explain(error, plan, launch, kernel))?;
                     kept.take_if(|_| !self.keeps_kernels);
                 }
             }
@@ -109,28 +141,58 @@ impl Task {
     }
 }
 
-fn constants(context: &Context, stage: &Planned) -> Result<Vec<Rc<Buffer>>, ClError> {
-    stage.plan.constants.iter().map(|data| Buffer::constant(context, data)).collect()
+/// A plan's tables, images and samplers.
+struct Fittings {
+    constants: Vec<Rc<Buffer>>,
+    images: Vec<Rc<Buffer>>,
+    samplers: Vec<Sampler>,
 }
 
-fn binding<'a>(arg: &'a Arg, buffer: impl Fn(Slot) -> &'a Buffer) -> Binding<'a> {
-    match arg {
-        Arg::Buffer(slot) => Binding::Buffer {
-            buffer: buffer(*slot),
-            written: matches!(slot, Slot::Output | Slot::Scratch(_)),
-        },
-        Arg::Int(value) => Binding::Value(bytemuck::bytes_of(value)),
-        Arg::Float(value) => Binding::Value(bytemuck::bytes_of(value)),
+impl Fittings {
+    fn new(context: &Context, plan: &Plan) -> Result<Self, ClError> {
+        let sampler = |arg: &Arg| {
+            if let Arg::Sampler(sampling) = arg { Some(Sampler::new(context, *sampling)) } else { None }
+        };
+        Ok(Self {
+            constants: plan
+                .constants
+                .iter()
+                .map(|data| Buffer::constant(context, data))
+                .collect::<Result<_, _>>()?,
+            images: plan
+                .images
+                .iter()
+                .map(|&image| Buffer::image(context, image))
+                .collect::<Result<_, _>>()?,
+            samplers: plan
+                .launches()
+                .flat_map(|launch| &launch.args)
+                .filter_map(sampler)
+                .collect::<Result<_, _>>()?,
+        })
     }
-}
 
-fn explain(error: ClError, launch: &Launch, context: &Context) -> EngineError {
-    match (error.status, launch.shape.local) {
-        (CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE, Some(size)) => EngineError::LocalSize {
-            kernel: launch.kernel.clone(),
-            size,
-            most: context.device.info.max_work_group,
-        },
-        _ => error.into(),
+    fn binding<'a>(
+        &'a self,
+        plan: &'a Plan,
+        arg: &'a Arg,
+        buffer: impl Fn(Slot) -> &'a Buffer,
+    ) -> Binding<'a> {
+        match arg {
+            Arg::Buffer(slot) => {
+                let is_filled_by_copy =
+                    |step: &Step| matches!(step, Step::Copy { to: to @ Slot::Image(_), .. } if to == slot);
+                let written = !matches!(slot, Slot::Input | Slot::Constant(_))
+                    && !plan.steps.iter().any(is_filled_by_copy);
+                Binding::Buffer { buffer: buffer(*slot), written }
+            }
+            Arg::Int(value) => Binding::Value(bytemuck::bytes_of(value)),
+            Arg::Float(value) => Binding::Value(bytemuck::bytes_of(value)),
+            Arg::Value(n) => Binding::Value(&plan.values[*n]),
+            Arg::Local(bytes) => Binding::Local(*bytes),
+            Arg::Sampler(wanted) => Binding::Sampler(
+                self.samplers.iter().find(|sampler| sampler.sampling == *wanted).expect("each was made"),
+            ),
+        }
     }
 }

@@ -13,7 +13,8 @@ pub use client::{
 };
 pub(super) use outbox::Outbox;
 pub use protocol::{
-    Event, Job, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume, StageInfo,
+    Event, Job, Launched, Launches, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume,
+    StageInfo,
 };
 pub use serve::serve;
 pub use system::own_executable;

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Inventory, Limits, Playback, Settings};
+use crate::engine::cl::KernelLimits;
+use crate::engine::{Inventory, Limits, Playback, Settings, TuningKey};
+use crate::ops::plan::LocalSize;
 use crate::picture::{Layout, Picture};
 use crate::record::{IdCounts, Nanos};
 use crate::source::{CameraInfo, SourceInfo};
@@ -30,6 +32,8 @@ pub struct Job {
     pub save_output: Option<PathBuf>,
     /// Keep preloaded frames in ordinary memory, so that each is copied in as a decoder's would be.
     pub copy_preloaded: bool,
+    /// When a kernel of the user's is refused, go on with the last one that worked.
+    pub keep_last_good: bool,
     /// Continue a recording whose worker has ended.
     pub resume: Option<Resume>,
 }
@@ -55,6 +59,10 @@ pub struct Resume {
 pub enum Order {
     /// Takes effect at the next frame. Also tries again after a failure.
     Configure(Box<Settings>),
+    /// Reads the kernels' files again.
+    Reload,
+    /// From the next settings on, the last stage gets this size, and a batch also gives [`Event::Launches`].
+    Trial(LocalSize),
     Playback(Playback),
     /// One more frame, while paused.
     Step,
@@ -104,6 +112,30 @@ pub struct StageInfo {
     pub inserted: bool,
 }
 
+/// What one stage launches in a frame.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launches {
+    pub key: TuningKey,
+    /// Its input and its output.
+    pub moved_bytes: u64,
+    pub kernels: Vec<Launched>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launched {
+    pub name: String,
+    pub global: [usize; 2],
+    pub local: Option<[usize; 2]>,
+    pub limits: KernelLimits,
+}
+
+impl Launched {
+    pub fn shape(&self) -> String {
+        let groups = self.local.map_or("the driver's groups".into(), |[x, y]| format!("groups of {x}x{y}"));
+        format!("{}x{} in {groups}", self.global[0], self.global[1])
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     /// New settings are running. The rest of what is in effect is in the stream's mark.
@@ -112,7 +144,10 @@ pub enum Event {
         input: Layout,
         stages: Vec<StageInfo>,
         planned_frames: Option<u64>,
+        /// Why these are the last good kernels, and not those that were asked for.
+        refused: Option<String>,
     },
+    Launches(Launches),
     /// `digest` identifies the last frame's result.
     BatchDone {
         digest: u32,

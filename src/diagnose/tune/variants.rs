@@ -1,0 +1,131 @@
+//! One op, or two in alternation, with their times, their resources and their results.
+
+use super::probe::with_probe;
+use super::{Deviation, Subject, TuneError, Unwritten, Watch};
+use crate::capture::Stats;
+use crate::diagnose::Difference;
+use crate::engine::worker::{Launched, Launches, measure_limits};
+use crate::ops::plan::LocalSize;
+use crate::ops::{Chain, OpError, OpSpec};
+use crate::record::{Device, Nanos};
+use crate::units::{bytes, duration};
+
+const ROUNDS: usize = 7;
+
+#[derive(Clone, Debug)]
+pub struct Measured {
+    pub op: OpSpec,
+    /// The median of the rounds' device times, and the least and the greatest of them.
+    pub time: Nanos,
+    pub range: [Nanos; 2],
+    pub launches: Launches,
+    pub unwritten: Option<Unwritten>,
+}
+
+impl Measured {
+    /// Counts each byte of the input and the output once.
+    pub fn rate_gb_s(&self) -> f64 {
+        self.launches.moved_bytes as f64 / self.time.max(1) as f64
+    }
+
+    /// Names and values, for people.
+    pub fn facts(&self, copy_gb_s: Option<f64>) -> Vec<(&'static str, String)> {
+        let ([least, most], rate) = (self.range.map(duration), self.rate_gb_s());
+        let of_copy = copy_gb_s.map(|copy| format!(", {:.0}% of a copy's {copy:.1}", 100.0 * rate / copy));
+        let each = |fact: &dyn Fn(&Launched) -> Option<String>| {
+            itertools::join(
+                self.launches.kernels.iter().map(|kernel| fact(kernel).unwrap_or("unknown".into())),
+                "; ",
+            )
+        };
+        vec![
+            ("Time", format!("{} ({least} to {most})", duration(self.time))),
+            ("Rate", format!("{rate:.1} GB/s{}", of_copy.unwrap_or_default())),
+            ("Launch", each(&|kernel| Some(kernel.shape()))),
+            ("Private memory", each(&|kernel| kernel.limits.private_bytes.map(bytes))),
+            ("Local memory", each(&|kernel| kernel.limits.local_bytes.map(bytes))),
+            ("Group multiple", each(&|kernel| Some(kernel.limits.group_multiple?.to_string()))),
+        ]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Variants {
+    pub device: Device,
+    /// One or two.
+    pub sides: Vec<Measured>,
+    /// What a kernel that only copies as many bytes reaches.
+    pub copy_gb_s: Option<f64>,
+    pub difference: Option<Difference>,
+    /// None if there is one side, or the two outputs differ in size or format.
+    pub deviation: Option<Deviation>,
+}
+
+impl Variants {
+    /// How the second side differs from the first. Nothing if there is only one.
+    pub fn verdict(&self) -> Vec<String> {
+        let Some(difference) = self.difference else { return Vec::new() };
+        let unlike = "The outputs are not pictures of one size and format, so they were not compared.";
+        vec![
+            format!("B against A: {}.", difference.text()),
+            self.deviation.as_ref().map_or(unlike.into(), Deviation::to_string),
+        ]
+    }
+}
+
+/// `text` is a whole op, or parameters that replace those of `op`.
+pub fn variant_of(op: &OpSpec, text: &str) -> Result<OpSpec, OpError> {
+    if !text.split(':').next().unwrap_or_default().contains('=') {
+        let Chain(mut ops) = text.parse()?;
+        return ops.pop().filter(|_| ops.is_empty()).ok_or_else(|| OpError::NotOne(text.into()));
+    }
+    let mut variant = op.clone();
+    for (name, value) in OpSpec::parse_unchecked(&format!("{}:{text}", op.name))?.params {
+        variant.set(&name, &value)?;
+    }
+    Ok(variant)
+}
+
+pub fn compare_variants(
+    subject: &Subject,
+    other: Option<&OpSpec>,
+    watch: Watch,
+) -> Result<Variants, TuneError> {
+    let ops: Vec<_> = std::iter::once(subject.op()).chain(other).collect();
+    let mut variants = with_probe(subject, watch, |probe| {
+        (watch.progress)(0.0, "the outputs");
+        let pictures = ops.iter().map(|op| probe.picture(op)).collect::<Result<Vec<_>, _>>()?;
+        let mut runs = vec![Vec::new(); ops.len()];
+        for round in 1..=ROUNDS {
+            (watch.progress)(round as f32 / (ROUNDS + 2) as f32, "the times");
+            ops.iter()
+                .zip(&mut runs)
+                .try_for_each(|(op, runs)| probe.time(op, LocalSize::Auto).map(|run| runs.push(run)))?;
+        }
+        let measured = |n: usize| {
+            let times = runs[n].iter().map(|run| run.0);
+            let (time, range) = (Stats::of(times.clone())?.median, [times.clone().min()?, times.max()?]);
+            Some(Measured {
+                op: ops[n].clone(),
+                time,
+                range,
+                launches: runs[n][0].1.clone(),
+                unwritten: pictures[n].1,
+            })
+        };
+        let pairs: Vec<_> =
+            runs[0].iter().zip(runs.get(1).into_iter().flatten()).map(|(a, b)| (a.0, b.0)).collect();
+        Ok(Variants {
+            device: probe.device(),
+            sides: (0..ops.len()).filter_map(measured).collect(),
+            copy_gb_s: None,
+            difference: Difference::of_pairs(&pairs),
+            deviation: pictures.get(1).and_then(|second| Deviation::between(&pictures[0].0, &second.0)),
+        })
+    })?;
+    (watch.progress)(0.9, "the device's copy rate");
+    let limits =
+        measure_limits(subject.settings.device.clone(), variants.sides[0].launches.moved_bytes as usize / 2);
+    variants.copy_gb_s = limits.ok().and_then(|limits| limits.copy_rate());
+    Ok(variants)
+}

@@ -1,0 +1,72 @@
+//! The real causes behind the bare codes with which drivers refuse a launch.
+
+use opencl3::error_codes::*;
+
+use crate::engine::cl::{ClError, Kernel, KernelLimits};
+use crate::engine::error::EngineError;
+use crate::ops::plan::{Launch, Own, Plan};
+use crate::record::{Api, Device, status_name};
+use crate::units::bytes;
+
+fn refusal(own: &Own, cause: String) -> EngineError {
+    EngineError::Kernel { kernel: own.kernel.clone(), cause }
+}
+
+/// Some drivers accept too much constant or local memory, and then give wrong results or crash.
+pub fn check_memory(plan: &Plan, device: &Device) -> Result<(), EngineError> {
+    let Some(own) = &plan.own else { return Ok(()) };
+    for &(argument, size) in &own.constant_bytes {
+        if let Some(most) = device.constant_memory_bytes.filter(|&most| size as u64 > most) {
+            let argument = &own.arguments[argument];
+            let cause = format!(
+                "`{argument}` is {size} bytes, and this device's constant memory holds {most}: declare it `global const`"
+            );
+            return Err(refusal(own, cause));
+        }
+    }
+    check_local(own, own.local_bytes as u64, device)
+}
+
+/// Before the first launch of a user's kernel, whose own local arrays only the driver can measure.
+pub fn check_kernel(
+    own: &Own,
+    launch: &Launch,
+    limits: &KernelLimits,
+    device: &Device,
+) -> Result<(), EngineError> {
+    if let Some(count) = limits.arguments.filter(|&count| count != launch.args.len() as u64) {
+        let cause = format!(
+            "the compiler sees {count} arguments, and clscope read {}: keep conditions on the compiler's own macros out of the argument list",
+            launch.args.len()
+        );
+        return Err(refusal(own, cause));
+    }
+    check_local(own, limits.local_bytes.unwrap_or(0) + own.local_bytes as u64, device)
+}
+
+fn check_local(own: &Own, needed: u64, device: &Device) -> Result<(), EngineError> {
+    device.local_memory_bytes.filter(|&most| needed > most).map_or(Ok(()), |most| {
+        let (needed, most) = (bytes(needed), bytes(most));
+        Err(refusal(own, format!("it needs {needed} of local memory, and this device has {most}: use smaller work-groups or tiles")))
+    })
+}
+
+pub fn explain(error: ClError, plan: &Plan, launch: &Launch, kernel: &Kernel) -> EngineError {
+    if let Some(own) = plan.own.as_ref().filter(|_| error.api == Api::SetKernelArg) {
+        let argument = own.arguments.get(kernel.bound_count()).map_or("an argument", String::as_str);
+        let status = status_name(error.status);
+        return refusal(
+            own,
+            format!(
+                "the compiler gives `{argument}` another type than clscope read ({status}): write its type out"
+            ),
+        );
+    }
+    let (Some(size), most) = (launch.shape.local, kernel.limits().most_group) else { return error.into() };
+    // NVIDIA reports a group that has too few registers as a lack of resources.
+    let is_too_large = most.is_some_and(|most| (size[0] * size[1]) as u64 > most);
+    if is_too_large || matches!(error.status, CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE) {
+        return EngineError::LocalSize { kernel: launch.kernel.clone(), size, most };
+    }
+    error.into()
+}

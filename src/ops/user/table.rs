@@ -1,0 +1,156 @@
+//! What every argument and setting of a kernel gets, and where that comes from.
+
+use std::collections::HashMap;
+
+use super::infer::Inference;
+use super::preprocess::{Options, Unit};
+use super::signature::{Argument, Program};
+use super::usage::Usage;
+use super::{KernelError, SETTINGS, Source};
+use crate::ops::OpSpec;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    /// In the op.
+    Given,
+    /// In a comment of the file.
+    File,
+    /// From types, names and the kernel's body.
+    Inferred,
+    /// A number that nothing says anything about.
+    Unset,
+    /// It must be given. This says what is wanted.
+    Unclear(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    /// The parameter of the op that sets it.
+    pub key: String,
+    /// An argument's type, or what a setting is for.
+    pub about: String,
+    /// As it would be written in the op.
+    pub value: String,
+    pub origin: Origin,
+    /// For a number that is the user's to turn, whether it is whole.
+    pub control: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub kernel: String,
+    pub settings: Vec<Row>,
+    /// A row for each of `declared`.
+    pub arguments: Vec<Row>,
+    pub(super) declared: Vec<Argument>,
+    pub(super) macros: HashMap<String, f64>,
+    pub(super) habits: Habits,
+}
+
+/// What the kernel's code requires of a launch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Habits {
+    pub required_group: Option<[usize; 2]>,
+    pub shares_memory: bool,
+    /// Work-items beyond the picture do no harm.
+    pub checks_bounds: bool,
+    /// Whether its input and its output image hold integers, rather than levels from 0 to 1.
+    pub integer_images: [bool; 2],
+}
+
+impl Table {
+    /// The kernels in a file, with the op's build options.
+    #[cfg(feature = "gui")]
+    pub fn kernels(spec: &OpSpec, source: &Source) -> Vec<String> {
+        let unit = Unit::new(&source.text, &Options::parse(source.options(spec)));
+        let functions = Program::new(&unit).functions;
+        functions.iter().filter(|function| function.is_kernel).map(|kernel| kernel.name.into()).collect()
+    }
+
+    pub fn read(spec: &OpSpec, source: &Source) -> Result<Self, KernelError> {
+        let unit = Unit::new(&source.text, &Options::parse(source.options(spec)));
+        let program = Program::new(&unit);
+        let kernels: Vec<_> = program.functions.iter().filter(|function| function.is_kernel).collect();
+        let kernel = match (source.stated(spec, "name"), &kernels[..]) {
+            (_, []) => return Err(KernelError::NoKernel(source.name())),
+            (None, [only]) => Some(only),
+            (name, all) => all.iter().find(|kernel| Some(kernel.name) == name),
+        };
+        let kernel = kernel.ok_or_else(|| KernelError::WhichKernel {
+            file: source.name(),
+            kernels: itertools::join(kernels.iter().map(|kernel| kernel.name), ", "),
+        })?;
+        let declared = program
+            .arguments(kernel)
+            .map_err(|(offset, problem)| KernelError::Text { place: source.place(offset), problem })?;
+        let stated = |key: String, about: &str| {
+            let given = spec.get(&key).map(|value| (value, Origin::Given));
+            let (value, origin) = given
+                .or(source.default(&key).map(|value| (value, Origin::File)))
+                .unwrap_or(("", Origin::Unset));
+            Row { value: value.into(), key, about: about.into(), origin, control: None }
+        };
+        let key = |name: &str| if is_setting(name) { format!("arg.{name}") } else { name.into() };
+        let usage = Usage::new(&unit, &program, kernel);
+        let mut table = Self {
+            kernel: kernel.name.into(),
+            settings: SETTINGS[2..].iter().map(|&(name, help)| stated(name.into(), help)).collect(),
+            arguments: declared
+                .iter()
+                .map(|argument| stated(key(&argument.name), &argument.declared))
+                .collect(),
+            declared,
+            macros: unit.numbers(),
+            habits: Habits {
+                required_group: program.required_group(kernel),
+                shares_memory: usage.shares_memory(),
+                checks_bounds: usage.checks_image_size(),
+                integer_images: [usage.mentions(&["read_imageui"]), usage.mentions(&["write_imageui"])],
+            },
+        };
+        Inference { table: &mut table, usage }.complete();
+        Ok(table)
+    }
+
+    /// The op's parameters that mean nothing to this kernel.
+    pub fn strangers<'a>(&self, spec: &'a OpSpec) -> Vec<&'a str> {
+        let keys = spec.params.iter().map(|(key, _)| &**key);
+        keys.filter(|key| !is_setting(key) && !self.arguments.iter().any(|row| row.key == *key)).collect()
+    }
+
+    /// Fails unless every row has a value and every parameter a row.
+    pub(super) fn check(&self, spec: &OpSpec) -> Result<(), KernelError> {
+        let kernel = self.kernel.clone();
+        if let Some(&key) = self.strangers(spec).first() {
+            let keys = self.arguments.iter().map(|row| &*row.key).chain(SETTINGS.map(|setting| setting.0));
+            return Err(KernelError::UnknownKey {
+                kernel,
+                key: key.into(),
+                valid: itertools::join(keys, ", "),
+            });
+        }
+        let open = self.arguments.iter().chain(&self.settings).filter_map(|row| match &row.origin {
+            Origin::Unclear(question) => Some(format!("  {}: {question}", row.key)),
+            _ => None,
+        });
+        let questions = itertools::join(open, "\n");
+        if questions.is_empty() { Ok(()) } else { Err(KernelError::Unclear { kernel, questions }) }
+    }
+
+    pub(super) fn setting(&self, key: &str) -> &Row {
+        self.settings.iter().find(|row| row.key == key).expect("every setting has a row")
+    }
+
+    /// The argument that the input, and the one that the output, goes through.
+    pub(super) fn ends(&self) -> [Option<usize>; 2] {
+        ["input", "output"].map(|end| {
+            (0..self.declared.len()).find(|&n| {
+                self.declared[n].is_memory() && [end, "in-place"].contains(&&*self.arguments[n].value)
+            })
+        })
+    }
+}
+
+fn is_setting(name: &str) -> bool {
+    SETTINGS.iter().any(|setting| setting.0 == name)
+}
