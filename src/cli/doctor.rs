@@ -117,7 +117,7 @@ fn loaders(libraries: &[PathBuf]) -> Vec<Vec<String>> {
         let bytes = std::fs::read(path).unwrap_or_default();
         let mentions = |text: &str| bytes.windows(text.len()).any(|window| window == text.as_bytes());
         let kind = match () {
-            () if mentions("OCL_ICD_DEBUG") => "ocl-icd",
+            () if mentions("OCL_ICD_PLATFORM_SORT") => "ocl-icd",
             () if mentions("OpenCL/vendors") => "a loader of the Khronos kind",
             () => "a vendor's own library",
         };

@@ -86,6 +86,7 @@ fn pyopencl_keeps_its_own_loader_and_has_its_lines() {
     for (function, comment, count, expected) in [
         ("pyopencl.Buffer", "buffer", "buffers_created", 1),
         ("pyopencl.enqueue_copy", "upload", "upload_bytes", 12 * 4 * 4096),
+        ("pyopencl.enqueue_copy", "upload", "calls", 12),
         ("pyopencl.Kernel.__call__", "launch", "launches", 12),
         ("pyopencl.CommandQueue.finish", "finish", "syncs", 12),
     ] {

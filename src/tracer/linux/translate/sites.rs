@@ -21,11 +21,11 @@ struct Place {
     opens_invocation: bool,
 }
 
-/// A native library call that may not have returned yet.
+/// A library call that may not have returned yet.
 struct Running {
     invocation: Invocation,
-    /// The stacks from which it has made a kernel or mapped memory.
-    stacks: FxHashSet<u32>,
+    /// The site numbers that would begin another if they came again.
+    numbers: FxHashSet<u32>,
 }
 
 #[derive(Default)]
@@ -72,10 +72,30 @@ impl Sites {
         );
     }
 
+    /// A call of a native function from Python. One of pyopencl's Python functions makes several, each from a
+    /// number of its own, and they are joined.
     pub fn timed_invocation(&mut self, thread: ThreadId, number: u32, span: Span, stream: &mut Stream) {
-        if let Some(site) = self.places.get_mut(&number).map(|place| place.id(None, stream)) {
-            stream.encoder.invocation(Invocation { thread, site, span });
+        let Some(place) = self.places.get_mut(&number) else { return };
+        let invocation = Invocation { thread, site: place.id(None, stream), span };
+        if let Some(running) = self.running.get_mut(&thread)
+            && running.invocation.site == invocation.site
+            && running.numbers.insert(number)
+        {
+            return running.invocation.span.end = span.end;
         }
+        let may_go_on = !place.site.function.starts_with("cv2");
+        self.switch(thread, may_go_on.then(|| Running { invocation, numbers: [number].into_iter().collect() }), stream);
+        if !may_go_on {
+            stream.encoder.invocation(invocation);
+        }
+    }
+
+    /// Ends the invocation that is running on a thread.
+    fn switch(&mut self, thread: ThreadId, next: Option<Running>, stream: &mut Stream) {
+        if let Some(ended) = self.running.remove(&thread) {
+            stream.encoder.invocation(ended.invocation);
+        }
+        self.running.extend(next.map(|next| (thread, next)));
     }
 
     /// A native library call is taken to begin where the site changes. At one site, the next begins with a
@@ -83,11 +103,14 @@ impl Sites {
     pub fn of_call(&mut self, call: &Call, number: u32, stream: &mut Stream) -> Option<SiteId> {
         let place = self.places.get_mut(&number)?;
         let (site, thread) = (place.id(Some(call.api), stream), call.thread);
-        let is_library = place.is_native && !place.site.function.is_empty();
+        if !place.is_native {
+ return Some(site);
+}
+        let is_library = !place.site.function.is_empty();
         let is_telling = matches!(call.api, Api::CreateKernel | Api::EnqueueMapBuffer);
         match self.running.get_mut(&thread) {
             Some(running) if running.invocation.site == site => {
-                if !place.opens_invocation && (!is_telling || running.stacks.insert(number)) {
+                if !place.opens_invocation && (!is_telling || running.numbers.insert(number)) {
                     running.invocation.span.end = call.span.end;
                     return Some(site);
                 }
@@ -96,16 +119,8 @@ impl Sites {
             Some(_) => {}
             None => return Some(site),
         }
-        let ended = if is_library {
-            let stacks = is_telling.then_some(number).into_iter().collect();
-            self.running
-                .insert(thread, Running { invocation: Invocation { thread, site, span: call.span }, stacks })
-        } else {
-            self.running.remove(&thread)
-        };
-        if let Some(ended) = ended {
-            stream.encoder.invocation(ended.invocation);
-        }
+        let (invocation, numbers) = (Invocation { thread, site, span: call.span }, is_telling.then_some(number));
+        self.switch(thread, is_library.then(|| Running { invocation, numbers: numbers.into_iter().collect() }), stream);
         Some(site)
     }
 
