@@ -26,7 +26,9 @@ fn main() {
     rustc.arg("--target").arg(from_cargo("TARGET"));
     rustc.arg("-o").arg(PathBuf::from(from_cargo("OUT_DIR")).join("libclscope_tracer.so"));
     // It is optimised in every profile: its speed is the traced program's, and its `dlsym` needs a tail call.
-    for option in ["opt-level=2", "panic=abort", "force-unwind-tables=yes", "strip=symbols"] {
+    for option in
+        ["opt-level=2", "codegen-units=1", "panic=abort", "force-unwind-tables=yes", "strip=symbols"]
+    {
         rustc.args(["-C", option]);
     }
     // It must never be unloaded, and must not find another copy's functions in place of its own.

@@ -1,5 +1,6 @@
 //! A capture that is still growing, and the file that it is written to as it grows.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use itertools::Itertools;
@@ -7,10 +8,16 @@ use itertools::Itertools;
 use super::Capture;
 use crate::record::{Decoder, Encoder, IdCounts, Level, Note, StreamError};
 
+/// About a million launches.
+const MOST_DEFERRED_BYTES: usize = 64 << 20;
+
 #[derive(Default)]
 pub struct Recording {
     pub capture: Capture,
     decoder: Decoder,
+    /// What has been written to the file but not taken into the capture, and its size.
+    deferred: VecDeque<Vec<u8>>,
+    deferred_bytes: usize,
     file: Option<Box<dyn Write + Send + Sync>>,
     /// Why the file stopped growing. The recording goes on in memory.
     pub write_error: Option<io::Error>,
@@ -23,12 +30,41 @@ impl Recording {
 
     /// Appends part of a stream. Call `capture.refresh()` before reading frames.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
+        self.write(bytes);
+        self.decoder.feed(bytes, |record| self.capture.apply(record))
+    }
+
+    /// Like `feed`, but leaves the work for [`Recording::catch_up`] as far as memory allows, so as not to compete
+    /// with the program that is being measured. `trim` is called whenever the frames have been refreshed.
+    pub fn defer(&mut self, bytes: Vec<u8>, trim: impl Fn(&mut Capture)) -> Result<(), StreamError> {
+        self.write(&bytes);
+        self.deferred_bytes += bytes.len();
+        self.deferred.push_back(bytes);
+        self.take_in(MOST_DEFERRED_BYTES, trim)
+    }
+
+    pub fn catch_up(&mut self, trim: impl Fn(&mut Capture)) -> Result<(), StreamError> {
+        self.take_in(0, trim)
+    }
+
+    fn take_in(&mut self, bytes_to_leave: usize, trim: impl Fn(&mut Capture)) -> Result<(), StreamError> {
+        while self.deferred_bytes > bytes_to_leave
+            && let Some(bytes) = self.deferred.pop_front()
+        {
+            self.deferred_bytes -= bytes.len();
+            self.decoder.feed(&bytes, |record| self.capture.apply(record))?;
+            self.capture.refresh();
+            trim(&mut self.capture);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
         if let Some(Err(error)) =
             self.file.as_mut().map(|file| file.write_all(bytes).and_then(|()| file.flush()))
         {
             (self.file, self.write_error) = (None, Some(error));
         }
-        self.decoder.feed(bytes, |record| self.capture.apply(record))
     }
 
     /// The ids that a producer must continue from. None if nothing has been recorded.

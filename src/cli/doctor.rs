@@ -12,6 +12,7 @@ use crate::capture::Recording;
 use crate::engine::worker::{list_devices, own_executable};
 use crate::record::Device;
 use crate::tracer::{Console, Event, Launch};
+use crate::units::count;
 
 /// The variables that decide which loader, drivers and devices a program gets.
 const VARIABLES: [&str; 10] = [
@@ -89,9 +90,13 @@ fn trial(index: usize, device: &Device) -> anyhow::Result<String> {
         capture.main_device().is_some_and(|used| used.name == device.name),
         "the traced run used another device"
     );
-    Ok(match capture.missing.keys().next() {
+    Ok(match capture.missing.iter().next() {
         None => format!("The tracer attached and saw all {seen} launches, with device times."),
-        Some(why) => format!("The tracer attached and saw all {seen} launches, but {}.", why.reason()),
+        Some((why, &commands)) => format!(
+            "The tracer attached and saw all {seen} launches. No device times for {}: {}.",
+            count(commands, "command"),
+            why.reason()
+        ),
     })
 }
 
@@ -148,7 +153,7 @@ fn drivers(libraries: &[PathBuf]) -> Vec<Vec<String>> {
     );
     let describe = |(origin, library): &(String, PathBuf)| {
         let is_there = match library.file_name() {
-            Some(name) if name == library => libraries.iter().any(|path| path.ends_with(name)),
+            Some(name) if name == library => libraries.iter().any(|path| path.with_file_name(name).is_file()),
             _ => library.is_file(),
         };
         row([

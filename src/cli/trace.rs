@@ -125,16 +125,16 @@ fn record(
     outputs: &Outputs,
     pass_on: impl Fn(Event),
 ) -> anyhow::Result<u8> {
+    let trim = |capture: &mut Capture| outputs.trim(capture);
     for event in events {
         match &event {
             Event::Stream(bytes) => {
-                recording.feed(bytes).context("the recording broke off")?;
-                recording.capture.refresh();
-                outputs.trim(&mut recording.capture);
+                recording.defer(bytes.clone(), trim).context("the recording broke off")?;
             }
             Event::Output(_) => {}
             &Event::Exited(status) => {
                 pass_on(event);
+                recording.catch_up(trim).context("the recording broke off")?;
                 recording.capture.close();
                 outputs.finish(&recording.capture, true).and(outputs.check_capture(&mut recording))?;
                 return Ok(status as u8);

@@ -19,17 +19,14 @@ pub fn trace(plan: &Plan, variant: &Variant, is_stopped: impl Fn() -> bool) -> R
     let trace = Launch { environment, console: Console::Captured, ..plan.launch.clone() }.start()?;
     let (mut recording, mut output, mut stopped) = (Recording::default(), VecDeque::new(), false);
     recording.capture.set_frame_on(plan.frame_on.clone());
+    let trim = |capture: &mut Capture| capture.trim_detail(DETAIL_BUDGET_BYTES);
     let status = loop {
         if !stopped && is_stopped() {
             trace.stopper.stop();
             stopped = true;
         }
         match trace.events.recv_timeout(Duration::from_millis(100)) {
-            Ok(Event::Stream(bytes)) => {
-                recording.feed(&bytes)?;
-                recording.capture.refresh();
-                recording.capture.trim_detail(DETAIL_BUDGET_BYTES);
-            }
+            Ok(Event::Stream(bytes)) => recording.defer(bytes, trim)?,
             Ok(Event::Output(line)) => {
                 output.truncate(LAST_LINES - 1);
                 output.push_front(line);
@@ -39,6 +36,7 @@ pub fn trace(plan: &Plan, variant: &Variant, is_stopped: impl Fn() -> bool) -> R
             Err(RecvTimeoutError::Disconnected) => return Err(WhatIfError::Stopped),
         }
     };
+    recording.catch_up(trim)?;
     recording.capture.close();
     match status {
         _ if stopped => Err(WhatIfError::Stopped),

@@ -9,7 +9,7 @@ use crate::loader::Loader;
 use crate::message::{Fact, Message};
 use crate::process::Process;
 use crate::queues::{Collect, Pending};
-use crate::system::{self, Address, now};
+use crate::system::{self, Address};
 use crate::thread::{INSIDE, Thread};
 
 /// Reading the clock is much of what the commonest calls cost, so our cost is timed in one of this many.
@@ -22,7 +22,7 @@ pub struct Call {
     pub message: Message,
     /// Whose device times to fetch once the message is sent.
     pub collect: Collect,
-    thread: &'static Thread,
+    pub thread: &'static Thread,
     start: u64,
     end: u64,
     /// How many calls' cost this one's stands for.
@@ -73,15 +73,15 @@ impl Call {
         self.event_at
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn begin(&mut self) {
-        self.start = now();
+        self.start = self.thread.clock.now();
     }
 
     /// Starts the message, and says whether the call succeeded. `returned` is a returned status, or 0.
     #[inline(never)]
     pub fn end(&mut self, returned: i32) -> bool {
-        self.end = now();
+        self.end = self.thread.clock.now().max(self.start);
         let Self { api, process, thread, start, end, .. } = *self;
         // SAFETY: the driver has just written there.
         let status = if self.status_at == 0 { returned } else { unsafe { system::read(self.status_at) } };
@@ -93,7 +93,10 @@ impl Call {
         if process.session.sites {
             site = thread.site(process, api);
             if self.weight > 0 {
-                process.header.sites_cost_ns.fetch_add((now() - end) * self.weight, Relaxed);
+                process
+                    .header
+                    .sites_cost_ns
+                    .fetch_add(thread.clock.now().saturating_sub(end) * self.weight, Relaxed);
             }
         }
         self.message = thread.message.take();
@@ -153,14 +156,14 @@ impl Call {
             (false, Some((_, pending))) => unsafe { self.loader.hold_event(pending.event, false) },
             (_, None) => {}
         }
-        let collecting = process.queues.wants(self.collect, end).then(now);
+        let collecting = process.queues.wants(self.collect, end).then(|| thread.clock.now().max(end));
         if collecting.is_some() {
             process.queues.collect(process, self.collect, &mut self.message);
         }
         thread.message.set(std::mem::take(&mut self.message));
         INSIDE.set(false);
         if self.weight > 0 || collecting.is_some() {
-            let done = now();
+            let done = thread.clock.now().max(collecting.unwrap_or(end));
             let recorded = collecting.unwrap_or(done);
             process.header.cost_ns.fetch_add((recorded - end) * self.weight + (done - recorded), Relaxed);
         }

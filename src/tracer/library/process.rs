@@ -125,6 +125,14 @@ impl Process {
 #[inline(always)]
 fn copy_in(ring: &mut [u8], position: u64, bytes: &[u8]) {
     let at = position as usize & (ring.len() - 1);
+    // The launcher has had these bytes last, and taking them back would stall the next lock.
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_ET0 }>(
+            ring.as_ptr().wrapping_add(at + 512).cast(),
+        );
+    }
     if let Some(room) = ring.get_mut(at..at + bytes.len()) {
         room.copy_from_slice(bytes);
     } else {

@@ -80,6 +80,9 @@ impl Call {
     /// A number for a new command in `queue`, if its times are to be fetched.
     #[inline]
     pub unsafe fn ticket(&mut self, queue: Address) -> Option<u64> {
+        if !self.process.session.device_times && self.thread.known_queue.replace(queue) == queue {
+            return None;
+        }
         let mut state = lock(&self.process.queues.state);
         let Some(pending) = state.queues.get(&queue).map(|queue| queue.pending.len()) else {
             drop(state);

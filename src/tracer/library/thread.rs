@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use crate::api::Api;
+use crate::clock::Clock;
 use crate::loader::Loader;
 use crate::message::{Fact, Message};
 use crate::process::Process;
@@ -32,6 +33,9 @@ pub struct Thread {
     /// How many of this thread's calls have a callback running within them.
     pub depth: Cell<usize>,
     pub calls: Cell<u64>,
+    pub clock: Clock,
+    /// A queue that the launcher has been told of.
+    pub known_queue: Cell<Address>,
     /// The site of the Python library function that is running.
     pub invocation: Cell<Option<u32>>,
     /// Kept for its capacity.
@@ -73,6 +77,7 @@ impl Thread {
         if self.process.replace(&raw const *process as Address) != &raw const *process as Address {
             self.lanes.take();
             self.stacks.take();
+            self.known_queue.take();
         }
         let lane = self.lanes.borrow().get(self.depth.get()).copied();
         lane.filter(|&lane| lane != 0).unwrap_or_else(|| self.announce(process))

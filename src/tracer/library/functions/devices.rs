@@ -88,6 +88,10 @@ functions! { call, result;
         then { call.define_queue(result, ours.map(|_| given)) };
     10 RetainCommandQueue clRetainCommandQueue(queue: Address) -> i32, then { call.count_reference(queue) };
     11 ReleaseCommandQueue clReleaseCommandQueue(queue: Address) -> i32,
+        before {
+            // Some drivers forget their events' times along with the queue.
+            call.process.queues.collect(call.process, Collect::Now, &mut call.message);
+        },
         then {
             call.count_reference(queue);
             call.collect = Collect::Now;

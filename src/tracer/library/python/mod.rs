@@ -13,7 +13,7 @@ pub use hooks::{is_hooked, wrap_init};
 
 use crate::message::{Fact, Message};
 use crate::process::Process;
-use crate::system::{Map, lock, now};
+use crate::system::{Map, lock};
 use crate::thread::Thread;
 use api::{Object, Python};
 use hooks::Hook;
@@ -40,13 +40,13 @@ fn invoke(hook: &'static Hook, real: impl FnOnce() -> Object) -> Object {
     else {
         return real();
     };
-    let (entered, lane, calls) = (now(), thread.lane(process), thread.calls.get());
+    let (entered, lane, calls) = (thread.clock.now(), thread.lane(process), thread.calls.get());
     // SAFETY: Python has called us.
     let site = unsafe { site(python, process, Some(hook)) }.unwrap_or(0);
     thread.invocation.set(Some(site));
-    let start = now();
+    let start = thread.clock.now();
     let result = real();
-    let end = now();
+    let end = thread.clock.now();
     thread.invocation.set(None);
     // OpenCV's calls matter even when they stay on the CPU.
     if site != 0 && (hook.name.starts_with("cv2") || thread.calls.get() != calls) {
@@ -57,7 +57,7 @@ fn invoke(hook: &'static Hook, real: impl FnOnce() -> Object) -> Object {
         process.send(&message);
         thread.message.set(message);
     }
-    let cost = start - entered + now() - end;
+    let cost = start.saturating_sub(entered) + thread.clock.now().saturating_sub(end);
     process.header.cost_ns.fetch_add(cost, Relaxed);
     process.header.sites_cost_ns.fetch_add(cost, Relaxed);
     result

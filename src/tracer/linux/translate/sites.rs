@@ -84,7 +84,11 @@ impl Sites {
             return running.invocation.span.end = span.end;
         }
         let may_go_on = !place.site.function.starts_with("cv2");
-        self.switch(thread, may_go_on.then(|| Running { invocation, numbers: [number].into_iter().collect() }), stream);
+        self.switch(
+            thread,
+            may_go_on.then(|| Running { invocation, numbers: [number].into_iter().collect() }),
+            stream,
+        );
         if !may_go_on {
             stream.encoder.invocation(invocation);
         }
@@ -104,8 +108,8 @@ impl Sites {
         let place = self.places.get_mut(&number)?;
         let (site, thread) = (place.id(Some(call.api), stream), call.thread);
         if !place.is_native {
- return Some(site);
-}
+            return Some(site);
+        }
         let is_library = !place.site.function.is_empty();
         let is_telling = matches!(call.api, Api::CreateKernel | Api::EnqueueMapBuffer);
         match self.running.get_mut(&thread) {
@@ -119,8 +123,13 @@ impl Sites {
             Some(_) => {}
             None => return Some(site),
         }
-        let (invocation, numbers) = (Invocation { thread, site, span: call.span }, is_telling.then_some(number));
-        self.switch(thread, is_library.then(|| Running { invocation, numbers: numbers.into_iter().collect() }), stream);
+        let (invocation, numbers) =
+            (Invocation { thread, site, span: call.span }, is_telling.then_some(number));
+        self.switch(
+            thread,
+            is_library.then(|| Running { invocation, numbers: numbers.into_iter().collect() }),
+            stream,
+        );
         Some(site)
     }
 
