@@ -178,6 +178,51 @@ fn a_pool_that_fills_is_no_leak() {
 }
 
 #[test]
+fn buffers_left_by_callbacks_that_came_late_are_no_leak() {
+    let mut kernels = Vec::new();
+    let found = diagnose(|script, kernel, at| {
+        script.create(Api::CreateBuffer, (at, at), BUFFER);
+        let name = script.encoder.text("blur");
+        kernels.push(script.create(
+            Api::CreateKernel,
+            (at, at),
+            Object::Kernel { program: ObjectId(kernel.0 - 1), name, group_multiple: 32 },
+        ));
+        for &kernel in kernels.iter().filter(|_| at == 47 * FRAME) {
+            release(script, Api::ReleaseKernel, (at, at), kernel);
+        }
+    });
+    assert_eq!(rule(&found, "leak"), None);
+}
+
+#[test]
+fn a_round_trip_inside_one_opencv_call_is_not_the_users_problem() {
+    let mut script = Script::trace();
+    let site = script.encoder.site(&Site { function: "cv2.GaussianBlur".into(), ..Site::default() });
+    script.site = Some(site);
+    let kernel = script.kernel("blur", (0, 0));
+    for at in (0..12).map(|n| n * FRAME) {
+        transfer(&mut script, CommandKind::Read, (at + 10, at + 300), (at + 20, at + 290), |call| {
+            call.content = Some(1)
+        });
+        transfer(&mut script, CommandKind::Write, (at + 300, at + 600), (at + 310, at + 590), |call| {
+            call.content = Some(1)
+        });
+        run(&mut script, kernel, at + 600, 100);
+        script.encoder.invocation(Invocation {
+            thread: script.thread,
+            site,
+            span: Span::new(at * US, (at + 700) * US),
+        });
+    }
+    let mut capture = script.capture();
+    capture.set_frame_on("call:clEnqueueReadBuffer".parse().unwrap());
+    let found = findings(&capture, Scope::REPORT);
+    assert_eq!(rule(&found, "round-trip"), Some((Severity::Note, Cost::AtMost(590 * US))));
+    assert!(found.iter().any(|finding| finding.fix.contains("cannot be removed")));
+}
+
+#[test]
 fn waits_between_kernels_cost_the_idle_time_after_them() {
     let found = diagnose(|script, kernel, at| {
         for start in [at, at + 300, at + 600] {

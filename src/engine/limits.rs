@@ -26,6 +26,9 @@ pub struct Limits {
     pub upload_pinned: Nanos,
     pub download_pageable: Nanos,
     pub download_pinned: Nanos,
+    /// The device's own times for the pinned transfers. None without timestamps.
+    pub upload_on_device: Option<Nanos>,
+    pub download_on_device: Option<Nanos>,
     /// The device's own time for a kernel that reads `bytes` and writes them again. None without timestamps.
     pub copy: Option<Nanos>,
 }
@@ -34,6 +37,11 @@ impl Limits {
     /// Bytes read and written per nanosecond, which is GB/s.
     pub fn copy_rate(&self) -> Option<f64> {
         self.copy.map(|time| 2.0 * self.rate(time))
+    }
+
+    /// The GB/s of a pinned transfer while the device runs it.
+    pub fn pinned_rate(&self, upload: bool) -> Option<f64> {
+        if upload { self.upload_on_device } else { self.download_on_device }.map(|time| self.rate(time))
     }
 
     /// The GB/s of moving `bytes` in `time`.
@@ -83,13 +91,18 @@ pub(super) fn measure(device: &Rc<Device>, bytes: usize) -> Result<Limits, Engin
         [Binding::Buffer { buffer: &from, written: false }, Binding::Buffer { buffer: &to, written: true }];
     let (mut empty, mut copy) = (Kernel::new(&program, "empty")?, Kernel::new(&program, "copy")?);
     let grid = |items, group| Grid { global: [items, 1], local: Some([group, 1]) };
+    let (upload_pinned, upload_on_device) = time(&mut || queue.write(&from, &pinned, bytes, false))?;
+    let (download_pinned, download_on_device) =
+        time(&mut || queue.read(&from, &mut pinned, bytes, true).map(drop))?;
     Ok(Limits {
         device: device.info.name.clone(),
         bytes: bytes as u64,
         upload_pageable: time(&mut || queue.write(&from, &pageable, bytes, false))?.0,
-        upload_pinned: time(&mut || queue.write(&from, &pinned, bytes, false))?.0,
+        upload_pinned,
+        upload_on_device,
         download_pageable: time(&mut || queue.read(&from, &mut pageable, bytes, true).map(drop))?.0,
-        download_pinned: time(&mut || queue.read(&from, &mut pinned, bytes, true).map(drop))?.0,
+        download_pinned,
+        download_on_device,
         empty_launch: time(&mut || queue.launch(&mut empty, &buffers[1..], grid(1, 1)))?.0,
         copy: time(&mut || queue.launch(&mut copy, &buffers, grid(bytes / 16, group)))?.1,
     })

@@ -118,13 +118,12 @@ fn against_limits(report: &Report, limits: &Limits) -> String {
     }
     for transfer in &report.transfers {
         let speed = transfer.bytes as f64 / transfer.time.max(1) as f64;
-        let best =
-            limits.rate(if transfer.way == "upload" { limits.upload_pinned } else { limits.download_pinned });
+        let best = limits.pinned_rate(transfer.way == "upload");
         rows.push(row([
             &transfer.way,
             &duration(transfer.time),
             &rate(speed),
-            &format!("{:.0}% of a pinned one's", 100.0 * speed / best),
+            &best.map(|best| format!("{:.0}% of a pinned one's", 100.0 * speed / best)).unwrap_or_default(),
         ]));
     }
     if rows.len() > 1 {

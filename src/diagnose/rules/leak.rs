@@ -18,10 +18,19 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         let frame = &study.frames[frame];
         frame.span.end.max(frame.calls_span().start + frame.latency.unwrap_or(0)) + GRACE_NS
     };
+    // OpenCV lets go of a launch's kernel object and buffers together, in a callback. One that came as late as
+    // the last frame may leave its buffers to a clean-up that the program never gets to.
+    let is_late = |seen: &&Seen| {
+        let mut made = seen.call.created().filter_map(|id| capture.objects.get(id));
+        deadline(seen.frame) > last.span.end
+            && made.any(|entry| {
+                matches!(entry.object, Object::Kernel { .. }) && entry.destroyed_at >= Some(last.span.start)
+            })
+    };
+    let prompt = study.calls.iter().find(is_late).map_or(study.frames.len(), |seen| seen.frame);
     // While the program runs, its latest frames cannot be judged yet.
-    let judged = (0..study.frames.len())
-        .take_while(|&frame| capture.end.is_some() || deadline(frame) < capture.now)
-        .count();
+    let judged =
+        (0..prompt).take_while(|&frame| capture.end.is_some() || deadline(frame) < capture.now).count();
     let kept = study.calls.iter().filter(|seen| seen.frame < judged).flat_map(|seen| {
         let entries = seen.call.created().filter_map(|id| capture.objects.get(id));
         let kept = entries.filter(|entry| {

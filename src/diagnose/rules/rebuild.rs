@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::capture::{BuildEntry, Share};
 use crate::diagnose::study::{self, Advice, Seen, Study, Under, listed};
 use crate::diagnose::{Cost, Finding};
-use crate::record::{Object, ObjectId, ProgramOrigin, Span};
+use crate::record::{Api, Object, ObjectId, ProgramOrigin, Span};
 use crate::units::duration;
 
 /// How a program is recognised: by its source or, where there is only a binary, by its kernels' names.
@@ -143,7 +143,18 @@ fn priced(study: &mut Study, rule: &'static str, builds: &[&Built], what: String
             || matches!(study.object(id), Some(Object::Kernel { program, .. }) if programs.contains(&program))
     };
     let (mut handling, mut first_launches) = (Vec::new(), Vec::new());
+    let mut previous = None;
     for seen in &study.calls {
+        // Between two calls of one op or library function, the time before a binary goes to reading it.
+        if seen.on_host
+            && let Some(before) = previous
+                .replace(seen.call)
+                .filter(|before| before.site().is_some() && before.site() == seen.call.site())
+            && seen.call.api == Api::CreateProgramWithBinary
+            && seen.call.object().is_some_and(owned)
+        {
+            handling.push(Span::new(before.span.end, seen.call.span.start));
+        }
         let share = study.capture.call_share(seen.call);
         if seen.call.object().is_some_and(owned)
             && (share == Share::Compile || (share == Share::Objects && seen.on_host))

@@ -2,7 +2,7 @@
 
 use crate::capture::Share;
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Dialect, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding};
 use crate::record::{CommandKind, Object, Span};
 use crate::units;
@@ -20,27 +20,37 @@ struct Trip {
 }
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
+    [false, true].into_iter().filter_map(|inside| price(study, inside)).collect()
+}
+
+/// The trips that the program makes itself, or those `inside` OpenCV's calls.
+fn price(study: &mut Study, inside: bool) -> Option<Finding> {
     let (mut calls, mut spans, mut bytes, mut certain) = (Vec::new(), Vec::new(), 0, true);
     for frame in study.by_frame() {
-        for trip in trips(study, frame) {
+        let is_inside = |trip: &Trip| {
+            study.dialect == Dialect::OpenCv && is_inside_library(study, &frame[trip.down], &frame[trip.up])
+        };
+        for trip in trips(study, frame).into_iter().filter(|trip| is_inside(trip) == inside) {
             calls.extend([frame[trip.down], frame[trip.up]]);
             spans.extend(detour(frame, &trip).spans());
             (bytes, certain) = (bytes + trip.bytes, certain && trip.certain);
         }
     }
     if !study.recur(&calls) {
-        return Vec::new();
+        return None;
     }
     let timed = calls.iter().all(|seen| seen.command.is_none() || seen.run().is_some());
     let time = study.bill(spans, Under::Kernels);
-    let cost = match (timed, certain) {
+    // What the program cannot change is not ranked among the things that it can win back.
+    let cost = match (timed && !inside, certain) {
         (true, true) => Cost::Measured(time),
         (true, false) => Cost::Estimated(time),
         (false, _) => Cost::AtMost(time),
     };
+    let who = if inside { "Inside an OpenCV call, data comes back" } else { "Data comes back" };
     let trips = study.per_frame(calls.len() / 2, "time");
     let summary = format!(
-        "Data comes back to the host only to be uploaded again, {trips} in each frame. That takes {} of the frame.",
+        "{who} to the host only to be uploaded again, {trips} in each frame. That takes {} of the frame.",
         study.percent(time)
     );
     let how = if certain {
@@ -55,9 +65,16 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let advice = Advice {
         switches: "residency=device",
         opencl: "Pass the first kernel's output buffer straight to the next kernel, and read back only the final result.",
-        opencv: "Pass each UMat straight to the next call, without .get() or getMat() and a new UMat in between.",
+        opencv: match inside {
+            true => {
+                "OpenCV does this by itself, and it cannot be removed. If it matters, pass a Mat to this call."
+            }
+            false => {
+                "Pass each UMat straight to the next call, without .get() or getMat() and a new UMat in between."
+            }
+        },
     };
-    vec![study.advise(study.finding("round-trip", cost, &calls, summary, evidence), advice)]
+    Some(study.advise(study.finding("round-trip", cost, &calls, summary, evidence), advice))
 }
 
 fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
@@ -108,20 +125,32 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
     trips
 }
 
-/// From the end of the kernel before the trip to the start of the one after it, less the program's own code.
+/// The two transfers and the calls between them. Between two kernels, also the wait for the first and the
+/// start of the second. The program's own code is left out.
 fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
     let is_kernel = |seen: &Seen| seen.share() == Some(Share::Kernel);
-    let first = frame[..trip.down].iter().rposition(is_kernel).map_or(trip.down, |kernel| kernel + 1);
-    let last = frame[trip.up..].iter().position(is_kernel).map_or(trip.up, |kernel| trip.up + kernel);
-    // With other kernels in between, only the two transfers themselves are the trip's.
-    let direct = !frame[trip.down..trip.up].iter().any(is_kernel);
-    let involved = (first..=last).filter(|&n| direct || n == trip.down || n == trip.up).map(|n| &frame[n]);
-    let until = frame[last].run().map_or(frame[last].call.span.end, |run| run.start);
-    let spans = involved.filter(|seen| seen.on_host).flat_map(|seen| {
-        let transfer = seen.run().filter(|_| !is_kernel(seen));
-        let starting = seen.run().map(|run| Span::new(seen.call.span.start, run.start));
-        [Some(seen.call.span), transfer, starting]
-    });
-    let since = frame[..first].last().and_then(Seen::run).map_or(0, |run| run.end);
-    spans.flatten().map(|span| span.intersect(Span::new(since, until))).collect()
+    let (down, up, between) = (&frame[trip.down], &frame[trip.up], &frame[trip.down..trip.up]);
+    let before = frame[..trip.down].iter().rposition(is_kernel);
+    let mut spans = vec![Some(down.call.span), down.run(), Some(up.call.span), up.run()];
+    if !between.iter().any(is_kernel) {
+        spans.extend(
+            between.iter().filter(|seen| seen.on_host).flat_map(|seen| [Some(seen.call.span), seen.run()]),
+        );
+        if let Some((before, after)) = before.zip(frame[trip.up..].iter().find(|seen| is_kernel(seen))) {
+            let waits = frame[before..trip.down]
+                .iter()
+                .filter(|seen| seen.on_host && seen.command.is_none() && seen.call.is_sync());
+            spans.extend(waits.map(|wait| Some(wait.call.span)));
+            let queued = after.before_queued().map_or(after.call.span.start, |span| span.end);
+            spans.push(after.run().map(|run| Span::new(queued, run.start)));
+        }
+    }
+    let since = before.and_then(|kernel| frame[kernel].run()).map_or(0, |run| run.end);
+    spans.into_iter().flatten().map(|span| Span::new(span.start.max(since), span.end)).collect()
+}
+
+/// Both ends lie in one call of a library function, so the program has no say in it.
+fn is_inside_library(study: &Study, down: &Seen, up: &Seen) -> bool {
+    let thread = &study.capture.threads[down.at.thread().index()];
+    thread.invocations_in(down.call.span).iter().any(|invocation| invocation.span.end >= up.call.span.end)
 }

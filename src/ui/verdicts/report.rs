@@ -168,8 +168,13 @@ fn against_limits(ui: &mut Ui, report: &Report, limits: &Limits) {
         Some((&*stage.label, stage.time?, stage.bytes, limits.copy_rate(), "the copy kernel's"))
     });
     let transfers = report.transfers.iter().map(|transfer| {
-        let best = if transfer.way == "upload" { limits.upload_pinned } else { limits.download_pinned };
-        (transfer.way, transfer.time, transfer.bytes, Some(limits.rate(best)), "a pinned one's")
+        (
+            transfer.way,
+            transfer.time,
+            transfer.bytes,
+            limits.pinned_rate(transfer.way == "upload"),
+            "a pinned one's",
+        )
     });
     grid(ui, &["As measured", "Time", "Rate"], 2, |ui| {
         for (name, time, bytes, best, whose) in stages.chain(transfers) {
