@@ -59,11 +59,12 @@ __kernel void equalize_table(__global const uint *histogram, __global uchar *tab
 
 __kernel void equalize_apply(__global const uchar *src, __global uchar *dst, __global const uchar *table, int width,
                              int height) {
-    int at = first_pixel(width, height), count = width * height;
-    if (at >= count) return;
-    uchar levels[16];
-    to_array(read_block(src, at, count), levels);
+    int count = width * height;
+    FOR_EACH_BLOCK(at, width, height) {
+        uchar levels[16];
+        to_array(read_block(src, at, count), levels);
 #pragma unroll
-    for (int i = 0; i < 16; i++) levels[i] = table[levels[i]];
-    write_block(from_array(levels), dst, at, count);
+        for (int i = 0; i < 16; i++) levels[i] = table[levels[i]];
+        write_block(from_array(levels), dst, at, count);
+    }
 }

@@ -49,8 +49,9 @@ INLINE Pixels apply_threshold(Pixels pixels, int value) {
 }
 
 __kernel void KERNEL(__global const uchar *src, __global uchar *dst, int width, int height PARAMETERS) {
-    int at = first_pixel(width, height), count = width * height;
-    if (at >= count) return;
-    Pixels pixels = READ(src, at, count, width);
-    WRITE(APPLY(pixels), dst, at, count);
+    int count = width * height;
+    FOR_EACH_BLOCK(at, width, height) {
+        Pixels pixels = READ(src, at, count, width);
+        WRITE(APPLY(pixels), dst, at, count);
+    }
 }

@@ -21,8 +21,8 @@ pub enum Border {
 pub struct Planner<'a> {
     target: &'a Target,
     input: Layout,
-    /// How many values a work-item handles side by side.
-    lanes: usize,
+    /// How many values of a row a work-item handles.
+    item_width: usize,
     defines: String,
     library: String,
     plan: Plan,
@@ -37,14 +37,18 @@ impl<'a> Planner<'a> {
     /// A plan that takes the picture as one run of pixels, 16 at a time on any device.
     pub fn flat(input: Layout, target: &'a Target) -> Self {
         let mut planner = Self::with_lanes(input, target, 16);
-        planner.include(include_str!("../../kernels/pixel_formats.cl"));
+        // On a CPU, starting a work-item costs more than a simple op on 16 pixels.
+        let blocks = if target.is_gpu { 1 } else { 8 };
+        planner.item_width *= blocks;
+        planner.define("BLOCKS", blocks).include(include_str!("../../kernels/pixel_formats.cl"));
         planner
     }
 
     pub fn with_lanes(input: Layout, target: &'a Target, lanes: usize) -> Self {
         // Without -w, Clang-based drivers print a remark on stderr for vectors wider than a register.
         let plan = Plan { options: "-cl-std=CL1.2 -w".to_owned(), ..Plan::default() };
-        let mut planner = Self { target, input, lanes, defines: String::new(), library: String::new(), plan };
+        let mut planner =
+            Self { target, input, item_width: lanes, defines: String::new(), library: String::new(), plan };
         planner.define("IS_GPU", u8::from(target.is_gpu)).define("LANES", lanes).include(LANES_SOURCE);
         planner
     }
@@ -84,17 +88,17 @@ impl<'a> Planner<'a> {
 
     /// Work-items that each take one vector of a row's bytes, in `rows` rows.
     pub fn per_bytes(&self, rows: usize) -> [usize; 2] {
-        [self.input.row_bytes().div_ceil(self.lanes), (self.input.height as usize).div_ceil(rows)]
+        [self.input.row_bytes().div_ceil(self.item_width), (self.input.height as usize).div_ceil(rows)]
     }
 
     /// Work-items that each take one vector of a row's pixels, in `rows` rows.
     pub fn per_pixels(&self, rows: usize) -> [usize; 2] {
-        [(self.input.width as usize).div_ceil(self.lanes), (self.input.height as usize).div_ceil(rows)]
+        [(self.input.width as usize).div_ceil(self.item_width), (self.input.height as usize).div_ceil(rows)]
     }
 
     /// Launches a kernel whose arguments are `buffers`, the input's width and height, and `values`.
     pub fn launch(&mut self, kernel: &str, items: [usize; 2], buffers: &[Slot], values: &[Arg]) {
-        let group = if self.target.is_gpu { [32, 4] } else { [32, 2] };
+        let group = if self.target.is_gpu { [32, 4] } else { [16, 1] };
         self.launch_in_groups(kernel, items, group, buffers, values);
     }
 

@@ -98,13 +98,17 @@ impl Op for Resize {
 
     fn plan(&self, input: Layout, target: &Target) -> Plan {
         let mut planner = Planner::with_lanes(input, target, 1);
-        planner.define("CHANNELS", input.channels()).include(include_str!("../../kernels/resize.cl"));
+        let run = if target.is_gpu { 1 } else { 64 };
+        planner
+            .define("RUN", run)
+            .define("CHANNELS", input.channels())
+            .include(include_str!("../../kernels/resize.cl"));
         let columns = planner.constant(self.taps(input.width, self.width).as_flattened());
         let rows = planner.constant(self.taps(input.height, self.height).as_flattened());
         let size = [self.width, self.height];
         planner.launch(
             if self.is_linear { "resize_linear" } else { "resize_nearest" },
-            size.map(|side| side as usize),
+            [self.width.div_ceil(run) as usize, self.height as usize],
             &[Slot::Input, Slot::Output, columns, rows],
             &size.map(|side| Arg::Int(side as i32)),
         );
