@@ -90,11 +90,11 @@ INLINE void write_rgb(Pixels pixels, __global uchar *dst, int at, int count) {
     write_block(packed.c, dst, 3 * at + 32, 3 * count);
 }
 
-// Loops over this work-item's blocks of 16 pixels, in a launch with one for each BLOCKS blocks of a row.
+// Loops over this work-item's blocks of 16 pixels, in a launch with one for each RUN blocks of a row.
 #define FOR_EACH_BLOCK(at, width, height) \
-    for (int at = first_pixel(width, height), end = min(at + 16 * BLOCKS, width * height); at < end; at += 16)
+    for (int at = first_pixel(width, height), end = min(at + 16 * RUN, width * height); at < end; at += 16)
 
 INLINE int first_pixel(int width, int height) {
-    int columns = (width + 16 * BLOCKS - 1) / (16 * BLOCKS), column = get_global_id(0), row = get_global_id(1);
-    return column < columns && row < height ? (row * columns + column) * 16 * BLOCKS : width * height;
+    int columns = (width + 16 * RUN - 1) / (16 * RUN), column = get_global_id(0), row = get_global_id(1);
+    return column < columns && row < height ? (row * columns + column) * 16 * RUN : width * height;
 }

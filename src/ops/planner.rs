@@ -37,10 +37,7 @@ impl<'a> Planner<'a> {
     /// A plan that takes the picture as one run of pixels, 16 at a time on any device.
     pub fn flat(input: Layout, target: &'a Target) -> Self {
         let mut planner = Self::with_lanes(input, target, 16);
-        // On a CPU, starting a work-item costs more than a simple op on 16 pixels.
-        let blocks = if target.is_gpu { 1 } else { 8 };
-        planner.item_width *= blocks;
-        planner.define("BLOCKS", blocks).include(include_str!("../../kernels/pixel_formats.cl"));
+        planner.runs_on_cpus(8).include(include_str!("../../kernels/pixel_formats.cl"));
         planner
     }
 
@@ -51,6 +48,13 @@ impl<'a> Planner<'a> {
             Self { target, input, item_width: lanes, defines: String::new(), library: String::new(), plan };
         planner.define("IS_GPU", u8::from(target.is_gpu)).define("LANES", lanes).include(LANES_SOURCE);
         planner
+    }
+
+    /// Has a work-item take `RUN` vectors in turn. On a CPU, starting one costs more than a simple op on a vector.
+    pub fn runs_on_cpus(&mut self, vectors: usize) -> &mut Self {
+        let run = if self.target.is_gpu { 1 } else { vectors };
+        self.item_width *= run;
+        self.define("RUN", run)
     }
 
     /// Adds a compile-time constant. Each new value costs a build, so what users tune is an argument.
@@ -93,12 +97,21 @@ impl<'a> Planner<'a> {
 
     /// Work-items that each take one vector of a row's pixels, in `rows` rows.
     pub fn per_pixels(&self, rows: usize) -> [usize; 2] {
-        [(self.input.width as usize).div_ceil(self.item_width), (self.input.height as usize).div_ceil(rows)]
+        self.per_pixels_of(self.input, rows)
+    }
+
+    pub fn per_pixels_of(&self, layout: Layout, rows: usize) -> [usize; 2] {
+        [(layout.width as usize).div_ceil(self.item_width), (layout.height as usize).div_ceil(rows)]
     }
 
     /// Launches a kernel whose arguments are `buffers`, the input's width and height, and `values`.
     pub fn launch(&mut self, kernel: &str, items: [usize; 2], buffers: &[Slot], values: &[Arg]) {
-        let group = if self.target.is_gpu { [32, 4] } else { [16, 1] };
+        // A CPU's group covers about a row of 1080p, or several, so that it reads memory in order.
+        let group = match (self.target.is_gpu, self.item_width) {
+            (true, _) => [32, 4],
+            (false, ..=16) => [128, 1],
+            (false, _) => [16, 8],
+        };
         self.launch_in_groups(kernel, items, group, buffers, values);
     }
 

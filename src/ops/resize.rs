@@ -98,9 +98,8 @@ impl Op for Resize {
 
     fn plan(&self, input: Layout, target: &Target) -> Plan {
         let mut planner = Planner::with_lanes(input, target, 1);
-        let run = if target.is_gpu { 1 } else { 64 };
         planner
-            .define("RUN", run)
+            .runs_on_cpus(64)
             .define("CHANNELS", input.channels())
             .include(include_str!("../../kernels/resize.cl"));
         let columns = planner.constant(self.taps(input.width, self.width).as_flattened());
@@ -108,7 +107,7 @@ impl Op for Resize {
         let size = [self.width, self.height];
         planner.launch(
             if self.is_linear { "resize_linear" } else { "resize_nearest" },
-            [self.width.div_ceil(run) as usize, self.height as usize],
+            planner.per_pixels_of(self.output(input), 1),
             &[Slot::Input, Slot::Output, columns, rows],
             &size.map(|side| Arg::Int(side as i32)),
         );
