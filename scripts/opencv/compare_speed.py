@@ -68,7 +68,7 @@ def figure(value: float | None) -> str:
 
 
 def ratio(above: float | None, below: float | None) -> str:
-    return f"{above / below:.1f}" if above and below else ""
+    return f"{above / below:.{1 if above > below / 10 else 2}f}" if above and below else ""
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
