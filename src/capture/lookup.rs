@@ -35,6 +35,11 @@ impl Capture {
         self.compiles.near(span)
     }
 
+    /// When the device may have been running a command that has no times, in order of start, around `span`.
+    pub fn blind_spots_near(&self, span: Span) -> &[Interval<()>] {
+        self.waits.blind_spots.near(span)
+    }
+
     /// The wait that covered a command, unless the command had ended before that began.
     pub fn held_up_by(&self, command: &CommandEntry) -> Option<CallRef> {
         let began = self.call(command.waited_by?)?.span.start;

@@ -6,6 +6,9 @@ use super::app::App;
 use super::theme::{palette, strong_font};
 use super::{Cx, status};
 
+/// What the frame plot keeps, however large the panels around it are made.
+const FRAMES_PX: f32 = 190.0;
+
 impl App {
     pub fn panels(&mut self, ui: &mut Ui, cx: &mut Cx, write_error: Option<&std::io::Error>) {
         let frame = Frame::new().fill(palette(ui).panel).inner_margin(Margin::symmetric(10, 7));
@@ -82,7 +85,7 @@ fn part(
     contents: impl FnOnce(&mut Ui),
 ) {
     // egui remembers a height for each id, so the id changes whenever the height must follow the fraction.
-    let (memory, most) = (Id::unique(name), (ui.available_height() - 150.0).max(100.0));
+    let (memory, most) = (Id::unique(name), (ui.available_height() - FRAMES_PX).max(100.0));
     let (seen, mut epoch) = ui.data(|data| data.get_temp::<((f32, f32), u32)>(memory)).unwrap_or_default();
     epoch += u32::from(seen != (whole, *fraction));
     let wanted = (whole * *fraction).clamp(100.0, most);

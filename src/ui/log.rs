@@ -31,11 +31,7 @@ pub fn show(ui: &mut Ui, cx: &Cx) {
                     };
                     ui.horizontal(|ui| {
                         widgets::row_label(ui, &format::time(note.at), 56.0);
-                        ui.add(
-                            Label::new(RichText::new(format::sentence(&note.text)).color(colour))
-                                .wrap()
-                                .selectable(true),
-                        );
+                        ui.add(widgets::prose(ui, &format::sentence(&note.text), colour).selectable(true));
                     });
                 }
             });

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::{Align, Frame, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, Frame, Layout, Margin, Panel, ScrollArea, Ui};
 
 use super::app::App;
 use super::session::{Origin, State};
@@ -52,14 +52,10 @@ impl Notice {
             actions.extend(clicked.map(|index| self.buttons.remove(index).1));
             done |= clicked.is_some();
             ui.with_layout(Layout::top_down(Align::Min), |ui| {
-                ui.add_space(3.0);
+                ui.add_space(5.0);
                 ui.set_max_height(110.0);
                 ScrollArea::vertical().min_scrolled_height(0.0).auto_shrink([false, true]).show(ui, |ui| {
-                    ui.add(
-                        Label::new(RichText::new(&self.text).color(palette(ui).strong))
-                            .wrap()
-                            .selectable(true),
-                    );
+                    ui.add(widgets::prose(ui, &self.text, palette(ui).strong).selectable(true));
                 });
             });
             done

@@ -1,9 +1,10 @@
 //! Small controls that several panels use.
 
+use eframe::egui::text::LayoutJob;
 use eframe::egui::{
     Align, Atom, Button, Color32, ComboBox, CornerRadius, Frame, Grid, IntoAtoms, Label, Layout, Margin,
-    Painter, PopupCloseBehavior, Rect, Response, RichText, Role, Sense, Shape, Stroke, TextWrapMode, Ui,
-    WidgetInfo, menu, vec2,
+    Painter, PopupCloseBehavior, Rect, Response, RichText, Role, Sense, Shape, Stroke, TextFormat, TextStyle,
+    TextWrapMode, Ui, WidgetInfo, menu, vec2,
 };
 
 use super::theme::{palette, small_font, strong_font};
@@ -238,4 +239,22 @@ pub fn share_entry(ui: &mut Ui, share: Share) {
         share.name(),
         share.meaning()
     ));
+}
+
+/// Wrapped text in which `this` is set as code.
+pub fn prose(ui: &Ui, text: &str, colour: Color32) -> Label {
+    let body = TextFormat::simple(TextStyle::Body.resolve(ui.style()), colour);
+    let code = TextFormat {
+        font_id: TextStyle::Monospace.resolve(ui.style()),
+        valign: Align::Center,
+        ..body.clone()
+    };
+    let mut job = LayoutJob::default();
+    // With an odd number, some are not quotes.
+    let parts: Vec<_> =
+        if text.matches('`').count().is_multiple_of(2) { text.split('`').collect() } else { vec![text] };
+    for (part, format) in parts.into_iter().zip([body, code].iter().cycle()) {
+        job.append(part, 0.0, format.clone());
+    }
+    Label::new(job).wrap()
 }

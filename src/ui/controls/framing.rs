@@ -1,6 +1,6 @@
 //! What a trace's frames are cut on, the user's override, and the kinds of frames that were found.
 
-use eframe::egui::{Button, Key, Label, RichText, ScrollArea, TextEdit, Ui};
+use eframe::egui::{Button, Key, RichText, ScrollArea, TextEdit, Ui};
 
 use crate::capture::{Capture, FrameOn, Stats};
 use crate::ui::background::Derived;
@@ -32,7 +32,7 @@ impl FramingPanel {
                 widgets::dropdown(ui, "Cut on", |ui| self.menu(ui, cx));
             },
         );
-        ui.add(Label::new(text).wrap());
+        ui.add(widgets::prose(ui, &text, ui.visuals().text_color()));
         for (name, times, first) in
             self.kinds.get(cx.store, &(), kinds).into_iter().flat_map(|(_, kinds)| kinds)
         {
@@ -65,7 +65,7 @@ impl FramingPanel {
             picked = parsed.ok();
         }
         if let Some(refusal) = &self.refusal {
-            ui.add(Label::new(RichText::new(refusal).small().color(ui.visuals().error_fg_color)).wrap());
+            ui.add(widgets::prose(ui, refusal, ui.visuals().error_fg_color));
         }
         let choices = self.choices.get(cx.store, &(), |capture, ()| capture.frame_on_choices());
         let choices = choices.into_iter().flat_map(|(_, choices)| choices).take(MOST_CHOICES);

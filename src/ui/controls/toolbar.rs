@@ -10,7 +10,7 @@ use crate::record::{Nanos, Span};
 use crate::ui::app::App;
 use crate::ui::files::Purpose;
 use crate::ui::prefs::ThemeChoice;
-use crate::ui::session::Origin;
+use crate::ui::session::{Origin, State};
 use crate::ui::widgets::{self, Icon, dropdown, entry, icon_button};
 use crate::ui::{Action, Cx, format};
 
@@ -173,9 +173,13 @@ impl App {
         else {
             return;
         };
-        let rate = match self.playback.paused && self.session.is_pipeline() {
-            true => "paused".into(),
-            false => format!(
+        let rate = match cx.store.live().state {
+            State::Running if self.playback.paused && self.session.is_pipeline() => "paused".into(),
+            State::Starting => "starting".into(),
+            State::Failed(_) | State::Died(_) | State::Dismissed | State::SourceEnded | State::Ended => {
+                "stopped".into()
+            }
+            State::Running => format!(
                 "{:.*} fps",
                 usize::from(walls.mean() > 100_000_000),
                 1e9 / walls.mean().max(1) as f64

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use self::columns::{BUSY, COUNTED, Column, Request};
 use super::background::Derived;
 use super::focus::Selection;
+use super::session::State;
 use super::theme::palette;
 use super::{Cx, format, widgets};
 use crate::capture::Share;
-use crate::record::{Nanos, Span};
+use crate::record::{Nanos, Producer, Span};
 
 /// A live plot shows this much of the past…
 const LIVE_NS: Nanos = 6_000_000_000;
@@ -64,10 +65,17 @@ impl FramePlot {
         ui.spacing_mut().item_spacing.y = 3.0;
         header(ui, cx, options, &columns);
         if cx.capture.frames().is_empty() {
-            let advice = if cx.live {
-                "The first can take a while, since its programs are compiled."
-            } else {
-                "The recording ended before a frame did."
+            let advice = match (&cx.store.live().state, cx.capture.begin.producer) {
+                (State::Starting | State::Running, Producer::Engine) => {
+                    "The first can take a while, since its programs are compiled."
+                }
+                (State::Starting | State::Running, Producer::Tracer) => {
+                    "They appear once the program's calls repeat."
+                }
+                _ if cx.capture.threads.is_empty() => {
+                    "Open a file, run the built-in pipeline, or trace a program."
+                }
+                _ => "The stream stopped before its first frame had ended.",
             };
             return widgets::empty_state(ui, "No frames yet", advice);
         }

@@ -86,7 +86,21 @@ impl Pictures {
             _ => [rect; 2],
         };
         ui.painter().extend(panes.map(|pane| Shape::rect_filled(pane, 4, palette.canvas)));
-        let Some(preview) = self.preview.clone() else { return };
+        let Some(preview) = self.preview.clone() else {
+            for (pane, text) in
+                panes.into_iter().zip(["Input", "Output"]).skip(usize::from(self.mode != Mode::SideBySide))
+            {
+                plots::tag(
+                    ui.painter(),
+                    pane.center(),
+                    Align2::CENTER_CENTER,
+                    format!("{text}: no frame yet"),
+                    palette.weak,
+                    palette.canvas,
+                );
+            }
+            return;
+        };
         let layouts = [preview.header.input, preview.header.output];
         let fitted =
             [0, 1].map(|index| fit(layouts[if self.mode == Mode::Wipe { 0 } else { index }], panes[index]));

@@ -52,6 +52,10 @@ impl Pipeline {
             // New settings are worth a new worker, if the last one has died.
             self.restarting |= matches!(self.store.live().state, State::Died(_));
             self.send(Order::Configure(Box::new(self.settings.clone())));
+            if playback.paused {
+                // One frame shows what the new settings do.
+                self.step();
+            }
             // The open request may be lost with the old settings.
             self.asked = None;
         }

@@ -17,6 +17,7 @@ impl Traced {
     pub fn new(store: Arc<Store>, Trace { events, stopper }: Trace, launch: Launch) -> Self {
         let listen = move || {
             let mut fed = Ok(());
+            store.live().state = State::Running;
             for event in events {
                 match event {
                     Event::Stream(bytes) => fed = fed.and_then(|()| store.feed(&bytes)),

@@ -16,6 +16,8 @@ pub enum Subject {
     Run(CallRef),
     Site(SiteId),
     Compile,
+    /// The device may be running a command that has no times.
+    Blind,
     /// This many, and the part of the time that they fill.
     Fold {
         count: usize,
@@ -47,10 +49,16 @@ impl Lens<'_> {
             Row::Sites(thread) => self.ops(thread),
             Row::Calls(thread) => self.calls(thread),
             Row::Device(_) => {
-                let (compiles, lit) = (self.capture.compiles_near(self.view), self.matches.is_none());
-                fold(compiles, self.cell)
-                    .map(|piece| block(compiles, &piece, lit, |_| Share::Compile, Subject::Compile))
-                    .collect()
+                let of = |items, share, subject| {
+                    fold(items, self.cell)
+                        .map(move |piece| block(items, &piece, self.matches.is_none(), |_| share, subject))
+                };
+                let blind = of(self.capture.blind_spots_near(self.view), Share::Unknown, Subject::Blind);
+                let mut blocks: Vec<_> = blind
+                    .chain(of(self.capture.compiles_near(self.view), Share::Compile, Subject::Compile))
+                    .collect();
+                blocks.sort_by_key(|block| block.span.start);
+                blocks
             }
             Row::Queue(lane) => self.runs(lane),
         }

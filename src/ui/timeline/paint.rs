@@ -62,8 +62,9 @@ impl Brush<'_> {
             if rect.width() >= 4.0 {
                 rect.max.x -= 1.0;
             }
-            let waits =
-                (block.subject == Subject::Compile || block.share == Share::Sync) && rect.width() >= 4.0;
+            let waits = (matches!(block.subject, Subject::Compile | Subject::Blind)
+                || block.share == Share::Sync)
+                && rect.width() >= 4.0;
             let fill = shade(if waits || matches!(block.subject, Subject::Site(_)) { 0.3 } else { 1.0 });
             solid.add_colored_rect(rect, fill);
             if waits {
@@ -97,6 +98,7 @@ impl Brush<'_> {
             Subject::Run(at) => call(at).map_or("".into(), |call| names::command(self.capture, call)),
             Subject::Site(id) => names::site(self.capture.site(id)).into(),
             Subject::Compile => "compile".into(),
+            Subject::Blind => "unknown".into(),
             Subject::Fold { count, .. } => format!("{} spans in", format::count(count as u64)).into(),
         }
     }

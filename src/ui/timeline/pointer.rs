@@ -65,6 +65,7 @@ fn tooltip(ui: &mut Ui, brush: &Brush, block: &Block) {
         Subject::Compile => {
             lines.push("A build, or compilation inferred from a first launch's late start.".into())
         }
+        Subject::Blind => lines.push("A command without device times may have run here.".into()),
         Subject::Site(_) => lines.push("Click to pick out all its calls.".into()),
         Subject::Call(at) | Subject::Run(at) => {
             let Some(call) = brush.capture.call(at) else { return };

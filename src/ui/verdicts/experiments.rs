@@ -126,7 +126,7 @@ impl Experiments {
                 area.show(ui, |ui| report::show(ui, cx, &done.1, &done.0, current));
             }
             (Stage::Done(Results::Program(report)), _) => {
-                drop(area.show(ui, |ui| program_report::show(ui, cx, report)))
+                area.show(ui, |ui| program_report::show(ui, cx, report)).inner
             }
             (stage, Some(subject)) => {
                 let advice = match subject {

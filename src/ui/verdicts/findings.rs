@@ -8,6 +8,7 @@ use crate::record::Span;
 use crate::ui::background::Derived;
 use crate::ui::spotlight::Spotlight;
 use crate::ui::theme::palette;
+use crate::ui::widgets::prose;
 use crate::ui::{Action, Cx, widgets};
 
 #[derive(Default)]
@@ -101,20 +102,13 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
             });
         });
         let is_quiet = finding.severity == Severity::Harmless && !is_open;
-        ui.add(
-            Label::new(RichText::new(&finding.summary).color(if is_quiet {
-                palette.weak
-            } else {
-                palette.text
-            }))
-            .wrap(),
-        );
+        ui.add(prose(ui, &finding.summary, if is_quiet { palette.weak } else { palette.text }));
         if !is_open {
             return;
         }
-        ui.add(Label::new(RichText::new(&finding.evidence).weak()).wrap());
+        ui.add(prose(ui, &finding.evidence, palette.weak));
         if !finding.fix.is_empty() {
-            ui.add(Label::new(RichText::new(format!("Fix: {}", finding.fix)).color(palette.strong)).wrap());
+            ui.add(prose(ui, &format!("Fix: {}", finding.fix), palette.strong));
         }
         let mended = settings.zip(finding.switches).and_then(|(settings, switches)| {
             let mut mended = settings.clone();

@@ -92,10 +92,13 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, report: &Report, measured: &Settings, curr
     });
 }
 
+/// A line's name, the share whose colour it has, and its time at a size.
+type Series = (&'static str, Share, fn(&SizePoint) -> Nanos);
+
 /// Both axes are logarithmic.
 fn sizes(ui: &mut Ui, report: &Report) {
     let Some(break_even) = report.break_even() else { return };
-    let series: [(&str, Share, fn(&SizePoint) -> Nanos); 2] =
+    let series: [Series; 2] =
         [("device", Share::Kernel, |point| point.device), ("CPU", Share::Host, |point| point.cpu)];
     let palette = palette(ui);
     ui.horizontal(|ui| {

@@ -1,6 +1,6 @@
 //! A scenario's or pipeline file's own words: what to look at, and its fix.
 
-use eframe::egui::{Label, Ui};
+use eframe::egui::Ui;
 
 use crate::engine::Settings;
 use crate::pipeline_file::PipelineFile;
@@ -20,7 +20,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, file: &PipelineFile, current: &Settings) -
             closed = widgets::quiet_button(ui, Icon::Close, "Close the scenario's notes").clicked();
         });
         let Some(fix) = &file.fix else {
-            return file.about.iter().for_each(|about| drop(ui.add(Label::new(about).wrap())));
+            return file.about.iter().for_each(|about| drop(ui.add(widgets::prose(ui, about, palette.text))));
         };
         // The user's own choice of device and source stays, unless that is what the fix is about.
         let keeping_choices = |settings: &Settings| {
@@ -36,7 +36,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, file: &PipelineFile, current: &Settings) -
         let (faulty, fixed) = (keeping_choices(&file.settings), keeping_choices(&fix.settings));
         let is_fixed = *current == *fixed;
         if let Some(text) = if is_fixed { &fix.about } else { &file.about } {
-            ui.add(Label::new(text).wrap());
+            ui.add(widgets::prose(ui, text, palette.text));
         }
         if is_fixed {
             if ui.button("Bring the fault back").clicked() {
