@@ -101,7 +101,7 @@ impl FramePlot {
                 change.filter(|first| first.index > 0 && newest.span.end - first.span.end < CHANGE_NS);
             let recent = recent.max(change.map_or(0, |first| (newest.index - first.index) as usize * 4 / 3));
             self.width =
-                if cx.live { recent.max(frames.len().min(120)).max(60) } else { frames.len().max(20) } as f64;
+                if cx.live { recent.max(frames.len().min(120)).max(60) } else { frames.len().max(12) } as f64;
         }
         let middle = cx.focus.current_frame(cx.capture).map_or(end, |frame| f64::from(frame.index));
         if cx.focus.following {

@@ -127,7 +127,7 @@ impl Groups {
         let colour =
             palette(ui).share(if matches!(group, Group::Kernel(_)) { Share::Kernel } else { Share::Api });
         let (response, Some((times, count))) =
-            histogram.show(ui, "Histogram of times", &[colour], ui.available_height())
+            histogram.show(ui, "Histogram of times", &[colour], ui.available_height().min(300.0))
         else {
             return;
         };

@@ -56,7 +56,7 @@ impl Population {
         };
         let palette = palette(ui);
         let has_bytes = family == Family::Memory;
-        let height = ui.available_height() / if has_bytes { 2.0 } else { 1.0 } - 28.0;
+        let height = (ui.available_height() / if has_bytes { 2.0 } else { 1.0 } - 28.0).min(260.0);
         chart(ui, peaks, 0, height, palette.share(Share::Objects), |count| format::count(count as u64));
         if has_bytes {
             chart(ui, peaks, 1, height, palette.share(Share::Upload), |bytes| format::bytes(bytes as u64));

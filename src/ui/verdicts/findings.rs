@@ -33,10 +33,11 @@ impl Findings {
                 },
             )
         });
-        let found =
-            found.filter(|_| !cx.live || !cx.capture.frames().is_empty()).map(|(_, findings)| findings);
+        let found = found
+            .filter(|_| !cx.capture.frames().is_empty() || (!cx.live && cx.capture.end.is_some()))
+            .map(|(_, findings)| findings);
         let Some(findings) = found.filter(|findings| !findings.is_empty()) else {
-            ui.weak(if found.is_some() {
+            ui.weak(if found.is_some() && !cx.capture.frames().is_empty() {
                 "Nothing stands out in these frames."
             } else {
                 "Findings appear with the first frames."
