@@ -140,7 +140,7 @@ impl App {
             ui.ctx().request_repaint_after(wait);
         }
         self.shortcuts(ui.ctx(), &mut cx);
-        let preview = self.views.pictures.update(&mut cx);
+        let preview = self.views.pictures.update(&mut cx, self.playback.paused);
         self.panels(ui, &mut cx, recording.write_error.as_ref());
         self.dialogs(ui.ctx(), cx.actions);
         drop(recording);

@@ -62,12 +62,12 @@ impl Default for Pictures {
 
 impl Pictures {
     /// Takes in the latest preview. Returns what to ask for, and whether one has just arrived.
-    pub fn update(&mut self, cx: &mut Cx) -> (PreviewRequest, bool) {
+    pub fn update(&mut self, cx: &mut Cx, paused: bool) -> (PreviewRequest, bool) {
         let mut live = cx.store.live();
         self.stage = self.stage.filter(|&stage| stage < live.stages.len());
         let arrived = live.preview.take().map(|preview| self.preview = Some(preview)).is_some();
         self.version += u64::from(arrived);
-        let is_exact = self.zoom > 1.0 || self.save_to.is_some();
+        let is_exact = paused || self.zoom > 1.0 || self.save_to.is_some();
         let request = PreviewRequest { stage: self.stage, max_side: (!is_exact).then_some(self.side) };
         if let Some(preview) = self.preview.as_ref().filter(|preview| preview.header.request == request) {
             cx.actions.extend(self.save_to.take().map(|path| Action::SavePicture(preview.clone(), path)));

@@ -1,8 +1,8 @@
 //! One picture on screen: its texture, and the values and key points drawn over it.
 
 use eframe::egui::{
-    Align2, Color32, ColorImage, Context, Mesh, Painter, Pos2, Rect, Shape, TextureHandle, TextureOptions,
-    Vec2, pos2, vec2,
+    Align2, Color32, ColorImage, Context, Mesh, Painter, Pos2, Rect, Shape, TextureFilter, TextureHandle,
+    TextureOptions, Vec2, pos2, vec2,
 };
 
 use crate::picture::{Format, KeyPoint, Layout, View};
@@ -31,9 +31,7 @@ impl Pane {
         let pixel = pixel_size(picture.layout, place);
         let texture = match &mut self.0 {
             Some((sampled, texture)) if *sampled == (crop, version) => texture,
-            stale => {
-                &mut stale.insert(((crop, version), upload(painter.ctx(), picture, crop, pixel.x >= 3.0))).1
-            }
+            stale => &mut stale.insert(((crop, version), upload(painter.ctx(), picture, crop, pixel.x))).1,
         };
         let at = |x: u32, y: u32| place.min + vec2(x as f32, y as f32) * pixel;
         let whole = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0));
@@ -61,7 +59,12 @@ fn visible(layout: Layout, place: Rect, clip: Rect) -> [u32; 4] {
     ]
 }
 
-fn upload(ctx: &Context, picture: View, [left, top, right, bottom]: [u32; 4], sharp: bool) -> TextureHandle {
+fn upload(
+    ctx: &Context,
+    picture: View,
+    [left, top, right, bottom]: [u32; 4],
+    pixel_px: f32,
+) -> TextureHandle {
     let (width, height) = (right - left, bottom - top);
     let step = width.max(height).div_ceil(MOST_TEXELS) as usize;
     let size = [width, height].map(|side| (side as usize).div_ceil(step));
@@ -75,7 +78,13 @@ fn upload(ctx: &Context, picture: View, [left, top, right, bottom]: [u32; 4], sh
             ColorImage::new(size, pixels.map(|[r, g, b]| Color32::from_rgb(r, g, b)).collect())
         }
     };
-    ctx.load_texture("picture", image, if sharp { TextureOptions::NEAREST } else { TextureOptions::LINEAR })
+    let options = match pixel_px * step as f32 {
+        3.0.. => TextureOptions::NEAREST,
+        0.6.. => TextureOptions::LINEAR,
+        // Thin lines would break up.
+        _ => TextureOptions::LINEAR.with_mipmap_mode(Some(TextureFilter::Linear)),
+    };
+    ctx.load_texture("picture", image, options)
 }
 
 /// A pixel's numbers: its level, its two weights, or its red, green and blue.

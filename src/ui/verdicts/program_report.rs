@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, report: &Report) {
             base.device.as_deref().unwrap_or("no OpenCL device")
         ));
     });
-    let headings = ["Variant", "Frame", "Start-up", "Whole run", "Steady frame", "Whole run"];
+    let headings = ["Variant", "Frame", "Start-up", "Whole run", "Change per frame", "Change per run"];
     grid(ui, &headings, 3, |ui| {
         for (index, outcome) in report.outcomes.iter().enumerate() {
             ui.label(format::shorten(&outcome.variant, 40))
