@@ -148,7 +148,7 @@ fn breakdown(ui: &mut Ui, total: Nanos, shares: &Shares, caption: &str) {
             let track = Rect::from_x_y_ranges(rect.left() + 68.0..=rect.right() - 104.0, y - 5.0..=y + 5.0);
             painter.text(rect.left_center(), Align2::LEFT_CENTER, share.name(), font.clone(), palette.text);
             painter.rect_filled(
-                track.with_max_x(track.left() + (track.width() * part).max(2.0)),
+                track.with_max_x(track.left() + time.map_or(0.0, |_| (track.width() * part).max(2.0))),
                 2,
                 palette.share(share),
             );

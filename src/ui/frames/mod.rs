@@ -104,8 +104,14 @@ impl FramePlot {
                 if cx.live { recent.max(frames.len().min(120)).max(60) } else { frames.len().max(12) } as f64;
         }
         let middle = cx.focus.current_frame(cx.capture).map_or(end, |frame| f64::from(frame.index));
+        let in_timeline = cx.capture.frames_in(cx.focus.view);
         if cx.focus.following {
             self.first = end - self.width;
+        } else if self.followed != cx.focus.view
+            && in_timeline.len() as f64 > self.width + 1.0
+            && cx.focus.range.is_none()
+        {
+            (self.first, self.width) = (in_timeline[0].index.into(), in_timeline.len() as f64);
         } else if self.followed != cx.focus.view
             && !(self.first - 1.0..self.first + self.width).contains(&middle)
         {

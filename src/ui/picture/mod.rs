@@ -85,7 +85,9 @@ impl Pictures {
             Mode::SideBySide => [left.with_max_x(left.right() - 3.0), right.with_min_x(right.left() + 3.0)],
             _ => [rect; 2],
         };
-        ui.painter().extend(panes.map(|pane| Shape::rect_filled(pane, 4, palette.canvas)));
+        // Gray, so that a white picture shows its edges in the light theme.
+        let backdrop = if palette.dark { palette.canvas } else { palette.control };
+        ui.painter().extend(panes.map(|pane| Shape::rect_filled(pane, 4, backdrop)));
         let Some(preview) = self.preview.clone() else {
             for (pane, text) in
                 panes.into_iter().zip(["Input", "Output"]).skip(usize::from(self.mode != Mode::SideBySide))

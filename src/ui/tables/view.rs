@@ -73,8 +73,11 @@ impl Table {
             } else {
                 String::new()
             };
+            let since = Some(cx.capture.detail_from).filter(|&from| from > span.start && frame.is_none());
+            let since = since.map_or(String::new(), |from| format!(", from {} on", format::time(from)));
             ui.add(
-                Label::new(RichText::new(cut + &format::counted(sheet.total, kind.noun)).weak()).truncate(),
+                Label::new(RichText::new(cut + &format::counted(sheet.total, kind.noun) + &since).weak())
+                    .truncate(),
             );
         });
         let sheet = sheet?;

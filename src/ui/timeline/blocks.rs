@@ -58,6 +58,12 @@ impl Lens<'_> {
                     .chain(of(self.capture.compiles_near(self.view), Share::Compile, Subject::Compile))
                     .collect();
                 blocks.sort_by_key(|block| block.span.start);
+                // Every command without times has a spot of its own, and they overlap.
+                blocks.dedup_by(|next, block| {
+                    let joins = next.share == block.share && next.span.start < block.span.end;
+                    block.span.end = if joins { block.span.end.max(next.span.end) } else { block.span.end };
+                    joins
+                });
                 blocks
             }
             Row::Queue(lane) => self.runs(lane),

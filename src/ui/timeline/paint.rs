@@ -40,11 +40,15 @@ impl Brush<'_> {
     /// Returns where each block went.
     pub fn blocks(&self, blocks: &[Block], y: Rangef) -> Vec<Rect> {
         let (mut solid, mut hatched) = (Mesh::default(), Mesh::with_texture(hatch(self.painter.ctx())));
-        let (mut rects, mut labels, mut running) = (Vec::with_capacity(blocks.len()), Vec::new(), Vec::new());
+        let (mut rects, mut labels, mut running) =
+            (Vec::with_capacity(blocks.len()), Vec::<(_, Rect, _)>::new(), Vec::new());
         for block in blocks {
             running.retain(|&end| end > block.span.start + self.scale.length(1.0));
             let mut rect = self
                 .rect(block.span, Rangef::new(y.min + running.len().min(2) as f32 * OVERLAP_STEP_PX, y.max));
+            if let Some((_, covered, _)) = labels.last_mut().filter(|_| !running.is_empty()) {
+                covered.max.x = covered.max.x.min(rect.left());
+            }
             running.push(block.span.end);
             rects.push(rect);
             let failed = matches!(block.subject, Subject::Call(at) if self.capture.call(at).is_some_and(|call| call.status != 0));

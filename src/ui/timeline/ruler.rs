@@ -104,11 +104,6 @@ pub fn forgotten(brush: &Brush, rect: Rect) {
     if brush.capture.detail_from > brush.scale.view.start.max(0) {
         let gone = brush.rect(Span::new(0, brush.capture.detail_from), rect.y_range()).intersect(rect);
         brush.painter.rect_filled(gone, 0, brush.palette.panel);
-        brush.label(
-            gone,
-            "This detail has left memory. Export the capture and open that to see it.",
-            None,
-            brush.palette.weak,
-        );
+        brush.label(gone, "No longer in memory. Export the capture to see it.", None, brush.palette.weak);
     }
 }
