@@ -30,6 +30,7 @@ pub enum Action {
     UseSettings(Box<Settings>),
     UsePipeline(Box<PipelineFile>),
     Experiment,
+    Editor(super::editor::Request),
     /// Compare goes back to following the last change of settings.
     CompareLatest,
     CompareWith(usize, Other),
@@ -94,6 +95,7 @@ impl App {
                 let subject = self.subject(&self.session.store.read().capture);
                 subject.into_iter().for_each(|subject| self.views.tabs.experiments.queue(subject));
             }
+            Action::Editor(request) => self.obey_editor(request),
             Action::CompareLatest => self.views.tabs.compare = Default::default(),
             Action::CompareWith(side, other) => self.views.tabs.compare.set(side, other),
             Action::Reopen(name, spool) => {

@@ -10,6 +10,7 @@ use super::background::Survey;
 use super::controls::Controls;
 use super::details::Details;
 use super::dialogs::Dialog;
+use super::editor::Editor;
 use super::files::Purpose;
 use super::focus::Focus;
 use super::frames::FramePlot;
@@ -46,6 +47,7 @@ pub struct Views {
 pub struct App {
     pub session: Session,
     pub views: Views,
+    pub editor: Editor,
     pub prefs: Prefs,
     pub places: Places,
     pub playback: Playback,
@@ -70,6 +72,7 @@ impl App {
         let mut app = Self {
             session: Session::file(ctx, "No recording".into(), None, Capture::default()),
             views: Views::default(),
+            editor: Editor::new(places.prefs.parent().map(Into::into).unwrap_or_default()),
             playback: Playback { paused: false, paced: true, looping: true },
             devices: Survey::new(list_devices),
             cameras: Survey::new(list_cameras),
@@ -154,12 +157,20 @@ impl App {
             self.views.focus.follow();
         }
         let experiments = &mut self.views.tabs.experiments;
-        experiments.tick(
+        let machine_is_free =
+            !matches!(&self.session.origin, Origin::Pipeline(pipeline) if !pipeline.is_gone());
+        experiments.tick(ui.ctx(), machine_is_free && !self.editor.trials.is_running());
+        self.editor.trials.tick(
             ui.ctx(),
-            !matches!(&self.session.origin, Origin::Pipeline(pipeline) if !pipeline.is_gone()),
+            machine_is_free && !experiments.is_busy(),
+            &mut self.prefs.pipeline,
         );
         if let Origin::Pipeline(pipeline) = &mut self.session.origin {
-            pipeline.hold(experiments.is_busy());
+            pipeline.hold(experiments.is_busy() || self.editor.trials.is_busy());
+            if self.editor.tick(ui.ctx(), &mut self.prefs.pipeline.ops) {
+                pipeline.reload();
+                self.views.focus.follow();
+            }
             // A value that is being dragged is sent when it is let go, since each change compiles.
             pipeline
                 .tick(Some(&self.prefs.pipeline).filter(|_| ui.ctx().dragged_id().is_none()), self.playback);

@@ -32,6 +32,8 @@ const QUICKEST_CANCEL: Duration = Duration::from_millis(350);
 pub enum Purpose {
     Open,
     OpenFolder,
+    OpenKernel,
+    SaveKernel,
     TraceFolder,
     Export(Kind),
     SaveCapture,
@@ -44,7 +46,9 @@ pub enum Purpose {
 impl Purpose {
     pub fn title(&self) -> &'static str {
         match self {
-            Self::Open => "Open an image, video, pipeline or capture",
+            Self::Open => "Open an image, video, kernel, pipeline or capture",
+            Self::OpenKernel => "Open a kernel file",
+            Self::SaveKernel => "Save the kernel",
             Self::OpenFolder => "Open a folder of images",
             Self::TraceFolder => "Choose the program's folder",
             Self::Export(Kind::FramesCsv) => "Export the frames as CSV",
@@ -62,7 +66,10 @@ impl Purpose {
     /// The name to suggest. None if the path is to be read.
     pub fn file_name(&self) -> Option<&str> {
         Some(match self {
-            Self::Open | Self::OpenFolder | Self::TraceFolder | Self::Compare { .. } => return None,
+            Self::Open | Self::OpenFolder | Self::OpenKernel | Self::TraceFolder | Self::Compare { .. } => {
+                return None;
+            }
+            Self::SaveKernel => "kernel.cl",
             Self::SavePipeline => "pipeline.toml",
             Self::Export(Kind::FramesCsv) => "frames.csv",
             Self::Export(Kind::EventsCsv) => "events.csv",
@@ -146,6 +153,15 @@ impl App {
             own.canonicalize().is_ok_and(|own| path.canonicalize().is_ok_and(|path| path == own))
         });
         let chore = match purpose {
+            Purpose::Open if super::editor::is_kernel_file(&path) => {
+                return self.use_path(Purpose::OpenKernel, path);
+            }
+            Purpose::OpenKernel => {
+                let failure = self.open_kernel(&path, None).err();
+                return self.notices.extend(
+                    failure.map(|error| Notice::problem(format!("Cannot open {}: {error}.", path.display()))),
+                );
+            }
             Purpose::Open | Purpose::OpenFolder => return self.open(path),
             Purpose::TraceFolder => return self.prefs.trace.folder = path.display().to_string(),
             Purpose::Compare { side, name } => {
@@ -161,6 +177,13 @@ impl App {
                     "{} is the open capture. Choose another name.",
                     path.display()
                 )));
+            }
+            Purpose::SaveKernel => {
+                let failure = self.save_kernel_as(&path).err();
+                return self.notices.extend(
+                    failure
+                        .map(|error| Notice::problem(format!("Cannot write {}: {error}.", path.display()))),
+                );
             }
             Purpose::SavePicture => return self.views.pictures.save_to = Some(path),
             Purpose::SaveText { text, .. } => {

@@ -30,10 +30,10 @@ const HELP: [(&str, &[(&str, &str)]); 3] = [
     (
         "Window",
         &[
-            ("1 to 9", "Switch tabs"),
+            ("1 to 9, 0", "Switch tabs"),
             ("Ctrl+O, Ctrl+L", "Open a file, type its path"),
             ("Ctrl+T", "Trace a program"),
-            ("Ctrl+S, Ctrl+E", "Save the capture, export the frame CSV"),
+            ("Ctrl+S, Ctrl+E", "Save the capture or kernel, export the frame CSV"),
             ("Ctrl+plus, minus, 0", "Scale the window"),
             ("F1", "This help"),
         ],
@@ -46,6 +46,12 @@ impl App {
             return;
         }
         let pressed = |modifiers, key| ctx.input_mut(|input| input.consume_key(modifiers, key));
+        let edits = self.prefs.tab == Tab::Editor
+            && self.session.is_pipeline()
+            && self.editor.has_document(&self.prefs.pipeline.ops);
+        if edits && pressed(Modifiers::COMMAND, Key::S) {
+            cx.actions.push(Action::Editor(super::editor::Request::Save));
+        }
         for (modifiers, key, action) in [
             (Modifiers::COMMAND, Key::O, Action::Ask(Purpose::Open)),
             (Modifiers::COMMAND, Key::L, Action::Type(Purpose::Open)),
@@ -81,7 +87,7 @@ impl App {
         plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));
         (cx.live && plain(Key::End)).then(|| focus.follow());
         plain(Key::Escape).then(|| focus.back_out());
-        for (number, (tab, ..)) in (1..).zip(Tab::ALL) {
+        for (number, (tab, ..)) in (1..10).chain([0]).zip(Tab::ALL) {
             Key::from_name(&number.to_string()).is_some_and(plain).then(|| self.prefs.tab = tab);
         }
     }

@@ -110,7 +110,7 @@ fn drop_hint(ui: &Ui) {
             ui.ctx().content_rect(),
         );
         painter.rect_filled(rect, 0, palette(ui).canvas.gamma_multiply(0.85));
-        let text = "Drop an image, video, folder, pipeline or capture to open it";
+        let text = "Drop an image, video, folder, kernel, pipeline or capture to open it";
         painter.text(rect.center(), Align2::CENTER_CENTER, text, strong_font(18.0), palette(ui).strong);
     }
 }

@@ -7,6 +7,7 @@ use eframe::egui::{Align2, Label, Rect, RichText, ScrollArea, Sense, TextStyle, 
 use super::files::Purpose;
 use super::theme::palette;
 use super::{Action, format, widgets};
+use crate::ops::user::DEFAULT_MARK;
 
 const LINE_PX: f32 = 17.0;
 const LONGEST_LINE_CHARS: usize = 400;
@@ -35,9 +36,13 @@ impl Listing {
         widgets::heading(ui, &self.title, "", |ui| {
             close = ui.button("Close").clicked();
             if ui.button("Save…").clicked() {
+                // With its options in it, the file builds the same when it is opened as a kernel.
+                let with_options = |options: &String| {
+                    format!("{}\n{DEFAULT_MARK} options={}\n", self.text, options.replace('\n', " ")).into()
+                };
                 actions.push(Action::Ask(Purpose::SaveText {
                     name: self.file_name.clone(),
-                    text: self.text.clone(),
+                    text: self.options.as_ref().map_or(self.text.clone(), with_options),
                 }));
             }
             if ui.button("Copy").clicked() {

@@ -11,6 +11,7 @@ mod benchmark;
 mod controls;
 mod details;
 mod dialogs;
+mod editor;
 mod files;
 mod focus;
 mod format;

@@ -103,11 +103,19 @@ impl App {
             (Origin::Pipeline(_), State::SourceEnded) => Notice::caution(
                 "The source has ended. Choose another, or switch on Loop in the Source menu.".into(),
             ),
+            (Origin::Pipeline(_), State::Running)
+                if self.prefs.tab != Tab::Editor && cx.store.live().refused.is_some() =>
+            {
+                Notice::caution("A kernel was refused, so the last chain that worked keeps running.".into())
+                    .with("Show why", Action::ShowTab(Tab::Editor))
+            }
             (Origin::Pipeline(pipeline), _) => {
                 let text = format!(
                     "No frame has come for {} s. A compiler may be slow, or a kernel or the source may be stuck.",
                     pipeline.stalled_for()?.as_secs()
                 );
+                let own = self.prefs.pipeline.ops.0.iter().filter(|op| op.is_kernel());
+                let text = own.fold(text, |text, op| format!("{text} The chain runs your `{}`.", op.label()));
                 Notice::caution(text).with("Restart the worker", Action::RestartWorker)
             }
             (_, State::Died(reason)) => Notice::problem(format::sentence(&reason)),

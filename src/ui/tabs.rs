@@ -25,10 +25,11 @@ pub enum Tab {
     Compare,
     Experiments,
     Log,
+    Editor,
 }
 
 impl Tab {
-    pub const ALL: [(Self, &str, &str); 9] = [
+    pub const ALL: [(Self, &str, &str); 10] = [
         (Self::Timeline, "Timeline", "Host threads and device queues on one time axis"),
         (Self::Commands, "Commands", "When each command of a frame was queued, submitted, started and ended"),
         (Self::Kernels, "Kernels", "Device time by kernel"),
@@ -42,6 +43,7 @@ impl Tab {
             "Log",
             "What the program, its kernels and its driver printed, and notes on the recording",
         ),
+        (Self::Editor, "Editor", "Edit, bind, compare and tune your own kernels"),
     ];
 
     /// Whether single things are selected in it, so that their details belong beside it.
@@ -73,6 +75,11 @@ impl App {
             Tab::Compare => compare.show(ui, cx, &self.earlier),
             Tab::Experiments => experiments.show(ui, cx, subject.as_ref()),
             Tab::Log => log::show(ui, cx),
+            Tab::Editor if self.session.is_pipeline() => self.editor.show(ui, cx, &mut self.prefs.pipeline),
+            Tab::Editor => {
+                let advice = "Kernels run in the built-in pipeline. To work on a traced one, select its launch, show its source, save it and open that file.";
+                widgets::empty_state(ui, "No editor here", advice)
+            }
         });
     }
 }
@@ -84,7 +91,7 @@ fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
         ui.spacing_mut().button_padding.x = 7.0;
         let baseline = ui.cursor().top() + ui.spacing().interact_size.y + 2.5;
         ui.painter().hline(ui.max_rect().x_range(), baseline, (1.0, palette.line));
-        for (number, (tab, name, help)) in (1..).zip(Tab::ALL) {
+        for (number, (tab, name, help)) in (1..10).chain([0]).zip(Tab::ALL) {
 let name = if tab == Tab::Lines && cx.capture.begin.producer == Producer::Engine { "Ops" } else { name };
             let text = RichText::new(name).color(if tab == *current { palette.strong } else { palette.weak });
             let response = ui.add(Button::new(text).frame_when_inactive(false)).on_hover_text(format!("{help} ({number})"));

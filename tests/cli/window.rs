@@ -147,3 +147,35 @@ fn what_cannot_be_shown_is_refused_with_a_remedy() {
     without_display("gone.clscope").fails_with(&["gone.clscope"]);
     without_display("- --ops gray").fails_with(&["no pipeline options"]);
 }
+
+#[test]
+fn the_last_good_kernel_runs_until_its_file_is_mended() {
+    let desktop = Desktop::new();
+    let scratch = &desktop.scratch;
+    let save = |body: &str| {
+        scratch.write("new", crate::workbench::INVERT.replace("BODY", body));
+        std::fs::rename(scratch.path("new"), scratch.path("k.cl")).unwrap();
+    };
+    let recorded = |text: &str| {
+        let holds = |spool: &PathBuf| String::from_utf8_lossy(&std::fs::read(spool).unwrap()).contains(text);
+        wait_until(|| desktop.spools().iter().any(holds));
+    };
+    let goes_on = || {
+        let before = desktop.recorded_frames();
+        wait_until(|| desktop.recorded_frames() > before + 3);
+    };
+    save("1");
+    let _window = desktop.open(&format!("--device {POCL} --source scene:64x48 --ops gray"));
+    goes_on();
+    desktop.choose("ctrl+o", "k.cl");
+    recorded("kernel:file=k.cl");
+    goes_on();
+    save("unknown_name");
+    recorded("last good kernel");
+    goes_on();
+    save("0; ((volatile global uchar *)(ulong)width)[x] = 1");
+    recorded("reload k.cl");
+    recorded("The chain was running your `kernel:file=k.cl`");
+    save("2");
+    goes_on();
+}

@@ -28,7 +28,7 @@ pub use source::{MOST_SOURCE_BYTES, Source};
 #[cfg(any(feature = "gui", test))]
 pub use table::{Origin, Row, Table};
 #[cfg(feature = "gui")]
-pub use tokens::{Class, pieces};
+pub use {signature::is_type, source::DEFAULT_MARK, tokens::Class, tokens::pieces};
 
 use super::{OpError, OpSpec};
 

@@ -50,6 +50,13 @@ impl Type {
     }
 }
 
+#[cfg(feature = "gui")]
+pub fn is_type(word: &str) -> bool {
+    Type::named(word).is_some()
+        || word.ends_with("_t")
+        || matches!(word, "void" | "bool" | "half" | "unsigned")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Global,

@@ -13,7 +13,7 @@ use crate::ops::OpSpec;
 
 pub const MOST_SOURCE_BYTES: u64 = 1 << 20;
 /// A comment that starts so holds a setting's or an argument's default.
-pub(super) const DEFAULT_MARK: &str = "// clscope:";
+pub const DEFAULT_MARK: &str = "// clscope:";
 
 #[derive(Debug, PartialEq)]
 pub struct Source {

@@ -33,7 +33,10 @@ impl App {
             ui.scope(|ui| controls.strategy.show(ui, &mut settings.strategy, shared_memory));
             ui.add_space(8.0);
             let stages = cx.store.live().stages.clone();
-            controls.ops.show(ui, &mut settings.ops, &stages);
+            let mut kernel = |ui: &mut Ui, index, op: &_| self.editor.card(ui, index, op, cx.actions);
+            if controls.ops.show(ui, &mut settings.ops, &stages, &mut kernel) {
+                cx.actions.push(super::Action::Ask(super::files::Purpose::OpenKernel));
+            }
         });
     }
 }

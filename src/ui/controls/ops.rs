@@ -5,7 +5,7 @@ use eframe::egui::{
 };
 
 use crate::engine::worker::StageInfo;
-use crate::ops::{Chain, KINDS, OpSpec, Param, ParamKind};
+use crate::ops::{Chain, KINDS, OpSpec, Param, ParamKind, user};
 use crate::ui::widgets::{self, Icon, quiet_button};
 
 #[derive(Default)]
@@ -17,13 +17,18 @@ pub struct OpsPanel {
 enum Edit {
     Swap(usize),
     Remove(usize),
-    Set(usize, &'static str, String),
+    Set(usize, String, String),
 }
 
+/// Draws the inside of a `kernel` op's card, and returns the parameter that was changed, with its value.
+type KernelCard<'a> = &'a mut dyn FnMut(&mut Ui, usize, &OpSpec) -> Option<(String, String)>;
+
 impl OpsPanel {
-    pub fn show(&mut self, ui: &mut Ui, chain: &mut Chain, stages: &[StageInfo]) {
+    /// Returns whether a kernel file is to be added.
+    pub fn show(&mut self, ui: &mut Ui, chain: &mut Chain, stages: &[StageInfo], kernel: KernelCard) -> bool {
+        let mut wants_file = false;
         widgets::heading(ui, "Ops", "What is done to every frame, from top to bottom.", |ui| {
-            add_menu(ui, chain)
+            add_menu(ui, chain, &mut wants_file)
         });
         if chain.0.is_empty() {
             ui.weak("Frames only go to the device and back. Add an op to give it work.");
@@ -35,13 +40,13 @@ impl OpsPanel {
                     .on_hover_text("Put in because the next op needs that format.");
             }
             // A merged stage is named by its ops, and an op that changes nothing has no stage.
-            stages.next_if(|stage| stage.label.rsplit('+').next() == Some(&op.to_string()));
+            stages.next_if(|stage| stage.label.ends_with(&op.label()));
             ui.push_id(index, |ui| {
                 widgets::card(ui).inner_margin(Margin { left: 8, right: 5, top: 2, bottom: 3 }).show(
                     ui,
                     |ui| {
                         ui.spacing_mut().item_spacing.y = 2.0;
-                        edit = card(ui, index, op, chain.0.len()).or(edit.take());
+                        edit = card(ui, index, op, chain.0.len(), kernel).or(edit.take());
                         if let Some((_, why)) = self.refusal.as_ref().filter(|(refused, _)| *refused == index)
                         {
                             ui.add(
@@ -53,22 +58,25 @@ impl OpsPanel {
                 );
             });
         }
-        let Some(edit) = edit else { return };
+        let Some(edit) = edit else { return wants_file };
         self.refusal = None;
         match edit {
             Edit::Swap(first) => chain.0.swap(first, first + 1),
             Edit::Remove(index) => drop(chain.0.remove(index)),
             Edit::Set(index, name, value) => {
-                self.refusal = chain.0[index].set(name, &value).err().map(|error| (index, error.to_string()))
+                self.refusal = chain.0[index].set(&name, &value).err().map(|error| (index, error.to_string()))
             }
         }
+        wants_file
     }
 }
 
-fn add_menu(ui: &mut Ui, chain: &mut Chain) {
+fn add_menu(ui: &mut Ui, chain: &mut Chain, wants_file: &mut bool) {
     widgets::dropdown(ui, "Add op", |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 140.0).show(ui, |ui| {
+            let own = Button::new("kernel…").right_text(RichText::new("Your own .cl file").small().weak());
+            *wants_file = ui.add(own).clicked();
             for kind in KINDS {
                 let name = kind.name.atom_size([88.0, 15.0].into()).atom_align(Align2::LEFT_CENTER);
                 let button = Button::new((name, RichText::new(kind.summary).small().weak()));
@@ -81,20 +89,20 @@ fn add_menu(ui: &mut Ui, chain: &mut Chain) {
     });
 }
 
-fn card(ui: &mut Ui, index: usize, op: &OpSpec, count: usize) -> Option<Edit> {
-    let (kind, mut edit) = (op.kind().ok()?, None);
+fn card(ui: &mut Ui, index: usize, op: &OpSpec, count: usize, kernel: KernelCard) -> Option<Edit> {
+    let (kind, mut edit) = (op.kind().ok(), None);
     ui.horizontal(|ui| {
-        ui.label(widgets::title(ui, kind.name)).on_hover_text(kind.summary);
+        ui.label(widgets::title(ui, &op.name)).on_hover_text(kind.map_or(user::SUMMARY, |kind| kind.summary));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
             let buttons = [
-                (Icon::Close, format!("Remove {}", kind.name), Some(Edit::Remove(index))),
+                (Icon::Close, format!("Remove {}", op.name), Some(Edit::Remove(index))),
                 (
                     Icon::Down,
-                    format!("Move {} down", kind.name),
+                    format!("Move {} down", op.name),
                     (index + 1 < count).then_some(Edit::Swap(index)),
                 ),
-                (Icon::Up, format!("Move {} up", kind.name), index.checked_sub(1).map(Edit::Swap)),
+                (Icon::Up, format!("Move {} up", op.name), index.checked_sub(1).map(Edit::Swap)),
             ];
             for (icon, name, change) in buttons {
                 if ui.add_enabled_ui(change.is_some(), |ui| quiet_button(ui, icon, &name)).inner.clicked() {
@@ -105,12 +113,15 @@ fn card(ui: &mut Ui, index: usize, op: &OpSpec, count: usize) -> Option<Edit> {
     });
     ui.spacing_mut().interact_size.y = 20.0;
     ui.spacing_mut().button_padding.y = 1.0;
+    let Some(kind) = kind else {
+        return kernel(ui, index, op).map(|(name, value)| Edit::Set(index, name, value)).or(edit);
+    };
     for param in kind.params {
         ui.horizontal(|ui| {
             widgets::row_label(ui, param.name, 66.0)
                 .on_hover_text(format!("{} Use {}.", param.help, param.kind));
             if let Some(value) = control(ui, kind.name, param, op.get(param.name).unwrap_or(param.default)) {
-                edit = Some(Edit::Set(index, param.name, value));
+                edit = Some(Edit::Set(index, param.name.into(), value));
             }
         });
     }

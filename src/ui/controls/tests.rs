@@ -49,7 +49,9 @@ fn enter(panel: &mut Panel, text: &str) {
 #[test]
 fn ops_are_added_moved_tuned_and_removed() {
     let mut ops = OpsPanel::default();
-    let mut panel = panel(move |ui, settings| ops.show(ui, &mut settings.ops, &[]));
+    let mut panel = panel(move |ui, settings| {
+        ops.show(ui, &mut settings.ops, &[], &mut |_, _, _| None);
+    });
     for label in ["Add op", "Add threshold", "Move threshold up", "Remove gray"] {
         click(&mut panel, label);
     }
@@ -65,7 +67,9 @@ fn ops_are_added_moved_tuned_and_removed() {
 #[test]
 fn showing_an_op_changes_none_of_its_parameters() {
     let mut ops = OpsPanel::default();
-    let mut panel = panel(move |ui, settings| ops.show(ui, &mut settings.ops, &[]));
+    let mut panel = panel(move |ui, settings| {
+        ops.show(ui, &mut settings.ops, &[], &mut |_, _, _| None);
+    });
     let all = KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(",");
     panel.state_mut().ops = all.parse().unwrap();
     panel.run_steps(3);

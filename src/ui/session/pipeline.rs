@@ -78,6 +78,15 @@ impl Pipeline {
         }
     }
 
+    /// A kernel's file has changed, which is worth a new worker if the last one has died or is stuck.
+    pub fn reload(&mut self) {
+        if self.stalled_for().is_some() || matches!(self.store.live().state, State::Died(_)) {
+            return self.restart();
+        }
+        self.send(Order::Reload);
+        self.asked = None;
+    }
+
     /// Ends the worker, and goes on with the same recording in a new one.
     pub fn restart(&mut self) {
         self.dismiss();
@@ -140,7 +149,13 @@ impl Pipeline {
             let capture = &recording.capture;
             recording.ids().map(|ids| Resume { ids, now: capture.now, frames: capture.frame_count() })
         };
-        let job = Job { settings: self.settings.clone(), playback: self.playback, resume, ..Job::default() };
+        let job = Job {
+            settings: self.settings.clone(),
+            playback: self.playback,
+            resume,
+            keep_last_good: true,
+            ..Job::default()
+        };
         (self.restarting, self.asked, self.progress.1) = (false, None, Instant::now());
         match Worker::start(job) {
             Ok(worker) => {
@@ -178,9 +193,11 @@ fn listen(mut worker: Worker, store: &Store) {
             }
             Heard::Message(Message::Event(event)) => store.update(|live| match event {
                 _ if live.state == State::Dismissed => {}
-                Event::Running { stages, .. } => (live.state, live.stages) = (State::Running, stages),
+                Event::Running { stages, refused, .. } => {
+                    (live.state, live.stages, live.refused) = (State::Running, stages, refused)
+                }
                 Event::SourceEnded => live.state = State::SourceEnded,
-                Event::Failed(reason) => live.state = State::Failed(reason),
+                Event::Failed(reason) => (live.state, live.refused) = (State::Failed(reason), None),
                 _ => {}
             }),
             Heard::Message(Message::Printed(line)) => store.print(line),

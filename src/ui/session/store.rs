@@ -42,6 +42,8 @@ pub enum State {
 pub struct Live {
     pub state: State,
     pub stages: Vec<StageInfo>,
+    /// Why the last good kernel runs, and not the one that was asked for.
+    pub refused: Option<String>,
     pub preview: Option<Arc<Preview>>,
     pub thumbnails: Thumbnails,
     pub printed: VecDeque<String>,
