@@ -8,6 +8,9 @@ use super::Difference;
 use crate::capture::{COUNT_COLUMNS, Capture, Frame, Share};
 use crate::record::{Nanos, Span};
 
+/// Device times are placed on the host's clock no more exactly than this.
+const RESOLUTION_NS: Nanos = 1_000;
+
 /// The steady frames of a capture that overlap a span.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -104,5 +107,8 @@ fn compared(name: &str, series: [Vec<Nanos>; 2]) -> Compared {
     let medians = series
         .each_ref()
         .map(|times| crate::capture::Stats::of(times.iter().copied()).map(|stats| stats.median));
-    Compared { name: name.into(), medians, difference: Difference::of_series(&series[0], &series[1]) }
+    let difference = Difference::of_series(&series[0], &series[1]);
+    let difference = difference
+        .map(|difference| Difference { spread: difference.spread.max(RESOLUTION_NS), ..difference });
+    Compared { name: name.into(), medians, difference }
 }
