@@ -1,5 +1,8 @@
 //! clscope shows where each frame's time goes in an OpenCL vision workload.
 
+// What only the window uses is left in a build without it. The full build finds what nothing uses.
+#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
+
 mod bench;
 mod capture;
 mod cli;

@@ -37,14 +37,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 pub use calls::{CallEntry, CallRef, ThreadLane};
-pub use commands::{CommandEntry, Commands, QueueLane};
+pub use commands::{CommandEntry, Commands};
 pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
 pub use frames::Cut;
 pub use framing::FrameOn;
 #[cfg(feature = "gui")]
 pub use index::{Interval, leading};
 pub use kernels::KernelRow;
-pub use load::{LoadError, load, read};
+pub use load::{load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
 pub use recording::Recording;
 pub use shares::Share;

@@ -326,7 +326,7 @@ fn tiny_groups_come_first_on_a_gpu_with_the_gain_unknown() {
 #[test]
 fn a_failed_call_is_a_problem_and_a_failed_probe_is_not() {
     let failing =
-        |api, status| diagnose(|script, _, at| drop(script.call(api, (at, at), |call| call.status = status)));
+        |api, status| diagnose(|script, _, at| _ = script.call(api, (at, at), |call| call.status = status));
     let first = &failing(Api::EnqueueNDRangeKernel, -54)[0];
     assert_eq!((first.rule, first.severity), ("api-error", Severity::Problem));
     assert_eq!(first.summary, "clEnqueueNDRangeKernel failed with CL_INVALID_WORK_GROUP_SIZE, 48 times.");

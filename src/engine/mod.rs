@@ -21,5 +21,5 @@ pub mod worker;
 pub use inventory::{Inventory, REFERENCE, reference_device};
 pub use limits::Limits;
 pub use settings::{Playback, Settings};
-pub use strategy::{SWITCHES, Strategy, StrategyError, Switch};
+pub use strategy::{SWITCHES, Strategy, Switch};
 pub use tuned::TuningKey;

@@ -8,12 +8,6 @@ macro_rules! ids {
             $(#[$doc])*
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
             pub struct $name(pub $int);
-
-            impl $name {
-                pub fn index(self) -> usize {
-                    self.0 as usize
-                }
-            }
         )*
 
         /// How many of each thing a stream has defined so far, and so the next ids.
@@ -35,3 +29,16 @@ ids! {
     /// Something that was put in a queue.
     CommandId(u64), commands;
 }
+
+/// For the things that a capture keeps all of, in a list.
+macro_rules! listed {
+    ($($name:ident),*) => {$(
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+listed!(TextId, ThreadId, DeviceId, SiteId);

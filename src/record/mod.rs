@@ -34,7 +34,7 @@ pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, SiteId, TextId, ThreadId}
 pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
-pub use wire::{FORMAT_VERSION, MAGIC};
+pub use wire::MAGIC;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use smallvec::smallvec;
 
+use super::wire::FORMAT_VERSION;
 use super::*;
 
 /// A stream with every kind of record, and the records that it must decode to.

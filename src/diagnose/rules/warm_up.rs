@@ -12,6 +12,9 @@ use crate::units::{count, duration};
 /// A pause that a person notices.
 const NOTICEABLE_NS: Nanos = 100_000_000;
 
+/// The time that a call spent in one kind of set-up.
+type Place<'a> = &'a dyn Fn(&Seen) -> Option<Span>;
+
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
     if study.steady.is_empty()
@@ -26,7 +29,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let loading = |seen: &Seen| {
         matches!(seen.call.api, Api::GetPlatformIDs | Api::GetDeviceIDs).then_some(seen.call.span)
     };
-    let places: [(&str, &dyn Fn(&Seen) -> Option<Span>); 4] = [
+    let places: [(&str, Place); 4] = [
         ("loading drivers", &loading),
         ("creating objects", &of_share(Share::Objects)),
         ("building programs", &of_share(Share::Compile)),

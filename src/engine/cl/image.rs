@@ -45,7 +45,6 @@ impl Buffer {
         let owned = Owned::create(context.recorder(), (Api::CreateImage, create), release, describe)?;
         Ok(Rc::new(Self {
             owned,
-            bytes,
             backing,
             host: None,
             image_size: Some(image.size),

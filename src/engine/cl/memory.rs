@@ -19,7 +19,6 @@ const HOST_SIZE_MULTIPLE: usize = 64;
 
 pub struct Buffer {
     pub(super) owned: Owned,
-    pub bytes: usize,
     pub(super) backing: HostBacking,
     /// The memory of a `USE_HOST_PTR` buffer. Declared after `owned`, so that it is freed after it.
     pub(super) host: Option<Rc<HostMemory>>,
@@ -40,7 +39,7 @@ impl Buffer {
         let pointer = host.as_ref().map_or(ptr::null_mut(), |host| host.pointer.as_ptr());
         // SAFETY: the pointer is null or covers `bytes`, and the buffer and its commands keep `host` alive.
         let owned = unsafe { create(context, CL_MEM_READ_WRITE | flag, bytes, pointer, backing) }?;
-        Ok(Rc::new(Self { owned, bytes, backing, host, image_size: None, last_use: RefCell::default() }))
+        Ok(Rc::new(Self { owned, backing, host, image_size: None, last_use: RefCell::default() }))
     }
 
     /// A read-only buffer that starts as a copy of `data`.
@@ -48,14 +47,7 @@ impl Buffer {
         let (flags, backing) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, HostBacking::None);
         // SAFETY: with COPY_HOST_PTR the driver only reads `data`, and only during the call.
         let owned = unsafe { create(context, flags, data.len(), data.as_ptr().cast_mut(), backing) }?;
-        Ok(Rc::new(Self {
-            owned,
-            bytes: data.len(),
-            backing,
-            host: None,
-            image_size: None,
-            last_use: RefCell::default(),
-        }))
+        Ok(Rc::new(Self { owned, backing, host: None, image_size: None, last_use: RefCell::default() }))
     }
 }
 
