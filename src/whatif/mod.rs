@@ -58,9 +58,9 @@ pub fn run(
         sample::trace(plan, variant, &is_stopped)
     };
     // The first run shows what kind of program it is, and fills the caches.
-    let mut first = trace(&Variant::as_it_is(), None)?;
+    let mut first = trace(&Variant::first(), None)?;
     let (variants, remarks) = variants::for_program(plan, &first);
-    let mut framing = Framing::of(&mut first).map(|framing| (0, framing));
+    let mut framing = Framing::of(&mut first);
     drop(first);
 
     let unmeasured = (0..variants.len()).filter(|&n| variants[n].needs_warming).map(|n| (n, false));
@@ -80,9 +80,9 @@ pub fn run(
         match trace(&variants[n], Some(planned)) {
             Ok(mut capture) => match variants[n].ignored_by(&capture) {
                 Some(reason) => samples[n] = Err(reason),
-                None if is_measured => so_far.push(Sample::of(capture, framing.as_ref().map(|it| &it.1))),
+                None if is_measured => so_far.push(Sample::of(capture, framing.as_ref())),
                 // A program that uses no device as it is has frames only on one.
-                None => framing = framing.or_else(|| Some((n, Framing::of(&mut capture)?))),
+                None => framing = framing.or_else(|| Framing::of(&mut capture)),
             },
             Err(WhatIfError::Stopped) => {
                 stopped = true;

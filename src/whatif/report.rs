@@ -74,6 +74,7 @@ pub struct Line {
 impl Line {
     pub fn verdict(&self) -> String {
         match self.opencl_off.speed_up_over(self.on_device) {
+            _ if self.site.function.starts_with("cv2.UMat") => "not needed with Mats".into(),
             None => self.opencl_off.verdict_against(self.on_device),
             Some(ratio @ 1.0..) => format!("{} times faster on a Mat", times(ratio)),
             Some(ratio) => format!("{} times faster on the device", times(1.0 / ratio)),
@@ -96,11 +97,11 @@ pub struct Report {
 }
 
 impl Report {
-    /// `framing` comes with the variant that it was taken from. None if "as it is" was never measured.
+    /// None if "as it is" was never measured.
     pub(super) fn new(
         variants: &[Variant],
         samples: &[Result<Vec<Sample>, String>],
-        framing: Option<(usize, Framing)>,
+        framing: Option<Framing>,
         mut remarks: Vec<String>,
         stopped: bool,
     ) -> Option<Self> {
@@ -117,7 +118,11 @@ impl Report {
                     variant.name
                 ));
             }
-            let Some(total) = Spread::of(runs(n), |sample| Some(sample.total)) else { continue };
+            let Some(total) =
+                Spread::of(runs(n), |sample| Some(sample.total)).filter(|_| !variant.device_times)
+            else {
+                continue;
+            };
             outcomes.push(Outcome {
                 variant: variant.name.clone(),
                 settings: variant
@@ -140,7 +145,7 @@ impl Report {
         }
         remarks.extend(stopped.then(|| "It was stopped early, so there are fewer runs than planned.".into()));
 
-        let on = runs(framing.as_ref().map_or(0, |(variant, _)| *variant));
+        let on = variants.iter().position(|variant| variant.device_times).map_or(&[][..], runs);
         let off = variants.iter().position(|variant| variant.turns_opencl_off).map_or(&[][..], runs);
         let lines_device = on.first().and_then(|sample| sample.device.clone());
         let sites =
@@ -151,7 +156,7 @@ impl Report {
         };
         let mut lines: Vec<_> = sites.filter_map(line).collect();
         lines.sort_by_key(|line| std::cmp::Reverse(line.on_device.median.abs_diff(line.opencl_off.median)));
-        let frames = framing.map(|(_, it)| (it.warm_up_frames, it.frames - it.warm_up_frames));
+        let frames = framing.map(|it| (it.warm_up_frames, it.frames - it.warm_up_frames));
         Some(Self { outcomes, frames, lines, lines_device, remarks })
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::variants::{Variant, device_used};
 use super::{Plan, WhatIfError};
-use crate::capture::{Capture, FrameOn, Recording};
+use crate::capture::{Capture, Counts, FrameOn, Recording};
 use crate::record::{Nanos, Site, SiteId, Span};
 use crate::tracer::{Console, Event, Launch};
 
@@ -16,7 +16,13 @@ const LAST_LINES: usize = 5;
 
 pub fn trace(plan: &Plan, variant: &Variant, is_stopped: impl Fn() -> bool) -> Result<Capture, WhatIfError> {
     let environment = [&plan.launch.environment[..], &variant.environment].concat();
-    let trace = Launch { environment, console: Console::Captured, ..plan.launch.clone() }.start()?;
+    let trace = Launch {
+        environment,
+        host_only: !variant.device_times,
+        console: Console::Captured,
+        ..plan.launch.clone()
+    }
+    .start()?;
     let (mut recording, mut output, mut stopped) = (Recording::default(), VecDeque::new(), false);
     recording.capture.set_frame_on(plan.frame_on.clone());
     let trim = |capture: &mut Capture| capture.trim_detail(DETAIL_BUDGET_BYTES);
@@ -79,6 +85,7 @@ pub struct Sample {
     /// The time before the first steady frame, and the mean of the steady ones. None if its frames differ.
     pub split: Option<(Nanos, Nanos)>,
     /// What each call of OpenCV from Python cost in a steady frame, or in all if there are none.
+    /// In a run on a device, only the calls that used it.
     pub lines: HashMap<Site, Nanos>,
     pub lost_records: u64,
 }
@@ -94,11 +101,13 @@ impl Sample {
             Some((steady.first()?.span.hull(steady.last()?.span), steady.len() as Nanos))
         });
         let compared = if framing.is_some() { steady } else { Some((Span::new(0, run.now), 1)) };
-        let mut lines = HashMap::new();
-        // Without device times, a wait cannot be moved to the line that caused it.
-        if let Some((span, frames)) = compared.filter(|_| run.detail_from == 0 && run.missing.is_empty()) {
+        let (mut lines, uses_device) = (HashMap::new(), device_used(&run).is_some());
+        if let Some((span, frames)) = compared.filter(|_| run.detail_from == 0) {
             for ((id, site), totals) in (0..).map(SiteId).zip(&run.sites).zip(run.site_totals_in(span)) {
-                if site.function.starts_with("cv2.") && totals.calls > 0 {
+                // Without its device times, the waits that a line caused cannot be moved to it.
+                let is_comparable =
+                    !uses_device || (totals.counts != Counts::default() && totals.device().is_some());
+                if site.function.starts_with("cv2.") && totals.calls > 0 && is_comparable {
                     lines.insert(site.clone(), totals.cost(id) / frames);
                 }
             }

@@ -17,19 +17,26 @@ const CACHES: [(&str, &str, &str); 6] = [
 ];
 const OPENCV_DEVICE: &str = "OPENCV_OPENCL_DEVICE";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Variant {
     pub name: String,
     pub environment: Vec<(OsString, OsString)>,
     /// It may compile what no earlier run has, so it is run once before it is measured.
     pub needs_warming: bool,
     pub turns_opencl_off: bool,
+    /// Timing commands slows some drivers, so it is done only in runs that serve the comparison by line.
+    pub device_times: bool,
     /// The device that it is meant to run on.
     device: Option<String>,
 }
 
 impl Variant {
-    pub fn as_it_is() -> Self {
+    /// The run that is looked at, not measured.
+    pub fn first() -> Self {
+        Self { device_times: true, ..Self::as_it_is() }
+    }
+
+    fn as_it_is() -> Self {
         Self::new("as it is", [("", ""); 0])
     }
 
@@ -111,6 +118,11 @@ pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<Strin
     for (name, value) in &plan.environment {
         variants
             .push(warmed(Variant::new(&format!("{}={}", name.display(), value.display()), [(name, value)])));
+    }
+    let on_device = variants.iter().find(|variant| used.is_some() || variant.device.is_some());
+    if let Some(variant) = on_device.filter(|_| uses("cv2.")) {
+        let name = format!("{}, line by line", variant.name);
+        variants.push(Variant { name, device_times: true, needs_warming: false, ..variant.clone() });
     }
     (variants, remarks)
 }

@@ -113,9 +113,7 @@ fn describe(report: &Report) -> String {
     let mut text = format!("As it is: {}.", base.device.as_deref().unwrap_or("no OpenCL device"));
     if let Some((warm_up, steady)) = report.frames {
         let [warm_up, steady] = [warm_up, steady].map(|frames| count(frames as u64, "frame"));
-        text += &format!(
-            " Start-up includes the first {warm_up}; a steady frame is the mean of the next {steady}."
-        );
+        text += &format!(" Start-up includes {warm_up}; a steady frame is the mean of the next {steady}.");
     }
     text += &format!(
         "\nTimes are in ms: the median of {}, and their range.\n\n",
@@ -145,6 +143,7 @@ fn describe(report: &Report) -> String {
             rows.push(row([&line.site.place(), &line.site.function, &on, &off, &line.verdict()]));
         }
         text += &table("llrrl", &rows);
+        text += "These runs time each command, which some drivers charge several µs for.\n";
         text += "Moving one call to a Mat adds a download before it and an upload after it, unless its neighbours move too.\n";
     }
     let settings =
