@@ -48,6 +48,7 @@ int main(int argc, char **argv) {
     } else if (!strcmp(how, "flood")) {
         /* Waits for the test, makes more calls than a ring holds, and shows that it has come through. */
         cl_uint count;
+        signal(SIGINT, SIG_DFL); /* Tests that run in the background inherit it as ignored. */
         touch("ready");
         await("go");
         for (int n = 0; n < 500000; n++) OK(clGetPlatformIDs(0, NULL, &count));
