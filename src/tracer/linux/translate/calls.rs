@@ -60,7 +60,7 @@ impl Process {
         match draft.ticket {
             0 => stream.encoder.times(Times { command, stamps: Err(stream.untimed) }),
             ticket => {
-                drop(self.tickets.insert(ticket, Ticket { command, call: call.span, device: draft.device }))
+                self.tickets.insert(ticket, Ticket { command, call: call.span, device: draft.device });
             }
         }
     }
