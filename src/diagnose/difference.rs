@@ -69,8 +69,12 @@ impl Difference {
 
     /// Such as `gains 1.20 ± 0.050 ms (34%)` or `no difference (± 0.050 ms)`.
     pub fn text(&self) -> String {
+        // One kernel on a GPU can differ by less than the microsecond to which milliseconds are shown.
+        let (scale, unit) =
+            if self.spread < 2_000 && self.before < 100_000 { (1_000, "µs") } else { (1, "ms") };
+        let ms = |time| ms(time * scale);
         if !self.is_real() {
-            return format!("no difference (± {} ms)", ms(self.spread));
+            return format!("no difference (± {} {unit})", ms(self.spread));
         }
         let (low, high) = (self.before.min(self.after), self.before.max(self.after));
         let (verb, word) = if self.change() < 0 { ("gains", "faster") } else { ("loses", "slower") };
@@ -81,7 +85,7 @@ impl Difference {
             Some(percent) => format!(" ({:.0}%)", percent.abs()),
             None => String::new(),
         };
-        format!("{verb} {} ± {} ms{size}", ms(self.change().abs()), ms(self.spread))
+        format!("{verb} {} ± {} {unit}{size}", ms(self.change().abs()), ms(self.spread))
     }
 }
 

@@ -51,7 +51,13 @@ fn check_local(own: &Own, needed: u64, device: &Device) -> Result<(), EngineErro
     })
 }
 
-pub fn explain(error: ClError, plan: &Plan, launch: &Launch, kernel: &Kernel) -> EngineError {
+pub fn explain(
+    error: ClError,
+    plan: &Plan,
+    launch: &Launch,
+    kernel: &Kernel,
+    device: &Device,
+) -> EngineError {
     if let Some(own) = plan.own.as_ref().filter(|_| error.api == Api::SetKernelArg) {
         let argument = own.arguments.get(kernel.bound_count()).map_or("an argument", String::as_str);
         let status = status_name(error.status);
@@ -62,10 +68,12 @@ pub fn explain(error: ClError, plan: &Plan, launch: &Launch, kernel: &Kernel) ->
             ),
         );
     }
-    let (Some(size), most) = (launch.shape.local, kernel.limits().most_group) else { return error.into() };
-    // NVIDIA reports a group that has too few registers as a lack of resources.
-    let is_too_large = most.is_some_and(|most| (size[0] * size[1]) as u64 > most);
-    if is_too_large || matches!(error.status, CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE) {
+    let Some(size) = launch.shape.local else { return error.into() };
+    // NVIDIA's limit for a kernel is lower than what it runs, so the device's is named first.
+    let mut limits = [device.max_work_group, kernel.limits().most_group].into_iter().flatten();
+    let most = limits.find(|&most| (size[0] * size[1]) as u64 > most);
+    let lacks_registers = error.status == CL_OUT_OF_RESOURCES && most.is_some();
+    if lacks_registers || matches!(error.status, CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE) {
         return EngineError::LocalSize { kernel: launch.kernel.clone(), size, most };
     }
     error.into()

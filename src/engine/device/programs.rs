@@ -10,6 +10,7 @@ use crate::engine::cl::{Context, Kernel, Program, ProgramInput};
 use crate::engine::error::EngineError;
 use crate::engine::strategy::ProgramLife;
 use crate::ops::plan::Plan;
+use crate::ops::user::with_places;
 use crate::record::Level;
 
 /// The built programs of one context, with the source and options of each.
@@ -71,7 +72,7 @@ fn build(context: &Rc<Context>, stage: &Planned, input: ProgramInput) -> Result<
         Err((error, log)) => Err(EngineError::Build {
             op: stage.label.clone(),
             status: error.status,
-            log,
+            log: with_places(&log, &stage.plan.source),
             is_own: stage.plan.own.is_some(),
         }),
     }

@@ -129,10 +129,9 @@ impl Task {
                     }
                     let arguments: SmallVec<[_; 8]> =
                         launch.args.iter().map(|arg| fittings.binding(plan, arg, buffer)).collect();
-                    queues
-                        .kernels
-                        .launch(kernel, &arguments, launch.shape)
-                        .map_err(|error| causes::explain(error, plan, launch, kernel))?;
+                    queues.kernels.launch(kernel, &arguments, launch.shape).map_err(|error| {
+                        causes::explain(error, plan, launch, kernel, &context.device.info)
+                    })?;
                     kept.take_if(|_| !self.keeps_kernels);
                 }
             }

@@ -24,7 +24,7 @@ mod values;
 pub use copy::{EXAMPLES, copy_of_built_in};
 pub(super) use launch::UserOp;
 pub use preprocess::with_define;
-pub use source::{MOST_SOURCE_BYTES, Source};
+pub use source::{MOST_SOURCE_BYTES, Source, with_places};
 #[cfg(any(feature = "gui", test))]
 pub use table::{Origin, Row, Table};
 #[cfg(feature = "gui")]

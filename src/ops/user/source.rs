@@ -61,15 +61,7 @@ impl Source {
 
     /// Such as `blur.cl:12`, for an offset in the text.
     pub(super) fn place(&self, offset: usize) -> String {
-        let marked = |(back, line): (usize, &str)| {
-            let (number, name) = line.strip_prefix("#line ")?.split_once(' ')?;
-            Some(format!(
-                "{}:{}",
-                name.trim_matches('"'),
-                (number.parse::<usize>().ok()?.saturating_add(back)).saturating_sub(1)
-            ))
-        };
-        self.text[..offset].rsplit('\n').enumerate().find_map(marked).unwrap_or_else(|| self.name())
+        place_of_line(&self.text, self.text[..offset].matches('\n').count()).unwrap_or_else(|| self.name())
     }
 
     /// `barred` holds the files that are being included, and those that ask to be included only once.
@@ -118,6 +110,28 @@ impl Source {
         barred.retain(|file| only_once || *file != own);
         Ok(())
     }
+}
+
+/// The file and line that a line of a program, counted from 0, came from.
+fn place_of_line(program: &str, index: usize) -> Option<String> {
+    let marked = |(at, line): (usize, &str)| {
+        let (number, name) = line.strip_prefix("#line ")?.split_once(' ')?;
+        Some(format!(
+            "{}:{}",
+            name.trim_matches('"'),
+            number.parse::<usize>().ok()?.saturating_add(index - at - 1)
+        ))
+    };
+    program.split('\n').take(index).enumerate().filter_map(marked).last()
+}
+
+/// NVIDIA's compiler ignores `#line`, and counts the lines of the whole program as `<kernel>:N`.
+pub fn with_places(log: &str, program: &str) -> String {
+    let placed = |line: &str| {
+        let (number, rest) = line.strip_prefix("<kernel>:")?.split_once(':')?;
+        Some(format!("{}:{rest}", place_of_line(program, number.parse::<usize>().ok()?.checked_sub(1)?)?))
+    };
+    itertools::join(log.lines().map(|line| placed(line).unwrap_or(line.into())), "\n")
 }
 
 fn read(path: &Path) -> Result<String, KernelError> {

@@ -152,3 +152,10 @@ fn a_copy_of_a_built_in_op_makes_the_same_launch() {
         "{copied:?}"
     );
 }
+
+#[test]
+fn a_log_that_ignores_line_directives_gets_the_files_own_lines() {
+    let program = "#line 1 \"k.cl\"\n#line 1 \"k.h\"\n\nbad\n\n#line 1 \"k.cl\"\n\nworse\n";
+    let log = "<kernel>:4:18: error: a\n  ^\n<kernel>:8:1: error: b";
+    assert_eq!(with_places(log, program), "k.h:2:18: error: a\n  ^\nk.cl:2:1: error: b");
+}

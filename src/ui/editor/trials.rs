@@ -166,13 +166,8 @@ impl Trials {
         ui.spacing_mut().interact_size.y = 15.0;
         Grid::new("variants").spacing([10.0, 2.0]).max_col_width(width.max(100.0)).show(ui, |ui| {
             ui.weak("Op");
-            for ((letter, colour), side) in
-                ["A", "B"].into_iter().zip(palette(ui).sides()).zip(&variants.sides)
-            {
-                ui.add(
-                    Label::new(RichText::new(format!("{letter}: {}", side.op.label())).color(colour))
-                        .truncate(),
-                );
+            for (letter, side) in ["A", "B"].into_iter().zip(&variants.sides) {
+                ui.add(Label::new(format!("{letter}: {}", side.op.label())).truncate());
             }
             for (row, (name, _)) in facts[0].iter().enumerate() {
                 ui.end_row();
