@@ -34,12 +34,17 @@ fn an_open_question_is_answered_in_the_table() {
     let text = "kernel void k(global uchar *src, global uchar *dst, constant int *mask, float gain) { dst[get_global_id(0)] = 0; }";
     let path = editor.create("k.cl", text).unwrap();
     assert_ne!(editor.create("k.cl", "another").unwrap(), path);
-    let show = |ui: &mut Ui, op: &mut OpSpec| {
+    let mut has_fonts = false;
+    let show = move |ui: &mut Ui, op: &mut OpSpec| {
+        if !std::mem::replace(&mut has_fonts, true) {
+            return crate::ui::theme::install(ui.ctx());
+        }
         let reading = Reading::of(op);
         binding::table(ui, &reading, op);
         assert_eq!(binding::controls(ui, &reading), None);
     };
     let mut harness = Harness::new_ui_state(show, op_for(&path).unwrap());
+    harness.run_steps(2);
     harness.get_by_label("kernel gain");
     harness.get_by_label_contains("list its numbers");
     harness.get_by_label("Value of mask").focus();
