@@ -101,9 +101,12 @@ fn a_cpp_program_gets_opencvs_names_and_its_own_lines() {
     scratch.trace("", &[&"./blur"]).succeeds();
     let report = scratch.traced();
     assert_eq!(report["frames"], 8);
-    for (function, comment) in
-        [("cv::cvtColor", "convert"), ("cv::GaussianBlur", "blur"), ("cv::UMat::copyTo", "fetch")]
-    {
+    for (function, comment) in [
+        ("cv::Mat::copyTo", "upload"),
+        ("cv::cvtColor", "convert"),
+        ("cv::GaussianBlur", "blur"),
+        ("cv::UMat::copyTo", "fetch"),
+    ] {
         let site = site(&report, function, line_of("blur.cpp", comment));
         assert_eq!((&site["calls"], &site["caller"]), (&8.into(), &"process".into()), "{function}");
     }

@@ -3,7 +3,7 @@
 
 static void process(const cv::Mat &frame, cv::Mat &result) {
     cv::UMat picture, gray, blurred;
-    frame.copyTo(picture);
+    frame.copyTo(picture);                            // upload
     cv::cvtColor(picture, gray, cv::COLOR_BGR2GRAY);  // convert
     cv::GaussianBlur(gray, blurred, {5, 5}, 0);       // blur
     blurred.copyTo(result);                           // fetch

@@ -102,8 +102,8 @@ impl Sites {
         self.running.extend(next.map(|next| (thread, next)));
     }
 
-    /// A native library call is taken to begin where the site changes. At one site, the next begins with a
-    /// stack that has begun one before, or when a kernel is made or memory mapped again from the same stack.
+    /// A native library call is taken to begin where the site changes. At one site, the next begins when a
+    /// stack comes again that has begun a call before, or that makes a kernel or maps memory.
     pub fn of_call(&mut self, call: &Call, number: u32, stream: &mut Stream) -> Option<SiteId> {
         let place = self.places.get_mut(&number)?;
         let (site, thread) = (place.id(Some(call.api), stream), call.thread);
@@ -114,7 +114,7 @@ impl Sites {
         let is_telling = matches!(call.api, Api::CreateKernel | Api::EnqueueMapBuffer);
         match self.running.get_mut(&thread) {
             Some(running) if running.invocation.site == site => {
-                if !place.opens_invocation && (!is_telling || running.numbers.insert(number)) {
+                if !(is_telling || place.opens_invocation) || running.numbers.insert(number) {
                     running.invocation.span.end = call.span.end;
                     return Some(site);
                 }
@@ -123,8 +123,7 @@ impl Sites {
             Some(_) => {}
             None => return Some(site),
         }
-        let (invocation, numbers) =
-            (Invocation { thread, site, span: call.span }, is_telling.then_some(number));
+        let (invocation, numbers) = (Invocation { thread, site, span: call.span }, [number]);
         self.switch(
             thread,
             is_library.then(|| Running { invocation, numbers: numbers.into_iter().collect() }),
