@@ -38,7 +38,7 @@ impl Window {
         };
         let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05).with_max_steps(100);
         let mut window = Self { harness: builder.build_ui_state(show, None), folder };
-        window.wait_for("sample.clscope");
+        window.until("the capture", |window| window.app().session.name() == "sample.clscope");
         window
     }
 
@@ -73,7 +73,7 @@ impl Window {
     }
 
     fn wait_for(&mut self, text: &str) {
-        self.until(text, |window| window.shows(text) || window.app().session.name() == text);
+        self.until(text, |window| window.shows(text));
     }
 
     fn click(&mut self, label: &str) {
