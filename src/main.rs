@@ -19,7 +19,6 @@ mod tracer;
 #[cfg(feature = "gui")]
 mod ui;
 mod units;
-mod whatif;
 
 fn main() -> std::process::ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == engine::worker::WORKER_ARGUMENT) {

@@ -10,6 +10,7 @@ mod study;
 #[cfg(test)]
 mod tests;
 
+pub mod rerun;
 pub mod tune;
 pub mod whatif;
 

@@ -326,3 +326,26 @@ fn compare_follows_the_last_change_and_takes_another_capture() {
     window.wait_for("800 µs → 800 µs");
     assert!(window.shows("no difference") && !window.shows("gains"));
 }
+
+#[test]
+fn a_dropped_file_is_opened() {
+    #[derive(Debug)]
+    struct Dropped(PathBuf);
+
+    impl eframe::egui::DroppedFile for Dropped {
+        fn path(&self) -> &std::path::Path {
+            &self.0
+        }
+
+        fn bytes(&self) -> Result<Vec<u8>, String> {
+            std::fs::read(&self.0).map_err(|error| error.to_string())
+        }
+    }
+
+    let mut window = Window::new();
+    let path = window.file("dropped.clscope");
+    std::fs::write(&path, sample_stream()).unwrap();
+    window.harness.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(path)));
+    window.until("the dropped capture", |window| window.app().session.name() == "dropped.clscope");
+    assert!(window.shows("40 frames"));
+}

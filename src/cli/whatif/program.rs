@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use crate::cli::table::{printable, row, table};
 use crate::cli::trace::Framing;
 use crate::cli::{interrupt, warn};
+use crate::diagnose::rerun::{self, Plan, Progress, Report, Spread};
 use crate::engine::worker::list_devices;
 use crate::record::to_ms;
 use crate::tracer::Launch;
 use crate::units::{count, ms};
-use crate::whatif::{self, Plan, Progress, Report, Spread};
 
 const MOST_LINES: usize = 20;
 
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> anyhow::Result<(String, Value)> {
         let text = printable(&format!("run {}{planned}: {variant}", runs_done + 1));
         if bar.is_hidden() { warn(&text) } else { bar.set_message(text) }
     };
-    let report = whatif::run(&plan, show, || interrupt::count() > 0);
+    let report = rerun::run(&plan, show, || interrupt::count() > 0);
     bar.finish_and_clear();
     let report = report?;
     Ok((printable(&describe(&report)), to_json(&report)))

@@ -4,6 +4,7 @@ use eframe::egui::{Context, Label, ProgressBar, RichText, ScrollArea, Ui};
 
 use super::{program_report, report};
 use crate::capture::FrameOn;
+use crate::diagnose::rerun as program;
 use crate::diagnose::whatif::{Plan, Report, what_if};
 use crate::engine::Settings;
 use crate::engine::worker::list_devices;
@@ -11,7 +12,6 @@ use crate::tracer::Launch;
 use crate::ui::background::{Progress, Task};
 use crate::ui::theme::palette;
 use crate::ui::{Action, Cx, format, widgets};
-use crate::whatif as program;
 
 const ROUNDS: usize = 5;
 

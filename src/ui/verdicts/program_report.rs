@@ -3,8 +3,8 @@
 use eframe::egui::{RichText, Ui};
 
 use super::{figure, grid, judged};
+use crate::diagnose::rerun::{Report, Spread};
 use crate::ui::{Action, Cx, format, names, widgets};
-use crate::whatif::{Report, Spread};
 
 const MOST_LINES: usize = 40;
 
