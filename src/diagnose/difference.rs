@@ -49,6 +49,12 @@ impl Difference {
         Some(Self { before, after, spread: spread.max(before / FLOOR_DIVISOR) })
     }
 
+    /// The same ratios, against another time before.
+    pub fn rescaled(self, before: Nanos) -> Self {
+        let scale = |time: Nanos| (time as f64 * before as f64 / self.before.max(1) as f64) as Nanos;
+        Self { before, after: scale(self.after), spread: scale(self.spread) }
+    }
+
     /// Negative for a gain.
     pub fn change(&self) -> Nanos {
         self.after - self.before

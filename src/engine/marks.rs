@@ -48,7 +48,7 @@ fn change(old: &Mark, old_strategy: &Strategy, new: &Mark, strategy: &Strategy) 
     }
     if parts.is_empty() && old.stages != new.stages {
         let only_in =
-            |of: &Mark, other: &Mark| of.stages.iter().find(|stage| !other.stages.contains(stage)).cloned();
+            |of: &Mark, other: &Mark| of.stages.iter().rfind(|stage| !other.stages.contains(stage)).cloned();
         parts.push(
             only_in(new, old)
                 .or_else(|| Some(format!("no {}", only_in(old, new)?)))

@@ -98,17 +98,19 @@ pub fn what_if(
         report.skipped = skipped;
     }
     report.trials = lab.trials(changes, if whole { 0.0..0.65 } else { 0.0..1.0 })?;
+    report.baseline = lab.baseline();
+    share_baseline(&mut report.trials, report.baseline);
     report.cpu = report.trials.pop_if(|_| whole);
     report
         .trials
         .sort_by_key(|trial| trial.result.as_ref().map_or(Nanos::MAX, |difference| difference.change()));
-    report.baseline = lab.baseline();
 
     let combinations =
         if whole { candidates::combinations(base, &report.trials, shared_memory) } else { Vec::new() };
-    let combined = lab.trials(combinations, 0.65..0.8)?;
+    let mut combined = lab.trials(combinations, 0.65..0.8)?;
+    share_baseline(&mut combined, report.baseline);
     let winners = combined.iter().chain(&report.trials).filter(|trial| trial.wins());
-    report.best = winners.min_by_key(|trial| trial.ratio_ppm()).cloned();
+    report.best = winners.min_by_key(|trial| trial.result.as_ref().ok().map(|result| result.after)).cloned();
     if whole {
         let best = report.best.as_ref().map_or(base, |best| &best.settings);
         report.sizes = sizes::sweep(&mut lab, best, report.input, 0.8..0.97)?;
@@ -117,4 +119,11 @@ pub fn what_if(
         report.limits = Some(measure_limits(base.device.clone(), report.input.bytes())?);
     }
     Ok(report)
+}
+
+/// Each trial was paired with other runs of the baseline. Their times can be compared only against one.
+fn share_baseline(trials: &mut [Trial], baseline: Nanos) {
+    for result in trials.iter_mut().filter_map(|trial| trial.result.as_mut().ok()) {
+        *result = result.rescaled(baseline);
+    }
 }

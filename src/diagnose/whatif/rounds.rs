@@ -47,14 +47,6 @@ impl Trial {
     pub fn wins(&self) -> bool {
         self.output == Output::Same && self.result.as_ref().is_ok_and(Difference::is_gain)
     }
-
-    /// Its frame time, in millionths of the baseline's.
-    pub(super) fn ratio_ppm(&self) -> Option<i64> {
-        self.result
-            .as_ref()
-            .ok()
-            .map(|result| (1e6 * result.after as f64 / result.before.max(1) as f64) as i64)
-    }
 }
 
 pub struct Lab<'a> {
