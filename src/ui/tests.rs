@@ -349,3 +349,19 @@ fn a_dropped_file_is_opened() {
     window.until("the dropped capture", |window| window.app().session.name() == "dropped.clscope");
     assert!(window.shows("40 frames"));
 }
+
+#[test]
+fn a_traced_kernels_source_opens_from_its_span() {
+    let mut window = Window::on(|_| include_bytes!("../../tests/formats/1/trace.clscope").to_vec());
+    window.press(Modifiers::COMMAND, Key::F);
+    window.enter("add");
+    window.wait_for("Show source");
+    // At this size the button lies below the fold of the details.
+    window.harness.get_by_label("Show source").click_accesskit();
+    window.wait_for("Source of program");
+    assert!(window.shows("Options: -D UNUSED=1"));
+    window.harness.query_all_by_label("Copy").last().unwrap().click_accesskit();
+    window.harness.step();
+    let commands = &window.harness.output().platform_output.commands;
+    assert!(matches!(&commands[..], [OutputCommand::CopyText(text)] if text.starts_with("kernel void add(")));
+}
