@@ -373,3 +373,16 @@ fn a_cpu_device_beside_an_idle_gpu_is_pointed_out() {
     };
     assert_eq!([on(DeviceKind::Cpu), on(DeviceKind::Gpu)], [Some((Severity::Note, Cost::Unknown)), None]);
 }
+
+#[test]
+fn a_slow_decoder_limits_the_rate_unless_the_device_takes_longer() {
+    let decoding_beside = |kernel_length: Nanos| {
+        diagnose(|script, kernel, at| {
+            run(script, kernel, at, kernel_length);
+            script.call(Api::AwaitDecoder, (at + 2, at + 800), |_| {});
+            script.finish((at + 800, at + FRAME));
+        })
+    };
+    assert_eq!(rule(&decoding_beside(100), "source-bound"), Some((Severity::Note, Cost::AtMost(698 * US))));
+    assert_eq!(rule(&decoding_beside(950), "source-bound"), None);
+}
