@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 const SOURCES: [&str; 4] =
-    ["src/tracer/library", "src/tracer/shared", "src/record/api.rs", "src/record/fingerprint.rs"];
+    ["src/tracer/library", "src/tracer/protocol", "src/record/api.rs", "src/record/fingerprint.rs"];
 
 fn main() {
     SOURCES.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));

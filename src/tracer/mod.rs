@@ -1,7 +1,7 @@
 //! Traces another program: the library that is loaded into it, and the launcher that listens.
 //!
 //! `library/` is a crate of its own, which `build.rs` compiles and this one embeds. It writes what it sees to
-//! shared memory, as `shared/` lays down. `linux/` starts the program and turns that into a record stream.
+//! shared memory, as `protocol/` lays down. `linux/` starts the program and turns that into a record stream.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod linux;

@@ -10,11 +10,11 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 #[macro_use]
-#[path = "../shared/facts.rs"]
+#[path = "../protocol/facts.rs"]
 mod facts;
 #[path = "../../record/fingerprint.rs"]
 mod fingerprint;
-#[path = "../shared/layout.rs"]
+#[path = "../protocol/layout.rs"]
 mod layout;
 
 /// Public because the library has a use for only a part of it.

@@ -1,9 +1,9 @@
 //! The launcher: starts the program with the library in it, and follows it on a thread of its own.
 
 #[macro_use]
-#[path = "../shared/facts.rs"]
+#[path = "../protocol/facts.rs"]
 mod facts;
-#[path = "../shared/layout.rs"]
+#[path = "../protocol/layout.rs"]
 mod layout;
 
 mod install;
