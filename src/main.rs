@@ -2,6 +2,7 @@
 
 // What only the window uses is left in a build without it. The full build finds what nothing uses.
 #![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
+#![cfg_attr(fuzzing, no_main)]
 
 mod bench;
 mod capture;
@@ -10,6 +11,8 @@ mod diagnose;
 mod engine;
 mod export;
 mod files;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod ops;
 mod picture;
 mod pipeline_file;

@@ -21,6 +21,9 @@ mod tune;
 mod whatif;
 mod window;
 
+#[cfg(any(test, fuzzing))]
+pub use summary::summary;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 

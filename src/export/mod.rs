@@ -2,8 +2,6 @@
 
 mod events;
 mod frames;
-#[cfg(test)]
-mod fuzz;
 mod json;
 mod json_trace;
 mod perfetto;

@@ -19,7 +19,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod time;
-mod wire;
+pub mod wire;
 
 use std::sync::Arc;
 
