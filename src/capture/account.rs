@@ -159,9 +159,11 @@ impl Capture {
         if let Some(command) = self.command_of(call) {
             match command.kind {
                 CommandKind::Kernel => counts.launches += 1,
-                CommandKind::Write => add(&mut counts.upload_bytes, command.bytes),
-                CommandKind::Read => add(&mut counts.download_bytes, command.bytes),
-                CommandKind::MapRead | CommandKind::MapWrite => add(&mut counts.mapped_bytes, command.bytes),
+                CommandKind::Write => add(&mut counts.upload_bytes, command.bytes()),
+                CommandKind::Read => add(&mut counts.download_bytes, command.bytes()),
+                CommandKind::MapRead | CommandKind::MapWrite => {
+                    add(&mut counts.mapped_bytes, command.bytes())
+                }
                 _ => {}
             }
         }

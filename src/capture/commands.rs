@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::index::{Interval, IntervalIndex};
-use super::tail::Tail;
+use super::tail::{Recent, Tail};
 use super::{CallRef, Share};
 use crate::record::{
     Call, Command, CommandId, CommandKind, DeviceId, MemoryUse, Missing, Nanos, ObjectId, Shape, Span,
@@ -11,32 +11,38 @@ use crate::record::{
 };
 
 const NO_SUBMIT: Nanos = Nanos::MIN;
+const ABSENT: u32 = u32::MAX;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Timing {
+    Pending,
+    Missing(Missing),
+    Known,
+}
+
+/// A command in 80 bytes: a capture can hold many millions.
 #[derive(Clone, Copy, Debug)]
 pub struct CommandEntry {
     pub call: CallRef,
     /// The first wait that could not return before this command had ended.
     pub waited_by: Option<CallRef>,
-    pub bytes: u64,
+    /// A launch's kernel object with its name above it, or any other command's size in bytes.
+    subject: u64,
     queued: Nanos,
     submit: Nanos,
     run: Span,
     /// Where its memory objects, and then the commands that it waits for, start in `Commands::links`.
-    links: u64,
+    links: Recent,
     pub queue: ObjectId,
-    /// The kernel object, its name and the launch shape. Meaningful if `launches`.
-    kernel: ObjectId,
-    name: TextId,
     shape: u32,
     pub lane: u16,
     memory_count: u16,
+    /// A bit for each of its first memory objects that it cannot change.
+    read_only: u16,
     dependency_count: u16,
     pub kind: CommandKind,
-    missing: Option<Missing>,
-    launches: bool,
+    timing: Timing,
     pub pinned: bool,
-    /// Its times, or the reason for their absence, have arrived.
-    pub(super) resolved: bool,
     /// The first launch of this program's kernel in this shape.
     pub first_launch: bool,
 }
@@ -44,20 +50,35 @@ pub struct CommandEntry {
 impl CommandEntry {
     pub fn stamps(&self) -> Result<Stamps, Missing> {
         let submit = (self.submit != NO_SUBMIT).then_some(self.submit);
-        self.missing.map_or(Ok(Stamps { queued: self.queued, submit, run: self.run }), Err)
+        match self.timing {
+            Timing::Pending => Err(Missing::NotCollected),
+            Timing::Missing(reason) => Err(reason),
+            Timing::Known => Ok(Stamps { queued: self.queued, submit, run: self.run }),
+        }
     }
 
     /// When the device ran it.
     pub fn run(&self) -> Option<Span> {
-        self.missing.is_none().then_some(self.run)
+        (self.timing == Timing::Known).then_some(self.run)
+    }
+
+    /// Its times, or the reason for their absence, have arrived.
+    pub(super) fn is_resolved(&self) -> bool {
+        self.timing != Timing::Pending
+    }
+
+    /// What it transfers, maps, copies or fills.
+    pub fn bytes(&self) -> u64 {
+        if self.kind == CommandKind::Kernel { 0 } else { self.subject }
     }
 
     pub fn kernel(&self) -> Option<ObjectId> {
-        self.launches.then_some(self.kernel)
+        self.kernel_name().map(|_| ObjectId(self.subject as u32))
     }
 
     pub fn kernel_name(&self) -> Option<TextId> {
-        self.launches.then_some(self.name)
+        let name = (self.subject >> 32) as u32;
+        (self.kind == CommandKind::Kernel && name != ABSENT).then_some(TextId(name))
     }
 
     /// The share that its running time goes to. Markers have none.
@@ -96,7 +117,8 @@ impl QueueLane {
 pub struct Commands {
     pub lanes: Vec<QueueLane>,
     pub(super) entries: Tail<CommandEntry>,
-    links: Tail<u64>,
+    /// Object ids, and [`Recent`] positions in `entries`.
+    links: Tail<u32>,
     shapes: Vec<Shape>,
     shape_numbers: FxHashMap<Shape, u32>,
     /// Every command before this one is resolved.
@@ -127,13 +149,16 @@ impl Commands {
     }
 
     pub fn memory(&self, command: &CommandEntry) -> impl Iterator<Item = MemoryUse> {
-        self.links(command.links, command.memory_count)
-            .map(|link| MemoryUse { object: ObjectId((link >> 1) as u32), written: link & 1 != 0 })
+        let read_only = command.read_only;
+        self.links(command)[..command.memory_count.into()].iter().zip(0..).map(move |(&object, n)| {
+            MemoryUse { object: ObjectId(object), written: read_only.unbounded_shr(n) & 1 == 0 }
+        })
     }
 
     /// The commands that must end before this one starts: its wait list and its predecessor in the queue.
     pub fn dependencies(&self, command: &CommandEntry) -> impl Iterator<Item = CommandId> {
-        self.links(command.links + u64::from(command.memory_count), command.dependency_count).map(CommandId)
+        let links = &self.links(command)[command.memory_count.into()..];
+        links.iter().map(|&link| CommandId(self.entries.position_of(Recent(link))))
     }
 
     /// When the last of its dependencies ended: `Nanos::MIN` if it has none, None if that is unknown.
@@ -142,21 +167,31 @@ impl Commands {
         ends.try_fold(Nanos::MIN, |latest, run| Some(latest.max(run?.end)))
     }
 
-    fn links(&self, start: u64, count: u16) -> impl Iterator<Item = u64> {
-        (start..start + u64::from(count)).filter_map(|position| self.links.get(position).copied())
+    fn links(&self, command: &CommandEntry) -> &[u32] {
+        let count = usize::from(command.memory_count) + usize::from(command.dependency_count);
+        &self.links.since(self.links.position_of(command.links))[..count]
     }
 
     pub(super) fn push(&mut self, call: &Call, command: &Command, place: Placement) -> CommandId {
         let links = self.links.end();
         let most = usize::from(u16::MAX);
-        for memory in command.memory.iter().take(most) {
-            self.links.push(u64::from(memory.object.0) << 1 | u64::from(memory.written));
+        let mut read_only = 0;
+        for (memory, n) in command.memory.iter().take(most).zip(0..) {
+            self.links.push(memory.object.0);
+            read_only |= u16::from(!memory.written).unbounded_shl(n);
         }
         let memory_count = (self.links.end() - links) as u16;
-        for dependency in place.previous.iter().chain(&call.waits_for).take(most) {
-            self.links.push(dependency.0);
-        }
-        let shape = command.shape.map_or(u32::MAX, |shape| {
+        let dependencies = place.previous.iter().chain(&call.waits_for);
+        let in_memory = dependencies.filter(|id| id.0 >= self.entries.start());
+        self.links.extend(in_memory.take(most).map(|id| Recent::of(id.0).0));
+        let subject = match command.kind {
+            CommandKind::Kernel => {
+                let name = place.kernel_name.map_or(ABSENT, |name| name.0);
+                u64::from(name) << 32 | u64::from(call.object.unwrap_or_default().0)
+            }
+            _ => command.bytes,
+        };
+        let shape = command.shape.map_or(ABSENT, |shape| {
             *self.shape_numbers.entry(shape).or_insert_with(|| {
                 self.shapes.push(shape);
                 self.shapes.len() as u32 - 1
@@ -168,31 +203,28 @@ impl Commands {
         CommandId(self.entries.push(CommandEntry {
             call: place.call,
             waited_by: None,
-            bytes: command.bytes,
+            subject,
             queued: 0,
             submit: NO_SUBMIT,
             run: Span::default(),
-            links,
+            links: Recent::of(links),
             queue: command.queue,
-            kernel: call.object.unwrap_or_default(),
-            name: place.kernel_name.unwrap_or_default(),
             shape,
             lane: place.lane,
             memory_count,
+            read_only,
             dependency_count: (self.links.end() - links - u64::from(memory_count)) as u16,
             kind: command.kind,
-            missing: Some(Missing::NotCollected),
-            launches: place.kernel_name.is_some(),
+            timing: Timing::Pending,
             pinned: command.pinned,
-            resolved: false,
             first_launch: false,
         }))
     }
 
     /// Returns the updated command, unless it has left memory or was resolved before.
     pub(super) fn resolve(&mut self, id: CommandId, stamps: Result<Stamps, Missing>) -> Option<CommandEntry> {
-        let command = self.entries.get_mut(id.0).filter(|command| !command.resolved)?;
-        (command.resolved, command.missing) = (true, stamps.err());
+        let command = self.entries.get_mut(id.0).filter(|command| !command.is_resolved())?;
+        command.timing = stamps.map_or_else(Timing::Missing, |_| Timing::Known);
         if let Ok(stamps) = stamps {
             (command.queued, command.run) = (stamps.queued, stamps.run);
             command.submit = stamps.submit.unwrap_or(NO_SUBMIT);
@@ -201,7 +233,7 @@ impl Commands {
             }
         }
         let command = *command;
-        while self.entries.get(self.first_unresolved).is_some_and(|command| command.resolved) {
+        while self.entries.get(self.first_unresolved).is_some_and(|command| command.is_resolved()) {
             self.first_unresolved += 1;
         }
         Some(command)
@@ -229,7 +261,8 @@ impl Commands {
     pub(super) fn drop_before(&mut self, first_kept: u64, time: Nanos) {
         self.entries.drop_before(first_kept);
         self.first_unresolved = self.first_unresolved.max(self.entries.start());
-        self.links.drop_before(self.entries.kept().first().map_or(self.links.end(), |command| command.links));
+        let first_link = self.entries.kept().first().map(|command| self.links.position_of(command.links));
+        self.links.drop_before(first_link.unwrap_or(self.links.end()));
         self.lanes.iter_mut().for_each(|lane| lane.runs.drop_before(time));
     }
 

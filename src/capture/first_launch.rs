@@ -66,7 +66,7 @@ impl Capture {
             if self
                 .commands
                 .dependencies(&command)
-                .any(|id| self.commands.get(id).is_some_and(|c| !c.resolved))
+                .any(|id| self.commands.get(id).is_some_and(|c| !c.is_resolved()))
             {
                 self.first_launches.deferred.push((id, usual));
             } else if let Some(span) = self.compile_before(&command, usual) {

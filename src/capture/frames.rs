@@ -127,14 +127,15 @@ impl Capture {
     pub fn refresh(&mut self) {
         self.find_frames();
         let stale_from = self.frames.stale_from.take().unwrap_or(Nanos::MAX);
-        let Frames { cuts, tagged, accounted, .. } = &self.frames;
+        let mut accounted = std::mem::take(&mut self.frames.accounted);
+        let Frames { cuts, tagged, .. } = &self.frames;
         let ending_by =
             |time| cuts.start() + cuts.kept().partition_point(|(span, _)| span.end <= time) as u64;
         // Frames whose calls have left memory stay as they are.
         let first = ending_by(stale_from.max(self.detail_from)).min(accounted.end());
         let end = ending_by(self.unresolved_since().max(self.now - PATIENCE_NS)).max(accounted.end());
-        let account = |index: u64| {
-            let (span, thread) = *cuts.get(index)?;
+        let account = |(offset, &(span, thread)): (usize, &(Span, ThreadId))| {
+            let index = first + offset as u64;
             let calls = match self.begin.producer {
                 Producer::Tracer => span,
                 // One nanosecond more takes in a last call that took no time.
@@ -143,17 +144,16 @@ impl Capture {
                     _ => Span::new(span.end, span.end),
                 },
             };
-            Some(self.account(index as u32, span, thread, calls))
+            self.account(index as u32, span, thread, calls)
         };
-        let fresh: Vec<_> = if (end - first) as usize >= PARALLEL_FROM {
-            (first..end).into_par_iter().filter_map(account).collect()
+        accounted.truncate(first);
+        let fresh = &cuts.since(first)[..(end - first) as usize];
+        if fresh.len() >= PARALLEL_FROM {
+            accounted.par_extend(fresh.par_iter().enumerate().map(account));
         } else {
-            (first..end).filter_map(account).collect()
-        };
-        self.frames.accounted.truncate(first);
-        for frame in fresh {
-            self.frames.accounted.push(frame);
+            accounted.extend(fresh.iter().enumerate().map(account));
         }
+        self.frames.accounted = accounted;
         warm_up::flag(&mut self.frames.accounted, &self.marks, first);
     }
 }

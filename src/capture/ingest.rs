@@ -5,15 +5,16 @@ use super::sites::tally_invocation;
 use super::tail::Tail;
 use super::{BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane};
 use crate::record::{
-    ApiClass, Call, Command, CommandId, Invocation, Missing, Object, ObjectId, Producer, Record, ThreadId,
-    Times,
+    ApiClass, Call, Command, CommandId, Invocation, Missing, Object, ObjectId, Producer, Record, Span,
+    ThreadId, Times,
 };
 
 impl Capture {
     /// The record must come from a [`Decoder`](crate::record::Decoder), which checks its ids.
+    #[inline]
     pub fn apply(&mut self, record: Record) {
         match record {
-            Record::Call(call) => self.add_call(call),
+            Record::Call(ref call) => self.add_call(call),
             Record::Times(times) => self.add_times(times),
             Record::Invocation(invocation) => self.add_invocation(invocation),
             Record::Begin(begin) => {
@@ -95,16 +96,19 @@ impl Capture {
         }
     }
 
-    fn add_call(&mut self, mut call: Call) {
+    fn add_call(&mut self, call: &Call) {
         let calls = &self.threads[call.thread.index()].calls;
         // Searches rely on a thread's calls being in order, whatever a stream says.
-        call.span.start = call.span.start.max(calls.kept().last().map_or(0, |last| last.span.end));
-        call.span.end = call.span.end.max(call.span.start);
+        let start = call.span.start.max(calls.kept().last().map_or(0, |last| last.span.end));
+        let span = Span::new(start, call.span.end.max(start));
+        if span != call.span {
+            return self.add_call(&Call { span, ..call.clone() });
+        }
         self.now = self.now.max(call.span.end);
 
         let at = CallRef::new(call.thread, calls.end());
-        let command = call.command.as_ref().map(|command| self.add_command(&call, command, at));
-        let entry = CallEntry::new(&call, command);
+        let command = call.command.as_ref().map(|command| self.add_command(call, command, at));
+        let entry = CallEntry::new(call, command);
         self.threads[call.thread.index()].calls.push(entry);
 
         for id in entry.created() {
@@ -134,7 +138,7 @@ impl Capture {
             let (times, latest) = self.failures.entry((call.api, call.status)).or_insert((0, at));
             (*times, *latest) = (*times + 1, at);
         } else if entry.is_sync() {
-            self.add_wait(&call, at, command);
+            self.add_wait(call, at, command);
         }
         let mut totals = self.totals;
         self.count(&entry, &mut totals);

@@ -71,9 +71,11 @@ pub enum Activity {
     Blind,
 }
 
+// The ledger has a counter for each claim, then one for each share on the device, then these two.
 const DEVICE: usize = Share::ALL.len();
-const WAITING: usize = DEVICE + 1;
-const BLIND: usize = DEVICE + 2;
+const WAITING: usize = 2 * DEVICE;
+const BLIND: usize = WAITING + 1;
+const SHARES_MASK: u32 = (1 << DEVICE) - 1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Charges {
@@ -86,13 +88,13 @@ pub struct Charges {
 /// Collects a frame's activities, then sweeps over their edges.
 pub struct Ledger {
     frame: Span,
-    /// A time, a counter, and whether the counter rises or falls there.
-    edges: Vec<(Nanos, u8, bool)>,
+    /// A time, a counter, and by how much the counter changes there.
+    edges: Vec<(Nanos, u32, i32)>,
 }
 
 impl Ledger {
     pub fn new(frame: Span) -> Self {
-        Self { frame, edges: Vec::new() }
+        Self { frame, edges: Vec::with_capacity(128) }
     }
 
     pub fn add(&mut self, activity: Activity, span: Span) {
@@ -100,37 +102,37 @@ impl Ledger {
         if span.is_empty() {
             return;
         }
-        let mut mark = |counter: usize| {
-            self.edges.extend([(span.start, counter as u8, true), (span.end, counter as u8, false)])
+        let counter = match activity {
+            Activity::Claim(share) => share as usize,
+            Activity::Device(share) => DEVICE + share as usize,
+            Activity::Waiting => WAITING,
+            Activity::Blind => BLIND,
         };
-        match activity {
-            Activity::Claim(share) => mark(share as usize),
-            Activity::Device(share) => [share as usize, DEVICE].into_iter().for_each(mark),
-            Activity::Waiting => mark(WAITING),
-            Activity::Blind => mark(BLIND),
-        }
+        self.edges.extend([(span.start, counter as u32, 1), (span.end, counter as u32, -1)]);
     }
 
     pub fn settle(mut self) -> Charges {
-        // Stable, so that a counter rises before it falls, and quick on the sorted runs that lanes give.
+        // This sort is quick on the sorted runs that lanes give.
         self.edges.sort_by_key(|&(time, ..)| time);
         let mut charges = Charges::default();
-        let mut counters = [0u32; BLIND + 1];
+        let mut counters = [0; BLIND + 1];
         let mut active = 0u32;
         let mut charge = |active: u32, length: Nanos| {
             let is = |counter: usize| active >> counter & 1;
+            let on_device = active >> DEVICE & SHARES_MASK;
             let claims = active
+                | on_device
                 | (is(WAITING) & is(BLIND)) << Share::Unknown as u32
                 | is(WAITING) << Share::Sync as u32
                 | 1 << Share::Host as u32;
             charges.shares[claims.trailing_zeros() as usize] += length;
-            charges.hidden += length * Nanos::from(is(DEVICE) & !is(WAITING));
+            charges.hidden += length * Nanos::from(on_device != 0 && is(WAITING) == 0);
         };
         let mut since = self.frame.start;
-        for (time, counter, rises) in self.edges {
+        for (time, counter, change) in self.edges {
             charge(active, time - std::mem::replace(&mut since, time));
-            let count = &mut counters[usize::from(counter)];
-            *count = if rises { *count + 1 } else { *count - 1 };
+            let count = &mut counters[counter as usize];
+            *count += change;
             active = active & !(1 << counter) | u32::from(*count > 0) << counter;
         }
         charge(active, self.frame.end - since);

@@ -55,7 +55,7 @@ impl Capture {
         for lane in &self.threads {
             for call in lane.slice(span).1.iter().filter(|call| call.span.start >= span.start) {
                 self.tally_call(&mut totals, call);
-                if let Some(command) = self.command_of(call).filter(|command| command.resolved) {
+                if let Some(command) = self.command_of(call).filter(|command| command.is_resolved()) {
                     self.tally_command(&mut totals, call, command);
                 }
             }

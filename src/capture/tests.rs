@@ -6,7 +6,9 @@ use proptest::test_runner::RngSeed;
 use super::shares::{Activity, Ledger};
 use super::testing::{Script, US};
 use super::*;
-use crate::record::{Api, CommandKind, Decoder, HostBacking, MemoryKind, Object, Span, Times};
+use crate::record::{
+    Api, Command, CommandKind, Decoder, HostBacking, MemoryKind, MemoryUse, Object, Span, Times,
+};
 
 /// The shares that are not zero, in microseconds.
 fn shares(frame: &Frame) -> Vec<(&'static str, Nanos)> {
@@ -284,4 +286,32 @@ proptest! {
             prop_assert!(found.contains(&n) || start >= from + 5 || start + length <= from);
         }
     }
+}
+
+#[test]
+fn a_launch_keeps_its_kernel_and_which_buffers_it_may_change() {
+    let mut script = Script::trace();
+    let kernel = script.kernel("blur", (0, 0));
+    let buffer =
+        Object::Memory { kind: MemoryKind::Buffer, bytes: 8, backing: HostBacking::None, copied_in: false };
+    let memory: Vec<_> = (0..20)
+        .map(|n| MemoryUse { object: script.create(Api::CreateBuffer, (0, 0), buffer), written: n % 3 == 0 })
+        .collect();
+    let launch = Command { memory: memory[..].into(), ..Command::new(CommandKind::Kernel, script.queue) };
+    let first = script.transfer(CommandKind::Write, false, (1, 2));
+    let id = script.call(Api::EnqueueNDRangeKernel, (3, 4), |call| {
+        (call.object, call.command) = (Some(kernel), Some(launch));
+    });
+    let capture = script.capture();
+
+    let command = capture.commands.get(id.unwrap()).unwrap();
+    assert_eq!((command.kernel(), command.bytes()), (Some(kernel), 0));
+    assert_eq!(capture.text(command.kernel_name().unwrap()), "blur");
+    assert_eq!(capture.commands.dependencies(command).collect::<Vec<_>>(), [first]);
+    let kept: Vec<_> = capture.commands.memory(command).collect();
+    assert_eq!(kept[..16], memory[..16]);
+    // Past its bits, nothing is claimed to be read-only.
+    assert!(
+        kept[16..].iter().zip(&memory[16..]).all(|(kept, used)| kept.written && kept.object == used.object)
+    );
 }

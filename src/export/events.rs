@@ -96,7 +96,7 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
         submit_ns: stamps.and_then(|stamps| stamps.submit),
         start_ns: stamps.map(|stamps| stamps.run.start),
         end_ns: stamps.map(|stamps| stamps.run.end),
-        bytes: moves_bytes.map(|command| command.bytes).or(object_bytes),
+        bytes: moves_bytes.map(|command| command.bytes()).or(object_bytes),
         global_size: shape.map(|shape| shape.global_text()),
         local_size: shape.and_then(|shape| shape.local_text()),
         status: call.status,

@@ -151,7 +151,7 @@ impl DeviceRows {
         }
         let args = match capture.commands.shape(command) {
             Some(shape) => json!({"global": shape.global_text(), "local": shape.local_text()}),
-            None => json!({"bytes": command.bytes}),
+            None => json!({"bytes": command.bytes()}),
         };
         let name = capture.kernel_name(call).unwrap_or(call.api.name().trim_start_matches("clEnqueue"));
         trace.slice(lane, run, name, command.share().map_or("marker", Share::name), args)?;

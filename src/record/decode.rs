@@ -82,7 +82,7 @@ impl Decoder {
                 hashed = end;
                 self.sound_bytes = self.position + end as u64;
             } else if tag <= tag::LAST {
-                sink(self.context.record(tag, payload).ok_or(damaged)?);
+                self.context.pass_on(tag, payload, &mut sink).ok_or(damaged)?;
             }
             // Higher tags are additions to this format version that a reader can do without.
             at = end;
@@ -110,12 +110,25 @@ fn json<T: DeserializeOwned>(payload: &[u8]) -> Option<T> {
 }
 
 impl Context {
+    /// Calls and times are nearly all of a stream, and a record is large: they are built where the sink gets them.
+    fn pass_on(&mut self, tag: u8, payload: &[u8], sink: &mut impl FnMut(Record)) -> Option<()> {
+        let fields = &mut Fields(payload);
+        match tag {
+            tag::CALL => {
+                let mut call = Call::new(self.thread, Api::from_code(fields.byte()?)?, Span::default());
+                self.fill_call(fields, &mut call)?;
+                sink(Record::Call(call));
+            }
+            tag::TIMES => sink(Record::Times(self.times(fields)?)),
+            _ => sink(self.record(tag, payload)?),
+        }
+        Some(())
+    }
+
     fn record(&mut self, tag: u8, payload: &[u8]) -> Option<Record> {
         let fields = &mut Fields(payload);
         let ids = self.ids;
         let record = match tag {
-            tag::CALL => Record::Call(self.call(fields)?),
-            tag::TIMES => Record::Times(self.times(fields)?),
             tag::INVOCATION => {
                 let (thread, site) = (ThreadId(fields.below(ids.threads)?), SiteId(fields.below(ids.sites)?));
                 let start = fields.time_after(self.call_end)?;
@@ -199,17 +212,16 @@ impl Context {
         })
     }
 
-    fn call(&mut self, fields: &mut Fields) -> Option<Call> {
-        let api = Api::from_code(fields.byte()?)?;
+    fn fill_call(&mut self, fields: &mut Fields, call: &mut Call) -> Option<()> {
         let parts = fields.unsigned()?;
         let start = fields.time_after(self.call_end)?;
         self.call_end = fields.time_after(start)?;
-        let mut call = Call::new(self.thread, api, Span::new(start, self.call_end));
+        call.span = Span::new(start, self.call_end);
         if parts & has::OBJECT != 0 {
             call.object = Some(self.object_at_age(fields.unsigned()?)?);
         }
         if parts & has::COMMAND != 0 {
-            call.command = Some(self.command(fields)?);
+            self.fill_command(fields, &mut call.command)?;
         }
         if parts & has::NEW_SITE != 0 {
             self.site = fields.optional_below(self.ids.sites)?.map(SiteId);
@@ -239,13 +251,13 @@ impl Context {
         }
         (call.thread, call.frame, call.site) = (self.thread, self.frame, self.site);
         self.ids.commands += u64::from(call.command.is_some());
-        (call.thread.0 < self.ids.threads).then_some(call)
+        (call.thread.0 < self.ids.threads).then_some(())
     }
 
-    fn command(&self, fields: &mut Fields) -> Option<Command> {
+    fn fill_command(&self, fields: &mut Fields, command: &mut Option<Command>) -> Option<()> {
         let flags = fields.byte()?;
         let kind = CommandKind::from_code(flags & wire::command::KIND)?;
-        let mut command = Command::new(kind, ObjectId(fields.below(self.ids.objects)?));
+        let command = command.insert(Command::new(kind, ObjectId(fields.below(self.ids.objects)?)));
         command.blocking = flags & wire::command::BLOCKING != 0;
         command.pinned = flags & wire::command::PINNED != 0;
         command.bytes = fields.unsigned()?;
@@ -269,7 +281,7 @@ impl Context {
                 .memory
                 .push(MemoryUse { object: self.object_at_age(value >> 1)?, written: value & 1 != 0 });
         }
-        Some(command)
+        Some(())
     }
 
     fn times(&mut self, fields: &mut Fields) -> Option<Times> {

@@ -100,9 +100,14 @@ impl Fields<'_> {
         self.0.split_off_first().copied()
     }
 
+    #[inline]
     pub fn unsigned(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
+        let first = self.byte()?;
+        let mut value = u64::from(first & 0x7f);
+        if first < 0x80 {
+            return Some(value);
+        }
+        for shift in (7..64).step_by(7) {
             let byte = self.byte()?;
             value |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {

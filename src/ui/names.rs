@@ -14,8 +14,8 @@ pub fn call<'a>(capture: &'a Capture, call: &CallEntry) -> Cow<'a, str> {
 pub fn command<'a>(capture: &'a Capture, call: &CallEntry) -> Cow<'a, str> {
     match (capture.kernel_name(call), capture.command_of(call)) {
         (Some(kernel), _) => kernel.into(),
-        (None, Some(command)) if command.bytes > 0 => {
-            format!("{} {}", kind(command.kind), format::bytes(command.bytes)).into()
+        (None, Some(command)) if command.bytes() > 0 => {
+            format!("{} {}", kind(command.kind), format::bytes(command.bytes())).into()
         }
         (None, Some(command)) => kind(command.kind).into(),
         (None, None) => call.api.name().into(),

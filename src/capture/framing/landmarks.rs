@@ -1,5 +1,10 @@
 //! The calls that frames can be recognised by: launches, transfers and waits.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
 use crate::capture::tail::Tail;
 use crate::capture::{CallEntry, Capture};
 use crate::record::{Api, ApiClass, CommandKind, HostBacking, Nanos, Object, SiteId, TextId, ThreadId};
@@ -23,13 +28,27 @@ impl Key {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Landmark {
+/// What happened, and where. A program has few of these, and millions of landmarks share them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
     pub key: Key,
-    /// The start of the calls that prepared for it: making its objects and setting its arguments.
-    pub opens: Nanos,
     pub thread: ThreadId,
     pub site: Option<SiteId>,
+}
+
+#[derive(Debug)]
+pub struct Landmark {
+    kind: Arc<Kind>,
+    /// The start of the calls that prepared for it: making its objects and setting its arguments.
+    pub opens: Nanos,
+}
+
+impl Deref for Landmark {
+    type Target = Kind;
+
+    fn deref(&self) -> &Kind {
+        &self.kind
+    }
 }
 
 #[derive(Default)]
@@ -38,6 +57,7 @@ pub struct Landmarks {
     pub list: Tail<Landmark>,
     /// When the last call that queued or waited for work returned.
     pub work_end: Nanos,
+    kinds: FxHashSet<Arc<Kind>>,
     /// For each thread, since when its calls have only prepared.
     preparing: Vec<Option<Nanos>>,
 }
@@ -46,6 +66,16 @@ impl Landmarks {
     pub fn drop_before(&mut self, time: Nanos) {
         let old = self.list.kept().iter().take_while(|landmark| landmark.opens < time).count();
         self.list.drop_before(self.list.start() + old as u64);
+        self.kinds.retain(|kind| Arc::strong_count(kind) > 1);
+    }
+
+    fn push(&mut self, kind: Kind, opens: Nanos) {
+        let kind = self.kinds.get(&kind).cloned().unwrap_or_else(|| {
+            let kind = Arc::new(kind);
+            self.kinds.insert(kind.clone());
+            kind
+        });
+        self.list.push(Landmark { kind, opens });
     }
 }
 
@@ -62,7 +92,7 @@ impl Capture {
             landmarks.work_end = landmarks.work_end.max(call.span.end);
         }
         if let Some(key) = key {
-            landmarks.list.push(Landmark { key, opens, thread, site: call.site() });
+            landmarks.push(Kind { key, thread, site: call.site() }, opens);
         }
     }
 
@@ -70,8 +100,8 @@ impl Capture {
         if let Some(command) = self.command_of(call) {
             return match command.kind {
                 CommandKind::Kernel => command.kernel_name().map(Key::Launch),
-                CommandKind::Write | CommandKind::MapWrite => Some(Key::Upload(command.bytes)),
-                CommandKind::Read | CommandKind::MapRead => Some(Key::Download(command.bytes)),
+                CommandKind::Write | CommandKind::MapWrite => Some(Key::Upload(command.bytes())),
+                CommandKind::Read | CommandKind::MapRead => Some(Key::Download(command.bytes())),
                 _ => None,
             };
         }

@@ -88,13 +88,13 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
         let (bytes, content) =
             match (seen.command, seen.call.created().next().and_then(|id| study.object(id))) {
                 (Some(command), _) if matches!(command.kind, CommandKind::Read | CommandKind::MapRead) => {
-                    open.extend((command.bytes >= SMALLEST_BYTES).then_some((position, command.bytes)));
+                    open.extend((command.bytes() >= SMALLEST_BYTES).then_some((position, command.bytes())));
                     continue;
                 }
                 (Some(command), _)
                     if matches!(command.kind, CommandKind::Write | CommandKind::UnmapWritten) =>
                 {
-                    (command.bytes, study.capture.content(seen.at))
+                    (command.bytes(), study.capture.content(seen.at))
                 }
                 (None, Some(Object::Memory { copied_in: true, bytes, .. })) => {
                     (bytes, study.capture.content(seen.at))

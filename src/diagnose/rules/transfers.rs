@@ -70,7 +70,7 @@ fn transfer_bound(study: &Study, transfers: &[Seen]) -> Option<Finding> {
 fn slow_transfer(study: &Study, transfers: &[Seen]) -> Option<Finding> {
     let pageable = |seen: &&Seen| {
         seen.command
-            .is_some_and(|command| command.is_transfer() && !command.pinned && command.bytes >= LARGE_BYTES)
+            .is_some_and(|command| command.is_transfer() && !command.pinned && command.bytes() >= LARGE_BYTES)
     };
     let calls = transfers.iter().filter(pageable).copied().collect_vec();
     if !study.recur(&calls) {
@@ -88,7 +88,7 @@ fn slow_transfer(study: &Study, transfers: &[Seen]) -> Option<Finding> {
         let moved: u64 = calls
             .iter()
             .filter_map(|seen| seen.command)
-            .map(|command| command.bytes)
+            .map(|command| command.bytes())
             .fold(0, u64::saturating_add);
         let took: Nanos =
             calls.iter().flat_map(|seen| whole(seen)).collect::<SpanSet>().spans().map(Span::duration).sum();

@@ -107,7 +107,7 @@ fn command_facts(ui: &mut Ui, cx: &Cx, call: &CallEntry, command: &CommandEntry)
     if command.is_transfer() {
         let time = command.run().map(|run| run.duration()).filter(|&time| time > 0);
         let rate = time.map_or(format::ABSENT.into(), |time| {
-            format!("{} GB/s", format::number(command.bytes as f64 / time as f64))
+            format!("{} GB/s", format::number(command.bytes() as f64 / time as f64))
         });
         fact(ui, "Rate", format!("{rate}, {} memory", if command.pinned { "pinned" } else { "pageable" }));
     }
