@@ -31,8 +31,11 @@ pub fn bytes(bytes: u64) -> String {
 
 /// Such as `1 build` or `3 builds`.
 pub fn count(number: u64, noun: &str) -> String {
-    let plural = if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" };
-    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
+    if number == 1 { format!("1 {noun}") } else { format!("{number} {}", plural(noun)) }
+}
+
+pub fn plural(noun: &str) -> String {
+    format!("{noun}{}", if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" })
 }
 
 #[cfg(test)]

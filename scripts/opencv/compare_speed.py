@@ -133,7 +133,7 @@ def main() -> None:
         sys.exit(done.returncode)
     report = json.loads(done.stdout)
 
-    ours, theirs = report["device"]["name"], cv2.ocl.Device.getDefault().name().strip()
+    ours, theirs = report["device"], cv2.ocl.Device.getDefault().name().strip()
     if not cv2.ocl.useOpenCL() or ours != theirs:
         sys.exit(
             f"clscope used {ours}, but OpenCV would use {theirs or 'no device'}: set OPENCV_OPENCL_DEVICE"

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
+use crate::capture::Stats;
 use crate::diagnose::BatchError;
 use crate::engine::worker::{Order, measure_limits};
 use crate::engine::{Limits, REFERENCE, Settings, Strategy};
 use crate::ops::Chain;
 use crate::picture::{Format, Layout};
 use crate::record::{Device, DeviceKind, Nanos};
-use session::{Session, StageTimes, median};
+use session::{Session, StageTimes};
 
 /// What is timed unless a chain is given. With YUV frames, their conversion comes first.
 pub const STANDARD_CHAIN: &str = "gray,gaussian:size=5,dilate:shape=ellipse:size=5,threshold:value=100";
@@ -62,8 +63,9 @@ impl Serialize for Time {
 #[derive(Serialize)]
 pub struct Report {
     pub format: u32,
-    pub device: Device,
-    pub reference: Device,
+    pub device: String,
+    pub device_details: Device,
+    pub reference_details: Device,
     pub input: String,
     /// None for the CPU reference.
     pub limits: Option<LimitTimes>,
@@ -177,7 +179,16 @@ impl Bench<'_> {
         if has_device {
             bench.add_copies(&mut ops)?;
         }
-        Ok(Report { format: 1, device, reference, input, limits, ops, chain })
+        Ok(Report {
+            format: 1,
+            device: device.name.clone(),
+            device_details: device,
+            reference_details: reference,
+            input,
+            limits,
+            ops,
+            chain,
+        })
     }
 
     /// Chains whose last ops are the ones to time. The empty one stands for the conversion of YUV frames.
@@ -225,7 +236,7 @@ impl Bench<'_> {
             }
         }
         self.session.batches.send(Order::Mute(false));
-        Ok(median(parts_per_million).map(|parts| parts as f64 / 1e4))
+        Ok(Stats::median_of(parts_per_million).map(|parts| parts as f64 / 1e4))
     }
 
     fn limits(&self, bytes: usize) -> Result<Limits, BatchError> {

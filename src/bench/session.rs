@@ -63,7 +63,7 @@ impl Session {
     pub fn steady_frame_time(&mut self, settings: &Settings) -> Result<Option<Nanos>, BatchError> {
         self.configure(settings)?;
         let rounds: Vec<_> = (0..ROUNDS).map(|_| self.frame_time()).collect::<Result<_, _>>()?;
-        Ok(median(rounds.into_iter().flatten()))
+        Ok(Stats::median_of(rounds.into_iter().flatten()))
     }
 
     /// The chain's last stage over one batch. The strategy must wait after each op.
@@ -80,7 +80,7 @@ impl Session {
             let commands = stage.iter().filter_map(|call| capture.command_of(call));
             devices.extend(commands.map(|command| Some(command.run()?.duration())).sum::<Option<Nanos>>());
         }
-        Ok(StageTimes { wall: median(walls), device: median(devices) })
+        Ok(StageTimes { wall: Stats::median_of(walls), device: Stats::median_of(devices) })
     }
 }
 
@@ -91,8 +91,4 @@ fn calls_of_last_stage<'a>(calls: &'a [&'a CallEntry]) -> &'a [&'a CallEntry] {
     };
     let before = calls[..last].iter().rposition(|call| call.is_sync() || calls[last].api == Api::Reference);
     &calls[before.map_or(0, |before| before + 1)..=last]
-}
-
-pub fn median(times: impl IntoIterator<Item = Nanos>) -> Option<Nanos> {
-    Stats::of(times).map(|stats| stats.median)
 }

@@ -24,6 +24,11 @@ impl Stats {
         Some(Self { count: last + 1, total: times.into_iter().fold(0, Nanos::saturating_add), median, p95 })
     }
 
+    /// None if there are no times.
+    pub fn median_of(times: impl IntoIterator<Item = Nanos>) -> Option<Nanos> {
+        Self::of(times).map(|stats| stats.median)
+    }
+
     pub fn mean(&self) -> Nanos {
         self.total / self.count as Nanos
     }

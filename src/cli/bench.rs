@@ -1,40 +1,40 @@
 //! `clscope bench`
 
-use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 
-use super::outputs::is_stdio;
+use super::outputs::JsonReport;
 use super::pipeline::PipelineArgs;
 use super::table::{row, table};
-use super::{print, print_json, warn};
+
 use crate::bench::{Bench, Report, STANDARD_CHAIN, Time};
-use crate::export::ExportError;
-use crate::{files, units};
+use crate::engine::Settings;
+use crate::units;
 
 const DEFAULT_SOURCE: &str = "scene:1920x1080:yuyv";
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Without --ops, every op is timed, and then a standard chain. The default source is 1080p YUYV."
-)]
+#[command(after_help = "\
+Without --ops, every op is timed, and then a standard chain. The default source is 1080p YUYV.
+
+Examples:
+  clscope bench
+  clscope bench --device nvidia --ops 'gray,canny' --json bench.json")]
 pub struct Args {
     /// How long each batch of frames lasts. Longer is steadier
     #[arg(long, value_name = "MS", default_value_t = 150, value_parser = clap::value_parser!(u64).range(1..=10_000))]
     batch_ms: u64,
-    /// Write the figures as JSON (- is standard output)
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    report: JsonReport,
     #[command(flatten)]
     pipeline: PipelineArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut settings = args.pipeline.settings()?;
-    let defaults = crate::engine::Settings::default();
+    let defaults = Settings::default();
     let all_ops = args.pipeline.ops.is_none() && settings.ops == defaults.ops;
     if all_ops {
         settings.ops = STANDARD_CHAIN.parse()?;
@@ -42,9 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.pipeline.source.is_none() && settings.source == defaults.source {
         settings.source = DEFAULT_SOURCE.parse()?;
     }
-    let file = args.json.as_deref().filter(|path| !is_stdio(path));
-    let unwritable = |cause| ExportError { path: args.json.clone().unwrap_or_default(), cause };
-    file.map(files::check_writable).transpose().map_err(unwritable)?;
+    args.report.check(&args.pipeline.inputs(&settings), None)?;
 
     let bar = ProgressBar::new_spinner();
     let progress = |name: &str| bar.set_message(format!("timing {name}"));
@@ -52,16 +50,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     bar.finish_and_clear();
     let report = report?;
 
-    if args.json.is_some() && file.is_none() {
-        warn(describe(&report).trim_end());
-        print_json(&report)?;
-    } else {
-        print(&describe(&report))?;
-    }
-    if let Some(path) = file {
-        let json = serde_json::to_string_pretty(&report)?;
-        files::replace(path, |out| writeln!(out, "{json}")).map_err(unwritable)?;
-    }
+    args.report.finish(&describe(&report), &report)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -77,7 +66,8 @@ fn times_of(time: Time, limit: Time) -> String {
 }
 
 fn describe(report: &Report) -> String {
-    let Report { device, reference, input, limits, ops, chain, .. } = report;
+    let Report { device_details: device, reference_details: reference, input, limits, ops, chain, .. } =
+        report;
     let mut text = format!("{} ({}), {input}. Medians; - is not measured.\n", device.name, device.platform);
     if let Some(limits) = limits {
         let transfer = |name: &str, time: Time| {

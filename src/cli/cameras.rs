@@ -34,3 +34,17 @@ fn describe(camera: &CameraInfo) -> String {
     let lines: String = formats.chain(camera.problem.clone()).map(|line| format!("  {line}\n")).collect();
     format!("camera:{}  {}\n{lines}", camera.index, camera.name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_json_has_the_promised_fields() {
+        let format = serde_json::json!({"width": 640, "height": 480, "pixels": "yuyv", "fps": 30});
+        let promised = serde_json::json!({"index": 2, "name": "Desk", "formats": [format], "problem": null});
+        let camera: CameraInfo = serde_json::from_value(promised.clone()).unwrap();
+        assert_eq!(serde_json::to_value(&camera).unwrap(), promised);
+        assert_eq!(describe(&camera), "camera:2  Desk\n  camera:2:640x480:yuyv  at 30 frames/s\n");
+    }
+}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::outputs::is_stdio;
-use super::table::{printable, row, table};
+use super::table::{and_more, printable, row, table};
 use super::{print, report, warn};
 use crate::diagnose::{Compared, Comparison, Side, compare};
 use crate::record::Nanos;
@@ -16,7 +16,9 @@ const MOST_KERNELS: usize = 12;
 const BINS: usize = 48;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  clscope compare before.clscope after.clscope --fail-above 10")]
+#[command(
+    after_help = "Examples:\n  clscope compare before.clscope after.clscope\n  clscope compare before.clscope after.clscope --fail-above 10"
+)]
 pub struct Args {
     /// The capture from before
     #[arg(value_name = "A")]
@@ -49,7 +51,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let device = captures[n].main_device().map_or("no device", |device| &device.name);
         let frames = units::count(comparison.frame_times[n].len() as u64, "steady frame");
         let cut = if captures[n].is_cut_off() { ", cut off" } else { "" };
-        text += &format!("{name}  {}: {frames} on {device}{cut}\n", path.display());
+        let lost = if captures[n].lost_records > 0 { ", with records lost" } else { "" };
+        text += &format!("{name}  {}: {frames} on {device}{cut}{lost}\n", path.display());
     }
     print(&printable(&(text + &describe(&comparison))))?;
     match args.fail_above.zip(comparison.frame.percent()) {
@@ -83,7 +86,11 @@ fn describe(comparison: &Comparison) -> String {
         let lines: Vec<_> = std::iter::once(row([&heading, &"A ms", &"B ms"]))
             .chain(rows.iter().take(MOST_KERNELS).map(line))
             .collect();
-        if rows.is_empty() { String::new() } else { format!("\n{}", table("lrrl", &lines)) }
+        if rows.is_empty() {
+            String::new()
+        } else {
+            format!("\n{}{}", table("lrrl", &lines), and_more(rows.len(), MOST_KERNELS))
+        }
     };
     let count = |&(name, means): &(&str, [f64; 2])| {
         let [a, b] = means.map(|mean| {

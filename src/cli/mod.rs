@@ -1,16 +1,19 @@
-//! The command line: a file per command.
+//! The command line: a file per command, beside the arguments, outputs and text that several share.
 
 mod bench;
 mod cameras;
+mod capture_file;
 mod compare;
 mod desktop;
 mod devices;
 mod doctor;
 mod findings;
+mod framing;
 mod interrupt;
 mod ops;
 mod outputs;
 mod pipeline;
+mod progress;
 mod report;
 mod run;
 mod summary;
@@ -34,10 +37,10 @@ const FAILURE: u8 = 2;
 
 const EXAMPLES: &str = "\
 Examples:
-  clscope                                       open the window on the built-in scene
-  clscope clip.mp4 --ops 'gray,fast'            open it on a video
-  clscope run --strategy naive --csv frames.csv measure without a display
-  clscope trace -- python app.py                measure your own program";
+  clscope                                         open the window on the built-in scene
+  clscope clip.mp4 --ops 'gray,fast'              open it on a video
+  clscope run --strategy naive --csv frames.csv   measure without a display
+  clscope trace -- python app.py                  measure your own program";
 
 /// Shows where each frame's time goes in an OpenCL vision workload, and what would win it back.
 #[derive(Parser)]
@@ -66,19 +69,29 @@ enum Command {
     /// Time each op and a chain against the limits of the device
     Bench(bench::Args),
     /// Check the loaders, drivers and devices, and that tracing works on them
+    #[command(
+        after_help = "Example:\n  clscope doctor\n\nIt exits with status 2 if there is no device, or if one fails."
+    )]
     Doctor,
     /// List the OpenCL devices
+    #[command(after_help = "Examples:\n  clscope devices\n  clscope devices --json")]
     Devices(Listing),
     /// List the cameras and their formats
+    #[command(after_help = "Examples:\n  clscope cameras\n  clscope cameras --json")]
     Cameras(Listing),
     /// List the ops and their parameters
+    #[command(after_help = "Examples:\n  clscope ops\n  clscope ops --json")]
     Ops(Listing),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  clscope completions bash > ~/.local/share/bash-completion/completions/clscope"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     /// Add clscope to your desktop's menu of applications
+    #[command(after_help = "Example:\n  clscope desktop-entry")]
     DesktopEntry,
 }
 
@@ -144,4 +157,77 @@ fn warn(line: &str) {
 
 fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
     result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    fn commands() -> Vec<clap::Command> {
+        std::iter::once(Cli::command()).chain(Cli::command().get_subcommands().cloned()).collect()
+    }
+
+    /// Options are promised for ever, so this list may only grow.
+    #[test]
+    fn the_commands_have_the_promised_options_and_the_manual_names_them() {
+        let pipeline = "source ops device strategy set preload scenario pipeline fixed";
+        let outputs = "csv events-csv json perfetto capture";
+        let promised = [
+            format!("clscope {pipeline}"),
+            format!("run frames paced save-output timeout {pipeline} {outputs}"),
+            format!("trace live host-only sites frame-on {outputs}"),
+            format!("report frame-on {outputs}"),
+            "compare fail-above".into(),
+            format!("whatif json {pipeline} runs env frame-on"),
+            format!("tune op define sizes against save-difference json timeout {pipeline}"),
+            format!("bench batch-ms json {pipeline}"),
+        ];
+        let plain = ["doctor", "devices json", "cameras json", "ops json", "completions", "desktop-entry"];
+        let manual = include_str!("../../docs/commands.md");
+        let line = |command: &clap::Command| {
+            assert!(
+                !command.is_hide_set()
+                    && command.get_arguments().all(|it| !it.is_hide_set() && it.get_help().is_some())
+            );
+            let options = command.get_arguments().filter_map(clap::Arg::get_long);
+            let options =
+                options.inspect(|option| assert!(manual.contains(&format!("--{option}")), "--{option}"));
+            std::iter::once(command.get_name()).chain(options).join(" ")
+        };
+        assert_eq!(
+            commands().iter().map(line).collect_vec(),
+            [&promised[..], &plain.map(String::from)].concat()
+        );
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        for command in commands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples =
+                help.lines().filter(|line| line.starts_with("  ")).flat_map(|line| line.split(['|', '>']));
+            let examples =
+                examples.filter_map(|line| line[line.find("clscope ")?..].split("  ").next()).collect_vec();
+            assert!(!examples.is_empty(), "{}", command.get_name());
+            for example in examples {
+                assert!(
+                    Cli::try_parse_from(example.replace('\'', "").split_whitespace()).is_ok(),
+                    "{example}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn options_for_a_program_are_refused_without_one() {
+        let parses = |line: &str| Cli::try_parse_from(line.split(' ')).is_ok();
+        for option in ["--runs 2", "--env A=1", "--frame-on kernel:blur"] {
+            assert!(
+                !parses(&format!("clscope whatif {option}"))
+                    && parses(&format!("clscope whatif {option} -- app"))
+            );
+        }
+    }
 }

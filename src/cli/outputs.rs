@@ -1,11 +1,12 @@
-//! The files that `run`, `trace` and `report` write, and the summary that follows them.
+//! The files that commands write, and the text for people that goes with them.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
+use super::capture_file::{CaptureFile, Gate};
+use super::table::printable;
 use super::{ignore_closed_pipe, print, print_json, summary, warn};
 use crate::capture::{Capture, Recording};
 use crate::export::{self, ExportError, Kind};
@@ -15,7 +16,7 @@ use crate::record::Span;
 /// Without an export that lists calls, the oldest leave memory past this.
 const DETAIL_BUDGET_BYTES: usize = 512 << 20;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Outputs (- is standard output)")]
 pub struct Outputs {
     /// A row per frame
@@ -32,11 +33,30 @@ pub struct Outputs {
     perfetto: Option<PathBuf>,
     /// Everything, written as it happens, for `report`, `compare` and the window
     #[arg(long, value_name = "FILE.clscope")]
-    pub capture: Option<PathBuf>,
+    capture: Option<PathBuf>,
 }
 
 pub fn is_stdio(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// Refuses, before anything runs, outputs that could not be written or would overwrite an input or each other.
+fn check<'a>(outputs: impl Iterator<Item = &'a Path>, inputs: &[PathBuf]) -> anyhow::Result<()> {
+    let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let is_device = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    let paths: Vec<_> = outputs.filter(|path| !is_device(path)).collect();
+    for (n, &path) in paths.iter().enumerate() {
+        if paths[..n].iter().any(|earlier| identity(earlier) == identity(path)) {
+            bail!("two outputs go to `{}`: give each a file of its own", path.display());
+        }
+        if !is_stdio(path) {
+            if inputs.iter().any(|input| identity(input) == identity(path)) {
+                bail!("{} is an input, and would be overwritten: choose another name", path.display());
+            }
+            files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
+        }
+    }
+    Ok(())
 }
 
 impl Outputs {
@@ -58,38 +78,16 @@ impl Outputs {
         self.paths().any(is_stdio)
     }
 
-    /// Refuses, before anything runs, outputs that could not be written or would overwrite `input` or each other.
-    pub fn check(&self, input: Option<&Path>) -> anyhow::Result<()> {
-        self.check_with(input, None)
-    }
-
-    /// Like [`Outputs::check`], for a command that writes one more file.
-    pub fn check_with(&self, input: Option<&Path>, another: Option<&Path>) -> anyhow::Result<()> {
-        let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let is_device = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-        let paths: Vec<_> = self.paths().chain(another).filter(|path| !is_device(path)).collect();
-        for (n, &path) in paths.iter().enumerate() {
-            if paths[..n].iter().any(|earlier| identity(earlier) == identity(path)) {
-                bail!("two outputs go to `{}`: give each a file of its own", path.display());
-            }
-            if !is_stdio(path) {
-                if input.is_some_and(|input| identity(input) == identity(path)) {
-                    bail!("{} is the input, and would be overwritten: choose another name", path.display());
-                }
-                files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
-            }
-        }
-        Ok(())
+    /// Checks these outputs, and `another` that the command writes too, as [`check`] does.
+    pub fn check(&self, inputs: &[PathBuf], another: Option<&Path>) -> anyhow::Result<()> {
+        check(self.paths().chain(another), inputs)
     }
 
     /// Where `--capture` goes.
-    pub fn capture_file(&self) -> anyhow::Result<Option<Box<dyn Write + Send + Sync>>> {
-        Ok(match self.capture.as_deref() {
-            None => None,
-            Some(path) if is_stdio(path) => Some(Box::new(io::stdout())),
-            Some(path) => {
-                Some(Box::new(File::create(path).map_err(|cause| ExportError { path: path.into(), cause })?))
-            }
+    pub fn capture_file(&self, gate: Gate) -> Option<Box<dyn Write + Send + Sync>> {
+        Some(match self.capture.as_deref()? {
+            path if is_stdio(path) => Box::new(io::stdout()),
+            path => Box::new(CaptureFile::new(path.into(), gate)),
         })
     }
 
@@ -133,25 +131,28 @@ impl Outputs {
 }
 
 /// The `--json` of a command whose result is one report.
-pub struct JsonReport<'a>(Option<&'a Path>);
+#[derive(clap::Args)]
+pub struct JsonReport {
+    /// Write the figures as JSON (- is standard output)
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
 
-impl<'a> JsonReport<'a> {
-    /// Refuses a file that could not be written, before the work is done.
-    pub fn check(path: Option<&'a Path>) -> Result<Self, ExportError> {
-        if let Some(path) = path.filter(|path| !is_stdio(path)) {
-            files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
-        }
-        Ok(Self(path))
+impl JsonReport {
+    /// As [`Outputs::check`].
+    pub fn check(&self, inputs: &[PathBuf], another: Option<&Path>) -> anyhow::Result<()> {
+        check(self.json.as_deref().into_iter().chain(another), inputs)
     }
 
     /// Prints `text` for people, and writes `json` if it was asked for.
-    pub fn finish(self, text: &str, json: &impl serde::Serialize) -> anyhow::Result<()> {
-        if self.0.is_some_and(is_stdio) {
+    pub fn finish(&self, text: &str, json: &impl serde::Serialize) -> anyhow::Result<()> {
+        let text = &printable(text);
+        if self.json.as_deref().is_some_and(is_stdio) {
             warn(text.trim_end());
             return print_json(json);
         }
         print(text)?;
-        let Some(path) = self.0 else { return Ok(()) };
+        let Some(path) = &self.json else { return Ok(()) };
         let written = files::replace(path, |out| {
             serde_json::to_writer_pretty(&mut *out, json).map_err(Into::into).and_then(|()| writeln!(out))
         });

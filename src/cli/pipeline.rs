@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use crate::engine::{Settings, Strategy};
+use crate::ops::OpSpec;
 use crate::pipeline_file::{PipelineFile, scenario};
 use crate::source::SourceSpec;
 
@@ -18,7 +19,7 @@ pub struct PipelineArgs {
     /// The chain, such as 'gray,gaussian:size=5,dilate:shape=ellipse:size=5'; `clscope ops` lists them
     #[arg(long, value_name = "OPS")]
     pub ops: Option<String>,
-    /// An index, part of a device's or platform's name, or `reference` for plain CPU code [default: the first GPU]
+    /// An index, part of a device's or platform's name, or `reference` for plain CPU code [default: the first GPU, else the first device]
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,
     /// How the host drives the device: naive, opencv or tuned [default: tuned]
@@ -44,6 +45,16 @@ pub struct PipelineArgs {
 impl PipelineArgs {
     pub fn settings(&self) -> anyhow::Result<Settings> {
         Ok(self.file()?.settings)
+    }
+
+    /// The files that a run of `settings` reads.
+    pub fn inputs(&self, settings: &Settings) -> Vec<PathBuf> {
+        let source = match &settings.source {
+            SourceSpec::Path(path) | SourceSpec::Raw { path, .. } => Some(&**path),
+            SourceSpec::Scene(_) | SourceSpec::Camera { .. } => None,
+        };
+        let kernels = settings.ops.0.iter().filter_map(OpSpec::file);
+        kernels.chain(source).chain(self.pipeline_file.as_deref()).map(Into::into).collect()
     }
 
     /// The scenario or pipeline file, if one is named, with the other arguments on top.

@@ -7,9 +7,13 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
+use super::capture_file::Gate;
+use super::framing::Framing;
 use super::outputs::{Outputs, is_stdio};
-use super::trace::Framing;
 use crate::capture::{self, Capture};
+
+/// More than a capture's header.
+const START_BYTES: u64 = 64;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -27,10 +31,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    args.outputs.check(Some(&args.input))?;
-    let mut capture = match args.outputs.capture.is_some() {
-        false => open(&args.input)?,
-        true => copy_and_open(&args.input, &args.outputs).with_context(|| cannot_open(&args.input))?,
+    args.outputs.check(std::slice::from_ref(&args.input), None)?;
+    let mut capture = match args.outputs.capture_file(Gate::opened()) {
+        None => open(&args.input)?,
+        Some(copy) => copy_and_open(&args.input, copy).with_context(|| cannot_open(&args.input))?,
     };
     args.framing.apply(&mut capture)?;
     args.outputs.finish(&capture, false)?;
@@ -51,11 +55,15 @@ fn cannot_open(path: &Path) -> String {
     )
 }
 
-fn copy_and_open(path: &Path, outputs: &Outputs) -> anyhow::Result<Capture> {
-    let from: Box<dyn Read> =
+fn copy_and_open(path: &Path, to: Box<dyn Write + Send + Sync>) -> anyhow::Result<Capture> {
+    let mut from: Box<dyn Read> =
         if is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let to = outputs.capture_file()?.unwrap_or_else(|| Box::new(io::sink()));
-    Ok(capture::read(Tee { from, to }, |_| {})?)
+    // What does not even begin like a capture must not replace one.
+    let mut start = Vec::new();
+    from.by_ref().take(START_BYTES).read_to_end(&mut start)?;
+    capture::read(&start[..], |_| {})?;
+
+    Ok(capture::read(Tee { from: Box::new(io::Cursor::new(start).chain(from)), to }, |_| {})?)
 }
 
 /// Writes what is read through it.

@@ -5,10 +5,12 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
+use super::capture_file::Gate;
 use super::outputs::Outputs;
 use super::pipeline::PipelineArgs;
+use super::progress::style;
 use super::table::printable;
 use super::{interrupt, warn};
 use crate::capture::Recording;
@@ -18,7 +20,6 @@ use crate::engine::worker::{
 };
 use crate::picture::check_save_path;
 use crate::record::Level;
-use crate::source::SourceSpec;
 
 /// How long the frames in flight get to finish after Ctrl-C.
 const GRACE: Duration = Duration::from_secs(5);
@@ -57,14 +58,11 @@ pub fn seconds(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = args.pipeline.settings()?;
-    let input = match &settings.source {
-        SourceSpec::Path(path) | SourceSpec::Raw { path, .. } => Some(&**path),
-        SourceSpec::Scene(_) | SourceSpec::Camera { .. } => None,
-    };
-    args.outputs.check_with(input, args.save_output.as_deref())?;
+    args.outputs.check(&args.pipeline.inputs(&settings), args.save_output.as_deref())?;
     args.save_output.as_deref().map(check_save_path).transpose()?;
     interrupt::watch();
-    let mut recording = Recording::new(args.outputs.capture_file()?);
+    let started = Gate::default();
+    let mut recording = Recording::new(args.outputs.capture_file(started.clone()));
     let job = Job {
         settings,
         playback: Playback { paced: args.paced, ..Playback::default() },
@@ -72,13 +70,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         save_output: args.save_output.clone(),
         ..Job::default()
     };
-    let (mut failure, mut death) = follow(Worker::start(job.clone())?, &mut recording, &args);
+    let (mut failure, mut death) = follow(Worker::start(job.clone())?, &mut recording, &args, &started);
     if death.is_some() && recording.capture.devices.is_empty() && interrupt::count() == 0 {
         let problems = leave_out_broken_drivers();
         if !problems.is_empty() {
             problems.into_iter().for_each(|problem| recording.note(Level::Warning, problem));
             let resume = recording.ids().map(|ids| Resume { ids, now: recording.capture.now, frames: 0 });
-            (failure, death) = follow(Worker::start(Job { resume, ..job })?, &mut recording, &args);
+            (failure, death) = follow(Worker::start(Job { resume, ..job })?, &mut recording, &args, &started);
         }
     }
     if let Some(text) = &death {
@@ -100,7 +98,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Records until the worker ends. Returns the failure that it reported, and how it died if it did.
-fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> (Option<String>, Option<String>) {
+fn follow(
+    mut worker: Worker,
+    recording: &mut Recording,
+    args: &Args,
+    started: &Gate,
+) -> (Option<String>, Option<String>) {
     let bar = ProgressBar::no_length().with_style(style("{spinner} frame {pos}  {per_sec}"));
     let (mut failure, mut heard_at, mut stopped_at) = (None, Instant::now(), None::<Instant>);
     let death = loop {
@@ -127,9 +130,12 @@ fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> (Option
                 bar.set_position(recording.capture.frame_count().into());
                 heard_at = Instant::now();
             }
-            Heard::Message(Message::Event(Event::Running { planned_frames: Some(frames), .. })) => {
-                bar.set_length(frames);
-                bar.set_style(style("{wide_bar} {pos}/{len} frames, {eta} left"));
+            Heard::Message(Message::Event(Event::Running { planned_frames, .. })) => {
+                started.open();
+                if let Some(frames) = planned_frames {
+                    bar.set_length(frames);
+                    bar.set_style(style("{wide_bar} {pos}/{len} frames, {eta} left"));
+                }
             }
             Heard::Message(Message::Event(Event::Failed(text))) => failure = failure.or(Some(text)),
             Heard::Message(Message::Printed(line)) => bar.suspend(|| warn(&printable(&line))),
@@ -150,8 +156,4 @@ fn follow(mut worker: Worker, recording: &mut Recording, args: &Args) -> (Option
     };
     bar.finish_and_clear();
     (failure, death)
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the template is valid")
 }

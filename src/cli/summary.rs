@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::findings;
-use super::table::{printable, row, table};
+use super::table::{and_more, printable, row, table};
 use super::trace_summary::{by_line, framing, tracer_cost};
 use crate::capture::{Capture, Frame, Share, Stats};
 use crate::record::{DeviceKind, Level, Nanos, Span};
@@ -130,12 +130,14 @@ fn kernels(capture: &Capture) -> String {
         let local =
             kernel.shape.map(|shape| shape.local_text().unwrap_or("driver".into())).unwrap_or_default();
         let [total, median, p95] = [time(|t| t.total), time(|t| t.median), time(|t| t.p95)];
+        let is_partial = kernel.times.is_some_and(|times| (times.count as u64) < kernel.launches);
+        let total = if is_partial { format!("over {total}") } else { total };
         rows.push(row([&kernel.name, &kernel.launches, &total, &median, &p95, &global, &local]));
     }
-    match kernels.len() {
-        0 => String::new(),
-        1..=MOST_ROWS => table("lrrrrrr", &rows),
-        all => table("lrrrrrr", &rows) + &format!("  and {} more\n", all - MOST_ROWS),
+    if kernels.is_empty() {
+        String::new()
+    } else {
+        table("lrrrrrr", &rows) + &and_more(kernels.len(), MOST_ROWS)
     }
 }
 

@@ -2,7 +2,8 @@
 
 /// Lays out rows with two spaces between columns. `align` has an `l` or `r` for each column.
 pub fn table(align: &str, rows: &[Vec<String>]) -> String {
-    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let rows: Vec<Vec<_>> =
+        rows.iter().map(|row| row.iter().map(|cell| printable(cell).replace('\n', " ")).collect()).collect();
     let width =
         |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
     let columns: Vec<_> = align.chars().enumerate().map(|(n, side)| (side, width(n).unwrap_or(0))).collect();
@@ -23,4 +24,14 @@ pub fn row<const N: usize>(cells: [&dyn ToString; N]) -> Vec<String> {
 /// Names come from other people's programs and files, and must not drive the terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c }).collect()
+}
+
+/// One word for a POSIX shell.
+pub fn shell_quoted(text: &dyn ToString) -> String {
+    format!("'{}'", text.to_string().replace('\'', r"'\''"))
+}
+
+/// The line that ends a table which shows only the `most` first of `all` rows.
+pub fn and_more(all: usize, most: usize) -> String {
+    if all > most { format!("  and {} more\n", all - most) } else { String::new() }
 }

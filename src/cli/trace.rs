@@ -1,21 +1,34 @@
 //! `clscope trace`
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc::Receiver;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 
+use super::capture_file::Gate;
+use super::framing::Framing;
 use super::outputs::Outputs;
 use super::warn;
-use crate::capture::{Capture, FrameOn, Recording};
-use crate::record::Producer;
+use crate::capture::{Capture, Recording};
+
 use crate::tracer::{Console, Event, Launch};
 
 /// The exit status of a failure that is ours and not the program's.
 pub const FAILURE: u8 = 125;
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "clscope trace [OPTIONS] -- <PROGRAM>...",
+    after_help = "\
+Examples:
+  clscope trace -- python app.py
+  clscope trace --live -- ./app input.mp4
+  clscope trace --frame-on kernel:blur --capture run.clscope --csv frames.csv -- ./app
+
+It exits with the program's status, or with 125 if it fails itself."
+)]
 pub struct Args {
     /// Watch in the window as the program runs. Closing the window ends the program
     #[arg(long)]
@@ -35,37 +48,6 @@ pub struct Args {
     outputs: Outputs,
 }
 
-#[derive(clap::Args)]
-pub struct Framing {
-    /// Cut a trace's frames on kernel:NAME, upload:BYTES or call:NAME
-    #[arg(long, value_name = "WHAT", default_value = "auto")]
-    pub frame_on: FrameOn,
-}
-
-impl Framing {
-    /// Cuts a finished capture anew. A choice that matches nothing is an error.
-    pub fn apply(self, capture: &mut Capture) -> anyhow::Result<()> {
-        let on = self.frame_on;
-        if on == FrameOn::Auto {
-            return Ok(());
-        }
-        ensure!(
-            capture.begin.producer == Producer::Tracer,
-            "--frame-on is for traces: a pipeline knows its frames"
-        );
-        capture.set_frame_on(on.clone());
-        let choices = || {
-            capture.frame_on_choices().iter().take(12).map(|(on, _)| format!("{on}, ")).collect::<String>()
-        };
-        ensure!(
-            capture.has_frames_found(),
-            "nothing in the capture matches `{on}`. It has {}call:NAME",
-            choices()
-        );
-        Ok(())
-    }
-}
-
 pub fn run(args: Args) -> ExitCode {
     ExitCode::from(trace(args).unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));
@@ -76,7 +58,7 @@ pub fn run(args: Args) -> ExitCode {
 fn trace(args: Args) -> anyhow::Result<u8> {
     let outputs = &args.outputs;
     // An output must not replace the program, nor a script or a video that it is given.
-    args.command.iter().try_for_each(|word| outputs.check(Some(word.as_ref())))?;
+    outputs.check(&args.command.iter().map(PathBuf::from).collect::<Vec<_>>(), None)?;
     let launch = Launch {
         command: args.command,
         host_only: args.host_only,
@@ -84,7 +66,7 @@ fn trace(args: Args) -> anyhow::Result<u8> {
         console: if outputs.uses_stdout() { Console::StdoutToStderr } else { Console::Shared },
         ..Launch::default()
     };
-    let mut recording = Recording::new(outputs.capture_file()?);
+    let mut recording = Recording::new(outputs.capture_file(Gate::opened()));
     recording.capture.set_frame_on(args.framing.frame_on);
     if args.live {
         watch(&launch, recording, outputs)

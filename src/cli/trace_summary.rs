@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::table::{row, table};
+use super::table::{and_more, row, table};
 use crate::capture::{Capture, Share, SiteTotals, SourceFiles, Stats};
-use crate::record::{Nanos, Producer, SiteId, Span};
+use crate::record::{Missing, Nanos, Producer, SiteId, Span};
 use crate::units::{self, count, ms};
 
 const MOST_LINES: usize = 15;
@@ -28,7 +28,7 @@ pub fn framing(capture: &Capture) -> String {
     for kind in capture.frame_kinds() {
         let Some(wall) = Stats::of(kind.frames.iter().map(|frame| frame.wall())) else { continue };
         let median = |share| {
-            Some((Stats::of(kind.frames.iter().filter_map(|frame| frame.share(share)))?.median, share))
+            Some((Stats::median_of(kind.frames.iter().filter_map(|frame| frame.share(share)))?, share))
         };
         let shares = Share::ALL.into_iter().filter_map(median).sorted().rev().take(SHARES_PER_KIND);
         let shares = shares.map(|(time, share)| format!("{} {}", share.name(), ms(time))).join(", ");
@@ -67,11 +67,10 @@ pub fn by_line(capture: &Capture) -> String {
         cells.extend(figures(capture, id, totals).into_iter().chain([text.replace('\t', " ")]));
         rows.push(cells);
     }
-    let more = sites.len().checked_sub(MOST_LINES).filter(|&more| more > 0);
     format!(
         "By line, in ms over {covered}. Cost is the time in the call, with each wait moved to the line that caused it.\n{}{}",
         table("llrrrrlrrrl", &rows),
-        more.map(|more| format!("  and {more} more\n")).unwrap_or_default(),
+        and_more(sites.len(), MOST_LINES),
     )
 }
 
@@ -116,7 +115,7 @@ pub fn tracer_cost(capture: &Capture) -> String {
         if let Some(sites) = end.sites_cost.filter(|&cost| cost > 0) {
             text += &format!(", {} of it for call sites", units::duration(sites));
         }
-        text += if capture.missing.contains_key(&crate::record::Missing::NotRequested) {
+        text += if capture.missing.contains_key(&Missing::NotRequested) {
             ".\n"
         } else {
             ". The driver's own cost of timing commands is on top; --host-only avoids it.\n"

@@ -5,16 +5,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressStyle};
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::interrupt;
 use super::outputs::JsonReport;
 use super::pipeline::PipelineArgs;
-use super::table::{printable, table};
+use super::progress::{Otherwise, watched};
+use super::table::{shell_quoted, table};
 use crate::diagnose::tune::{
-    Cell, Define, Measured, Outcome, Subject, Sweep, Tuning, Variants, Watch, compare_variants, tune,
+    Cell, Define, Measured, Outcome, Subject, Sweep, Tuning, Unwritten, Variants, compare_variants, tune,
     variant_of,
 };
 use crate::engine::worker::Launches;
@@ -22,7 +22,7 @@ use crate::ops::OpSpec;
 use crate::ops::plan::LocalSize;
 use crate::picture::{check_save_path, save};
 use crate::record::to_ms;
-use crate::units::{duration, ms};
+use crate::units::{count, duration, ms};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,9 +46,8 @@ pub struct Args {
     /// Write where the two outputs differ as a picture (.png)
     #[arg(long, value_name = "FILE", requires = "against")]
     save_difference: Option<PathBuf>,
-    /// Write the figures as JSON (- is standard output)
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    report: JsonReport,
     /// Give up on a variant after this long; 0 waits up to five minutes for each call
     #[arg(long, value_name = "SECONDS", default_value_t = 60.0, value_parser = super::run::seconds)]
     timeout: f64,
@@ -63,7 +62,8 @@ fn size(text: &str) -> Result<LocalSize, &'static str> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (report, settings) = (JsonReport::check(args.json.as_deref())?, args.pipeline.settings()?);
+    let settings = args.pipeline.settings()?;
+    args.report.check(&args.pipeline.inputs(&settings), args.save_difference.as_deref())?;
     args.save_difference.as_deref().map(check_save_path).transpose()?;
     let ops = &settings.ops.0;
     let index = match args.op {
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => ops.iter().rposition(OpSpec::is_kernel).or(ops.len().checked_sub(1)),
     };
     let index = index.with_context(|| {
-        format!("the chain has {}: name one with --ops and --op", crate::units::count(ops.len() as u64, "op"))
+        format!("the chain has {}: name one with --ops and --op", count(ops.len() as u64, "op"))
     })?;
     let subject = Subject {
         settings,
@@ -79,17 +79,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         timeout: (args.timeout > 0.0).then(|| Duration::from_secs_f64(args.timeout)),
     };
     let other = args.against.map(|text| variant_of(subject.op(), &text)).transpose()?;
-    interrupt::watch();
-    let style = ProgressStyle::with_template("{bar:30} {percent}%  {wide_msg}")?;
-    let bar = ProgressBar::new(1_000).with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
-    let progress = |fraction: f32, doing: &str| {
-        bar.set_position((fraction * 1e3) as u64);
-        bar.set_message(printable(doing));
-    };
-    let watch = Watch { progress: &progress, cancelled: &|| interrupt::count() > 0 };
     let doing = || format!("cannot measure `{}`", subject.op().label());
     let (text, json) = if let Some(other) = &other {
-        let variants = compare_variants(&subject, Some(other), watch)
+        let variants = watched(Otherwise::Nothing, |watch| compare_variants(&subject, Some(other), watch))
             .with_context(|| format!("{} against `{}`", doing(), other.label()))?;
         if let Some(path) = &args.save_difference {
             let deviation = variants.deviation.as_ref().context(
@@ -99,12 +91,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         (describe_variants(&variants), variants_json(&variants))
     } else {
+        let sweep = Sweep { sizes: args.sizes, defines: args.define };
         let tuning =
-            tune(&subject, &Sweep { sizes: args.sizes, defines: args.define }, watch).with_context(doing)?;
+            watched(Otherwise::Nothing, |watch| tune(&subject, &sweep, watch)).with_context(doing)?;
         (describe_tuning(&subject, &tuning), tuning_json(&subject, &tuning))
     };
-    bar.finish_and_clear();
-    report.finish(&printable(&text), &json).map(|()| ExitCode::SUCCESS)
+    args.report.finish(&text, &json).map(|()| ExitCode::SUCCESS)
 }
 
 fn describe_tuning(subject: &Subject, tuning: &Tuning) -> String {
@@ -115,7 +107,7 @@ fn describe_tuning(subject: &Subject, tuning: &Tuning) -> String {
         op.label(),
         duration(tuning.time)
     );
-    text.extend(tuning.unwritten.map(|unwritten| format!("{unwritten}\n")));
+    text.extend(tuning.unwritten.and_then(Unwritten::warning).map(|unwritten| format!("{unwritten}\n")));
     let [widths, heights] = tuning.axes();
     for cells in tuning.maps() {
         let entry = |local| match cells.iter().find(|cell| cell.local == local).map(|cell| &cell.outcome) {
@@ -151,7 +143,7 @@ fn describe_tuning(subject: &Subject, tuning: &Tuning) -> String {
     text.extend(tuning.cells.iter().find_map(failure));
     text += &format!("{}\n", tuning.verdict());
     if let Some(best) = tuning.best.map(|(n, _)| &tuning.cells[n].op).filter(|best| *best != op) {
-        text += &format!("Write the op as '{}'\n", best.to_string().replace('\'', r"'\''"));
+        text += &format!("Write the op as {}\n", shell_quoted(best));
     }
     text
 }
@@ -165,7 +157,7 @@ fn describe_variants(variants: &Variants) -> String {
             .map(|(name, value)| vec![name.into(), value])
             .collect();
         text += &format!("\n{letter}: {}\n{}", side.op.label(), table("ll", &rows));
-        text.extend(side.unwritten.map(|unwritten| format!("  {unwritten}\n")));
+        text.extend(side.unwritten.and_then(Unwritten::warning).map(|unwritten| format!("  {unwritten}\n")));
     }
     text + &format!("\n{}\n", variants.verdict().join("\n"))
 }
@@ -195,8 +187,8 @@ fn tuning_json(subject: &Subject, tuning: &Tuning) -> Value {
         json!({ "op": op.to_string(), "local": local.text(), "before_ms": to_ms(gain.before), "after_ms": to_ms(gain.after), "spread_ms": to_ms(gain.spread) })
     });
     json!({
-        "device": tuning.device.name, "op": subject.op().to_string(), "kernel_ms": to_ms(tuning.time),
-        "kernels": kernels_json(&tuning.launches), "unwritten_pixels": tuning.unwritten.map_or(0, |unwritten| unwritten.pixels),
+        "format": 1, "device": tuning.device.name, "op": subject.op().to_string(), "kernel_ms": to_ms(tuning.time),
+        "kernels": kernels_json(&tuning.launches), "unwritten_pixels": tuning.unwritten.map( |unwritten| unwritten.pixels),
         "trials": tuning.cells.iter().map(cell).collect::<Vec<_>>(), "best": best,
     })
 }
@@ -204,14 +196,15 @@ fn tuning_json(subject: &Subject, tuning: &Tuning) -> Value {
 fn variants_json(variants: &Variants) -> Value {
     let side = |side: &Measured| {
         json!({
-            "op": side.op.to_string(), "kernel_ms": to_ms(side.time), "range_ms": side.range.map(to_ms), "gb_s": side.rate_gb_s(),
-            "kernels": kernels_json(&side.launches), "unwritten_pixels": side.unwritten.map_or(0, |unwritten| unwritten.pixels),
+            "op": side.op.to_string(), "kernel_ms": to_ms(side.time.median), "range_ms": ([side.time.least, side.time.most].map(to_ms)), "gb_s": side.rate_gb_s(),
+            "kernels": kernels_json(&side.launches), "unwritten_pixels": side.unwritten.map( |unwritten| unwritten.pixels),
         })
     };
     let (difference, deviation) = (variants.difference, variants.deviation.as_ref());
     json!({
-        "device": variants.device.name, "copy_gb_s": variants.copy_gb_s, "variants": variants.sides.iter().map(side).collect::<Vec<_>>(),
+        "format": 1, "device": variants.device.name, "copy_gb_s": variants.copy_gb_s, "variants": variants.sides.iter().map(side).collect::<Vec<_>>(),
         "change_ms": difference.map(|found| to_ms(found.change())), "spread_ms": difference.map(|found| to_ms(found.spread)),
+        "significant": difference.map(|found| found.is_real()),
         "differing_pixels": deviation.map(|found| found.pixels), "largest_error": deviation.map(|found| found.largest),
     })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Difference;
-use crate::capture::{COUNT_COLUMNS, Capture, Frame, Share};
+use crate::capture::{COUNT_COLUMNS, Capture, Frame, Share, Stats};
 use crate::record::{Nanos, Span};
 
 /// Device times are placed on the host's clock no more exactly than this.
@@ -104,9 +104,7 @@ pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
 }
 
 fn compared(name: &str, series: [Vec<Nanos>; 2]) -> Compared {
-    let medians = series
-        .each_ref()
-        .map(|times| crate::capture::Stats::of(times.iter().copied()).map(|stats| stats.median));
+    let medians = series.each_ref().map(|times| Stats::median_of(times.iter().copied()));
     let difference = Difference::of_series(&series[0], &series[1]);
     let difference = difference
         .map(|difference| Difference { spread: difference.spread.max(RESOLUTION_NS), ..difference });

@@ -1,7 +1,5 @@
 //! Tells a change from noise.
 
-use serde::Serialize;
-
 use crate::capture::Stats;
 use crate::record::Nanos;
 use crate::units::ms;
@@ -10,7 +8,7 @@ use crate::units::ms;
 const FLOOR_DIVISOR: Nanos = 50;
 
 /// A time before and after something, each from several runs or stretches.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Difference {
     pub before: Nanos,
     pub after: Nanos,
@@ -21,11 +19,11 @@ pub struct Difference {
 impl Difference {
     /// From runs that took turns, so that each pair saw the machine in the same state.
     pub fn of_pairs(pairs: &[(Nanos, Nanos)]) -> Option<Self> {
-        let before = median(pairs.iter().map(|pair| pair.0))?;
+        let before = Stats::median_of(pairs.iter().map(|pair| pair.0))?;
         // Ratios, because a busy machine stretches both runs of a pair by the same factor.
         let scaled: Vec<_> =
             pairs.iter().map(|&(a, b)| (b as f64 * before as f64 / a.max(1) as f64) as Nanos).collect();
-        let after = median(scaled.iter().copied())?;
+        let after = Stats::median_of(scaled.iter().copied())?;
         let mut distances: Vec<_> = scaled.iter().map(|time| (time - after).abs()).collect();
         distances.sort_unstable();
         // The range that holds every pair, or all but one if there are enough to excuse a hiccup.
@@ -38,14 +36,16 @@ impl Difference {
         let wander = |series: &[Nanos]| {
             let stretches: Vec<_> = series
                 .chunks(series.len().div_ceil(8).max(1))
-                .filter_map(|part| median(part.iter().copied()))
+                .filter_map(|part| Stats::median_of(part.iter().copied()))
                 .collect();
-            let centre = median(stretches.iter().copied())?;
+            let centre = Stats::median_of(stretches.iter().copied())?;
             // Twice the median distance is about the range that holds most stretches.
-            median(stretches.iter().map(|time| (time - centre).abs())).map(|distance| 2.0 * distance as f64)
+            Stats::median_of(stretches.iter().map(|time| (time - centre).abs()))
+                .map(|distance| 2.0 * distance as f64)
         };
         let spread = wander(before)?.hypot(wander(after)?) as Nanos;
-        let (before, after) = (median(before.iter().copied())?, median(after.iter().copied())?);
+        let (before, after) =
+            (Stats::median_of(before.iter().copied())?, Stats::median_of(after.iter().copied())?);
         Some(Self { before, after, spread: spread.max(before / FLOOR_DIVISOR) })
     }
 
@@ -93,10 +93,6 @@ impl Difference {
         };
         format!("{verb} {} ± {} {unit}{size}", ms(self.change().abs()), ms(self.spread))
     }
-}
-
-fn median(times: impl IntoIterator<Item = Nanos>) -> Option<Nanos> {
-    Stats::of(times).map(|stats| stats.median)
 }
 
 #[cfg(test)]

@@ -2,10 +2,12 @@
 
 mod batches;
 mod compare;
+mod dialect;
 mod difference;
 mod finding;
 mod rules;
 mod spans;
+mod spread;
 mod study;
 #[cfg(test)]
 mod tests;
@@ -18,9 +20,19 @@ pub use batches::{BatchError, Batches};
 pub use compare::{Compared, Comparison, Side, compare};
 pub use difference::Difference;
 pub use finding::{Cost, Finding, Severity};
+pub use spread::Spread;
 pub use study::Scope;
 
 use crate::capture::Capture;
+
+/// How an experiment reports, and is stopped.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    /// Gets the fraction that is done, and what is being run.
+    pub progress: &'a dyn Fn(f32, &str),
+    /// Is asked several times a second.
+    pub cancelled: &'a dyn Fn() -> bool,
+}
 
 /// What is wrong in the latest stretch of equal settings within `scope`, costliest first.
 pub fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {

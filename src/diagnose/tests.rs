@@ -223,6 +223,29 @@ fn a_round_trip_inside_one_opencv_call_is_not_the_users_problem() {
 }
 
 #[test]
+fn advice_follows_who_made_the_calls_not_what_the_program_has_loaded() {
+    let waiting_in = |function: &str| {
+        let mut script = Script::trace();
+        script.encoder.site(&Site { function: "cv::imread".into(), ..Site::default() });
+        script.site = Some(script.encoder.site(&Site { function: function.into(), ..Site::default() }));
+        let kernel = script.kernel("blur", (0, 0));
+        for at in (0..12).map(|n| n * FRAME) {
+            script.call(Api::Flush, (at, at), |_| {});
+            for start in [at, at + 300, at + 600] {
+                run(&mut script, kernel, start, 200);
+                script.finish((start + 2, start + 300));
+            }
+        }
+        let mut capture = script.capture();
+        capture.set_frame_on("call:clFlush".parse().unwrap());
+        findings(&capture, Scope::REPORT).into_iter().find(|finding| finding.rule == "sync-per-op").unwrap()
+    };
+    let (own, opencvs) = (waiting_in("clFinish"), waiting_in("cv::Canny"));
+    assert!(own.severity == Severity::Problem && own.fix.starts_with("Queue the whole chain"), "{own:?}");
+    assert!(opencvs.severity == Severity::Note && opencvs.fix.contains("cannot be removed"), "{opencvs:?}");
+}
+
+#[test]
 fn waits_between_kernels_cost_the_idle_time_after_them() {
     let found = diagnose(|script, kernel, at| {
         for start in [at, at + 300, at + 600] {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use csv::QuoteStyle;
 use serde::Serialize;
 
 use super::{cell, io_error, ticker};
@@ -49,13 +50,15 @@ struct Row<'a> {
     global_size: Option<String>,
     local_size: Option<String>,
     status: i32,
-    missing: Option<&'a str>,
+    missing: Option<Cow<'a, str>>,
 }
 
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
-    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
+    // `field` does the quoting.
+    let mut csv =
+        csv::WriterBuilder::new().has_headers(false).quote_style(QuoteStyle::Never).from_writer(out);
     csv.write_record(HEADER).map_err(io_error)?;
-    let sites: Vec<_> = capture.sites.iter().map(|site| cell(&site.to_string()).into_owned()).collect();
+    let sites: Vec<_> = capture.sites.iter().map(|site| field(&site.to_string()).into_owned()).collect();
     let mut tick = ticker(capture, span, progress);
     for (at, call) in capture.calls_in_order(span) {
         if !matches!(call.api.class(), ApiClass::Idle | ApiClass::Source) {
@@ -65,6 +68,16 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn 
         }
     }
     csv.flush()
+}
+
+/// Spreadsheets also split at semicolons and tabs, and what followed one could be taken for a formula.
+fn field(text: &str) -> Cow<'_, str> {
+    let text = cell(text);
+    if text.contains([',', ';', '\t', '"', '\r', '\n']) {
+        format!("\"{}\"", text.replace('"', "\"\"")).into()
+    } else {
+        text
+    }
 }
 
 fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &'a [String]) -> Row<'a> {
@@ -88,7 +101,7 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
         thread: thread.info.tid,
         queue: command.map(|command| command.queue).or(object_queue).map(|id| id.0),
         call: call.api.name(),
-        name: capture.kernel_name(call).or(object_name).map(cell),
+        name: capture.kernel_name(call).or(object_name).map(field),
         site: call.site().map(|id| &*sites[id.index()]),
         host_start_ns: call.span.start,
         host_end_ns: call.span.end,
@@ -100,6 +113,33 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
         global_size: shape.map(|shape| shape.global_text()),
         local_size: shape.and_then(|shape| shape.local_text()),
         status: call.status,
-        missing: command.and_then(|command| command.stamps().err()).map(|missing| missing.reason()),
+        missing: command.and_then(|command| command.stamps().err()).map(|missing| field(missing.reason())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::capture::testing::Script;
+    use crate::record::{Missing, Span, Times};
+
+    #[test]
+    fn names_stay_one_cell_of_text_whatever_the_reader_splits_at() {
+        for (name, written) in [
+            ("größe", "größe"),
+            ("=1+1", "'=1+1"),
+            ("-a,\"b\"", r#""'-a,""b""""#),
+            ("a;=1+1", "\"a;=1+1\""),
+            ("a\t=1+1", "\"a\t=1+1\""),
+            ("a\n=1+1", "\"a\n=1+1\""),
+        ] {
+            let (mut script, mut out) = (Script::new(), Vec::new());
+            let kernel = script.kernel(name, (0, 1));
+            let command = script.launch(kernel, (1, 2));
+            script.encoder.times(Times { command, stamps: Err(Missing::Placeholders) });
+            super::write(&script.capture(), Span::ALL, &mut out, &|_| {}).unwrap();
+            assert!(String::from_utf8_lossy(&out).contains(&format!(",clEnqueueNDRangeKernel,{written},")));
+            let launch = csv::Reader::from_reader(&out[..]).into_records().last().unwrap().unwrap();
+            assert_eq!([&launch[5], &launch[17]], [&super::cell(name), Missing::Placeholders.reason()]);
+        }
     }
 }

@@ -21,6 +21,7 @@ struct Report<'a> {
     trace: Option<super::json_trace::Trace<'a>>,
     lost_records: u64,
     cut_off: bool,
+    detail_from_ms: f64,
     totals: Ordered<&'a str, u64>,
     steady: Option<Ordered<&'a str, Quantiles>>,
     missing_times: Vec<MissingTimes>,
@@ -137,6 +138,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         trace: super::json_trace::trace(capture),
         lost_records: capture.lost_records,
         cut_off: capture.is_cut_off(),
+        detail_from_ms: to_ms(capture.detail_from),
         totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals))).into()),
         steady: steady.clone().next().map(|_| Ordered(TIME_COLUMNS.map(column).into())),
         missing_times: capture

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::ticker;
-use crate::capture::{COUNT_COLUMNS, CallEntry, Capture, CommandEntry, Share};
-use crate::record::{CommandId, Nanos, Span, status_name};
+use crate::capture::{COUNT_COLUMNS, CallEntry, Capture, CommandEntry, Share, ThreadLane};
+use crate::record::{CommandId, Nanos, Span, status_name, to_ms};
 
 /// Above every real process id. The frames get this one, and each device one of those after it.
 const FRAMES_PID: u64 = 1 << 30;
@@ -43,6 +43,11 @@ impl Trace<'_> {
     }
 }
 
+/// A thread may have several lanes, so they go by our ids and not the system's.
+fn lane_of(thread: &ThreadLane) -> Lane {
+    (thread.info.pid.into(), u64::from(thread.id.0) + 1)
+}
+
 fn micros(time: Nanos) -> f64 {
     time as f64 / 1e3
 }
@@ -52,14 +57,25 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn 
     let mut trace = Trace { out, separator: "" };
     write_frames(capture, span, &mut trace)?;
     for thread in &capture.threads {
-        let lane = (thread.info.pid.into(), u64::from(thread.id.0) + 1);
+        let lane = lane_of(thread);
         trace.name("process_name", lane, &thread.info.process_name)?;
         trace.name("thread_name", lane, &format!("{} ({})", thread.info.name, thread.info.tid))?;
+        // They come first, so that each encloses an OpenCL call of the very same span.
+        for invocation in thread.invocations_in(span) {
+            let site = capture.site(invocation.site);
+            trace.slice(
+                lane,
+                invocation.span,
+                &site.function,
+                "library",
+                json!({"site": site.to_string()}),
+            )?;
+        }
     }
     let mut device_rows = DeviceRows::default();
     let mut tick = ticker(capture, span, progress);
     for (at, call) in capture.calls_in_order(span) {
-        let lane = (capture.threads[at.thread().index()].info.pid.into(), u64::from(at.thread().0) + 1);
+        let lane = lane_of(&capture.threads[at.thread().index()]);
         let mut args = json!({"frame": capture.frame_of(call), "site": call.site().map(|id| capture.site(id).to_string())});
         if call.status != 0 {
             args["status"] = status_name(call.status).into();
@@ -90,7 +106,7 @@ fn write_frames(capture: &Capture, span: Span, trace: &mut Trace) -> io::Result<
         )?;
         let shares = Share::ALL
             .iter()
-            .filter_map(|&share| Some((share.name().to_owned(), (frame.share(share)? as f64 / 1e6).into())));
+            .filter_map(|&share| Some((share.name().to_owned(), to_ms(frame.share(share)?).into())));
         let counts =
             COUNT_COLUMNS.iter().map(|(name, count)| ((*name).to_owned(), count(&frame.counts).into()));
         for (name, args) in

@@ -107,6 +107,12 @@ pub struct Site {
 }
 
 impl Site {
+    /// Whether it is a call of OpenCV. Without symbols, the name of OpenCV's file stands for the function.
+    pub fn is_opencv(&self) -> bool {
+        let is_opencvs = |name: &str| ["cv2.", "cv::", "libopencv_"].iter().any(|it| name.starts_with(it));
+        is_opencvs(&self.function) || self.caller.as_deref().is_some_and(is_opencvs)
+    }
+
     /// Such as `app.py:12`, or the caller where the line is unknown.
     pub fn place(&self) -> String {
         match self.file.as_deref().and_then(|file| file.rsplit(['/', '\\']).next()).zip(self.line) {

@@ -84,6 +84,12 @@ pub enum TraceError {
 }
 
 impl Launch {
+    /// The value that the program will find in a variable of its environment.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let given = self.environment.iter().rfind(|(key, _)| key == name);
+        given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
+    }
+
     pub fn start(&self) -> Result<Trace, TraceError> {
         if self.command.is_empty() {
             return Err(TraceError::NoCommand);

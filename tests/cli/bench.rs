@@ -1,5 +1,6 @@
 //! `clscope bench`
 
+use crate::promises::assert_documented;
 use crate::support::{Expect, POCL, Scratch};
 
 #[test]
@@ -13,6 +14,7 @@ fn a_given_chain_is_timed_op_by_op_and_as_a_whole() {
         "{printed}"
     );
     let report = scratch.json("bench.json");
+    assert_documented("`bench`", &[&report], &[]);
     let ops = report["ops"].as_array().unwrap();
     let described: Vec<_> =
         ops.iter().map(|op| (op["op"].as_str().unwrap(), op["bytes"].as_u64().unwrap())).collect();

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::promises::assert_documented;
 use crate::support::*;
 
 const SMALL: &str = "--source scene:96x64 --ops gray,gaussian:size=5";
@@ -100,6 +101,7 @@ fn whatif_measures_each_switch_and_checks_the_output() {
     );
     assert!(scratch.clscope(&whatif).succeeds().contains("Best: "));
     let report = scratch.json("w.json");
+    assert_documented("`whatif` on a pipeline", &[&report], &[]);
     let trials = report["trials"].as_array().unwrap();
     for change in ["program=once", "kernel=per-call", "transfer=pinned", "sync=per-op", "local=driver"] {
         let trial =

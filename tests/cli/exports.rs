@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use crate::promises::{assert_documented, documented};
 use crate::support::*;
 
 const SMALL: &str = "--source scene:96x64 --ops gray,threshold";
@@ -33,6 +34,8 @@ fn the_csv_files_have_the_promised_columns() {
         "frame process thread queue call name site host_start_ns host_end_ns queued_ns submit_ns start_ns end_ns bytes \
          global_size local_size status"
     ));
+    assert_eq!(header(&scratch.read("f.csv")), documented("Frame CSV", 0).join(" "));
+    assert_eq!(header(&scratch.read("e.csv")), documented("Events CSV", 0).join(" "));
     let events = scratch.csv("e.csv");
     let launches: Vec<_> =
         events.iter().filter(|event| event.text("call") == "clEnqueueNDRangeKernel").collect();
@@ -121,8 +124,50 @@ fn devices_are_listed_with_the_index_that_selects_them() {
         .find(|device| device["platform"] == "Portable Computing Language")
         .unwrap();
     assert_eq!(pocl["type"], "cpu");
+    assert_documented("`devices`", &[&devices], &[]);
     scratch.clscope(&format!("run --device {} {SMALL} --frames 1 --json r.json", pocl["index"])).succeeds();
     assert_eq!(scratch.json("r.json")["device"], pocl["name"]);
+}
+
+#[test]
+fn ops_are_listed_with_the_promised_fields() {
+    let ops = serde_json::from_str(&Scratch::new().clscope("ops --json").succeeds()).unwrap();
+    assert_documented("`ops`", &[&ops], &[]);
+}
+
+#[test]
+fn no_output_replaces_an_input() {
+    let scratch = Scratch::new();
+    let inputs =
+        [("k.cl", "kernel void k(global uchar *dst) {}"), ("p.toml", "ops = 'gray'"), ("in.png", "pixels")];
+    inputs.iter().for_each(|(name, text)| scratch.write(name, text));
+    for arguments in [
+        "run --ops kernel:file=k.cl --csv k.cl",
+        "run --pipeline p.toml --json ./p.toml",
+        "bench --source in.png --json in.png",
+        "whatif --pipeline p.toml --json p.toml",
+        "whatif --json p.toml -- cat p.toml",
+        "tune --source in.png --against box --save-difference in.png",
+    ] {
+        scratch.clscope(arguments).fails_with(&["would be overwritten"]);
+    }
+    assert!(inputs.iter().all(|(name, text)| scratch.read(name) == text.as_bytes()));
+}
+
+#[test]
+fn a_run_that_never_starts_leaves_an_earlier_capture() {
+    let scratch = Scratch::new();
+    scratch.write("old.clscope", "precious");
+    scratch.write("notes.txt", "This is no capture.");
+    for (arguments, status) in [
+        ("run --capture old.clscope --source absent.mp4", 2),
+        ("run --capture old.clscope --device nonesuch", 2),
+        ("report --capture old.clscope notes.txt", 2),
+        ("trace --capture old.clscope -- no-such-program", 125),
+    ] {
+        scratch.clscope(arguments).exits(status);
+        assert_eq!(scratch.read("old.clscope"), b"precious", "{arguments}");
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod exports;
 mod faults;
 mod formats;
 mod ops;
+mod promises;
 mod sources;
 mod sources_images;
 mod sources_video;
@@ -13,6 +14,7 @@ mod strategies;
 mod support;
 #[cfg(target_os = "linux")]
 mod trace;
+#[cfg(target_os = "linux")]
 mod trace_findings;
 #[cfg(target_os = "linux")]
 mod trace_harm;

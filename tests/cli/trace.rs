@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
+use crate::promises::{assert_documented, documented};
 use crate::support::{CLSCOPE, Expect, POCL, Scratch};
 use crate::trace_support::{counts, loader_without_layers, site};
 
@@ -111,6 +112,23 @@ fn a_storm_of_launches_has_its_frames_its_line_and_a_small_capture() {
 }
 
 #[test]
+fn the_report_has_the_promised_fields() {
+    let scratch = Scratch::with_frames();
+    let report = |arguments: &str| {
+        scratch.clscope(arguments).succeeds();
+        scratch.json("r.json")
+    };
+    let reports = [
+        report("run --device reference --source scene:8x8 --frames 3 --json r.json"),
+        report("trace --json r.json -- true"),
+        report("trace --json r.json --host-only -- ./frames"),
+        // Its frames differ in kind, and its reads wait for its launches.
+        report("trace --json r.json --frame-on call:clSetKernelArg -- ./frames again"),
+    ];
+    assert_documented("JSON report", &reports.each_ref(), &documented("Frame CSV", 0));
+}
+
+#[test]
 fn host_only_has_the_counts_and_says_why_times_are_missing() {
     let scratch = Scratch::with_frames();
     scratch.trace("--host-only", &[&"./frames"]).succeeds();
@@ -166,6 +184,9 @@ fn an_empty_trace_says_why() {
     ] {
         let said = scratch.trace("", &[&program]).env("OCL_ICD_VENDORS", "no-drivers").exits(status).stderr;
         assert!(String::from_utf8_lossy(&said).contains(why), "{program}");
+        // Only a program whose calls were seen is known to have launched nothing.
+        let summary = scratch.json("r.json")["findings"][0]["summary"].to_string();
+        assert_eq!(summary.contains("No kernel was launched"), program == "./frames", "{summary}");
     }
 }
 

@@ -98,3 +98,23 @@ import os; os._exit(0)";
     let leak = finding(&report, "leak").unwrap();
     assert!(says(leak, "summary", "live buffers rises") && says(leak, "evidence", "app.py:5"), "{leak}");
 }
+
+#[test]
+fn a_program_that_only_borrows_opencv_gets_advice_for_its_own_calls() {
+    let scratch = Scratch::new();
+    let script = "import cv2, numpy as np, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+twice = cl.Program(queue.context, 'kernel void twice(global uchar *p) { p[get_global_id(0)] *= 2; }').build().twice
+buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 64 * 64)
+for _ in range(12):
+    image = cv2.flip(np.ones((64, 64), np.uint8), 0)
+    cl.enqueue_copy(queue, buffer, image)
+    for _ in range(2):
+        twice(queue, (image.size,), None, buffer).wait()
+    cl.enqueue_copy(queue, image, buffer)";
+    scratch.write("app.py", script);
+    scratch.trace("", &[&python(), &"app.py"]).succeeds();
+    let report = scratch.traced();
+    assert!(finding(&report, "sync-per-op").is_some() && finding(&report, "cpu-fallback").is_none());
+    assert!(!report["findings"].to_string().contains("OpenCV"), "{}", report["findings"]);
+}

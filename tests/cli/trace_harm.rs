@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::json;
 
-use crate::support::{Expect, Scratch, wait_until};
+use crate::support::{CLSCOPE, Expect, Scratch, wait_until};
 use crate::trace_support::counts;
 
 fn signal(name: &str, target: &str) {
@@ -24,6 +24,10 @@ fn start_flood(scratch: &Scratch) -> Child {
 fn a_crash_keeps_every_call_and_passes_on_the_status() {
     let scratch = Scratch::with_frames();
     scratch.trace("", &[&"./frames", &"fail"]).exits(7);
+    scratch
+        .command("env")
+        .args(["--ignore-signal=CHLD", CLSCOPE, "trace", "--", "./frames", "fail"])
+        .exits(7);
     for (how, status) in [("abort", 134), ("kill", 137)] {
         scratch.trace("", &[&"./frames", &how]).exits(status);
         let report = scratch.traced();

@@ -2,6 +2,7 @@
 //!
 //! The expected counts were taken with Intel's Intercept Layer, and for the motion detector with a loader layer.
 
+use crate::promises::assert_documented;
 use crate::support::{Expect, Scratch, python};
 use crate::trace_support::{LIBRARY_SETTINGS, counts, line_of, loader_without_layers, program, site};
 
@@ -80,7 +81,10 @@ except cv2.error as error: print(error)";
 fn pyopencl_keeps_its_own_loader_and_has_its_lines() {
     let (scratch, name) = (Scratch::new(), "pyopencl_frames.py");
     let untraced = scratch.command(python()).arg(program(name)).envs(LIBRARY_SETTINGS).succeeds();
-    assert_eq!(scratch.trace("", &[&python(), &program(name)]).succeeds(), untraced);
+    assert_eq!(scratch.trace("--perfetto p.json", &[&python(), &program(name)]).succeeds(), untraced);
+    let timeline = scratch.json("p.json");
+    let slices = timeline["traceEvents"].as_array().unwrap().iter();
+    assert_eq!(slices.filter(|slice| slice["name"] == "pyopencl.CommandQueue.finish").count(), 12);
     let report = scratch.traced();
     assert_eq!(counts(&report), [12, 1, 1, 12, 1]);
     for (function, comment, count, expected) in [
@@ -146,7 +150,7 @@ assert os.environ.get('MODE') != 'broken'
 for _ in range(12):
     cv2.flip(cv2.UMat(np.ones((64, 64), np.uint8)), 0).get()";
     scratch.write("app.py", script);
-    let mut whatif = scratch.clscope("whatif --runs 1 --env MODE=broken --");
+    let mut whatif = scratch.clscope("whatif --json w.json --runs 1 --env MODE=broken --");
     let said = whatif.arg(python()).arg("app.py").envs(LIBRARY_SETTINGS).succeeds();
     let row = |start: &str| {
         said.lines().find(|line| line.trim().starts_with(start)).unwrap_or_else(|| panic!("{said}"))
@@ -158,6 +162,7 @@ for _ in range(12):
         said.contains("app.py:5  cv2.flip") && row("No result for `MODE=broken`").contains("status 1"),
         "{said}"
     );
+    assert_documented("`whatif` on a program", &[&scratch.json("w.json")], &[]);
     let runs = String::from_utf8(scratch.read("runs")).unwrap();
     assert_eq!((runs.matches("disabled").count(), runs.matches("broken").count()), (1, 1));
 

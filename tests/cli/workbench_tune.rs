@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::promises::{assert_documented, documented};
 use crate::support::{Expect, POCL, Scratch};
 use crate::workbench::with_body;
 
@@ -19,6 +20,7 @@ fn the_best_size_is_remembered_until_the_kernel_changes() {
     let scratch = with_body(body);
     let (text, found) = tune(&scratch, "--ops kernel:file=k.cl --sizes 4x4,8x2,driver,128x128");
     assert_eq!(found["best"]["local"], "8x2", "{text}");
+    assert_documented("`tune`", &[&found], &[]);
     assert!(found["trials"][3]["rejected"].as_str().unwrap().contains("does not fit"));
     let local = |scratch: &Scratch| {
         tune(scratch, "--ops kernel:file=k.cl --sizes 128x128").1["kernels"][0]["local"].to_string()
@@ -51,6 +53,7 @@ fn variants_show_their_differences_and_unwritten_pixels() {
     );
     assert_eq!([0, 1].map(|n| found["variants"][n]["unwritten_pixels"].as_u64()), [Some(0), Some(1_024)]);
     assert!(found["copy_gb_s"].is_f64() && found["variants"][0]["kernels"][0]["group_multiple"].is_u64());
+    assert_documented("`tune --against`", &[&found], &documented("`tune`", 1));
     let picture = image::open(scratch.path("d.png")).unwrap().into_rgb8();
     let lit: Vec<_> =
         picture.enumerate_pixels().filter(|(.., pixel)| pixel.0 != [0; 3]).map(|(x, y, _)| (x, y)).collect();
@@ -60,7 +63,8 @@ fn variants_show_their_differences_and_unwritten_pixels() {
 #[test]
 fn built_in_ops_are_tuned_too_and_mistakes_are_named() {
     let scratch = Scratch::new();
-    assert!(tune(&scratch, "--ops edge-weights --sizes 1x1").1["trials"][0]["kernel_ms"].is_f64());
+    let found = tune(&scratch, "--ops edge-weights --sizes 1x1").1;
+    assert!(found["trials"][0]["kernel_ms"].is_f64() && found["unwritten_pixels"].is_null());
     for (arguments, expected) in [
         ("--ops box -D A=1,2", "built in"),
         ("--ops box -D A", "ROWS=1,2,4"),

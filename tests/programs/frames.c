@@ -37,6 +37,8 @@ int main(int argc, char **argv) {
         pthread_t threads[4];
         for (int n = 0; n < 4; n++) pthread_create(threads + n, NULL, work, NULL);
         for (int n = 0; n < 4; n++) pthread_join(threads[n], NULL);
+    } else if (!strcmp(how, "again")) {
+        work(NULL);
     } else if (!strcmp(how, "exec")) {
         cl_uint count;
         if (fork() == 0) _exit(clGetPlatformIDs(0, NULL, &count));

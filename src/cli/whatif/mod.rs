@@ -3,7 +3,6 @@
 mod pipeline;
 mod program;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::outputs::JsonReport;
@@ -16,9 +15,8 @@ Examples:
   clscope whatif --scenario tiny-work-groups
   clscope whatif -- python app.py")]
 pub struct Args {
-    /// Write the figures as JSON (- is standard output)
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    report: JsonReport,
     #[command(flatten)]
     pipeline: PipelineArgs,
     #[command(flatten)]
@@ -26,13 +24,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let report = JsonReport::check(args.json.as_deref())?;
-    if !args.program.command.is_empty() {
+    let (text, json) = if args.program.command.is_empty() {
+        pipeline::run(&args.pipeline, &args.report)?
+    } else {
         anyhow::ensure!(args.pipeline == PipelineArgs::default(), "give a pipeline or a program, not both");
-        let (text, json) = program::run(args.program)?;
-        return report.finish(&text, &json).map(|()| ExitCode::SUCCESS);
-    }
-    let (text, json) = pipeline::run(&args.pipeline)?;
-    report.finish(&text, &json)?;
-    Ok(ExitCode::SUCCESS)
+        program::run(args.program, &args.report)?
+    };
+    args.report.finish(&text, &json).map(|()| ExitCode::SUCCESS)
 }

@@ -1,35 +1,27 @@
 //! `clscope whatif` for a pipeline.
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::cli::interrupt;
+use crate::cli::outputs::JsonReport;
 use crate::cli::pipeline::PipelineArgs;
-use crate::cli::table::{printable, row, table};
-use crate::diagnose::whatif::{BreakEven, Output, Plan, Report, Trial, what_if};
+use crate::cli::progress::{Otherwise, watched};
+use crate::cli::table::{row, shell_quoted, table};
+use crate::diagnose::whatif::{BreakEven, Output, Plan, Report, SizePoint, Trial, what_if};
 use crate::engine::Limits;
 use crate::record::to_ms;
 use crate::units::{duration, ms};
 
 /// Returns the report for people, and as JSON.
-pub fn run(args: &PipelineArgs) -> anyhow::Result<(String, Value)> {
+pub fn run(args: &PipelineArgs, output: &JsonReport) -> anyhow::Result<(String, Value)> {
     let file = args.file()?;
+    output.check(&args.inputs(&file.settings), None)?;
     let extra = file
         .fix
         .filter(|fix| fix.settings != file.settings)
         .map(|fix| ("the pipeline's own fix".into(), fix.settings));
-    let plan = Plan { settings: file.settings, extra: extra.into_iter().collect(), only_extra: false };
-    interrupt::watch();
-    let bar =
-        ProgressBar::new(1_000).with_style(ProgressStyle::with_template("{bar:30} {percent}%  {wide_msg}")?);
-    let progress = |fraction: f32, doing: &str| {
-        bar.set_position((fraction * 1e3) as u64);
-        bar.set_message(doing.to_owned());
-    };
-    let report = what_if(&plan, &progress, &|| interrupt::count() > 0);
-    bar.finish_and_clear();
-    let report = report?;
-    Ok((printable(&describe(&report)), to_json(&report)))
+    let plan = Plan { settings: file.settings, extra: extra.into_iter().collect() };
+    let report = watched(Otherwise::Nothing, |watch| what_if(&plan, watch))?;
+    Ok((describe(&report), to_json(&report)))
 }
 
 fn verdict(trial: &Trial) -> Vec<String> {
@@ -61,17 +53,17 @@ fn describe(report: &Report) -> String {
     text.extend(report.skipped.iter().map(|reason| format!("  {reason}\n")));
     text += &match report.best.as_ref().and_then(|best| Some((best, best.result.as_ref().ok()?))) {
         Some((best, result)) => format!(
-            "\nBest: {}. It takes {} ms, and {}.\n  --set {} --ops '{}'\n",
+            "\nBest: {}. It takes {} ms, and {}.\n  --set {} --ops {}\n",
             best.label,
             ms(result.after),
             result.text(),
             best.settings.strategy,
-            best.settings.ops.to_string().replace('\'', r"'\''"),
+            shell_quoted(&best.settings.ops),
         ),
         None => "\nNo change was measurably faster.\n".into(),
     };
     if let Some(break_even) = report.break_even() {
-        let point = |point: &crate::diagnose::whatif::SizePoint| {
+        let point = |point: &SizePoint| {
             let ratio = point.cpu.max(point.device) as f64 / point.cpu.min(point.device).max(1) as f64;
             let winner = format!(
                 "{} {ratio:.1} times faster",
@@ -106,26 +98,12 @@ fn against_limits(report: &Report, limits: &Limits) -> String {
     ];
     let mut text = format!("\nThe device's limits, for one input frame:\n{}", table("ll", &rows));
     rows = vec![row([&"as things are", &"device time", &"rate"])];
-    for stage in &report.stages {
-        rows.extend(stage.time.map(|time| {
-            let speed = stage.bytes as f64 / time as f64;
-            let part = limits
-                .copy_rate()
-                .filter(|_| stage.bytes > 0)
-                .map(|copy| format!("{:.0}% of the copy kernel's", 100.0 * speed / copy));
-            row([&stage.label, &duration(time), &rate(speed), &part.unwrap_or_default()])
-        }));
-    }
-    for transfer in &report.transfers {
-        let speed = transfer.bytes as f64 / transfer.time.max(1) as f64;
-        let best = limits.pinned_rate(transfer.way == "upload");
-        rows.push(row([
-            &transfer.way,
-            &duration(transfer.time),
-            &rate(speed),
-            &best.map(|best| format!("{:.0}% of a pinned one's", 100.0 * speed / best)).unwrap_or_default(),
-        ]));
-    }
+    rows.extend(
+        report
+            .rates
+            .iter()
+            .map(|it| row([&it.name, &duration(it.time), &rate(it.gb_s()), &it.against(limits)])),
+    );
     if rows.len() > 1 {
         text += &format!("\n{}", table("lrrl", &rows));
     }
@@ -159,6 +137,7 @@ fn to_json(report: &Report) -> Value {
         "cpu": report.cpu.as_ref().map(trial),
         "sizes": Value::from_iter(sizes),
         "break_even_pixels": if let Some(BreakEven::From { pixels }) = report.break_even() { Some(pixels) } else { None },
+        "remarks": report.skipped,
         "limits": report.limits.as_ref().map(|limits| json!({
             "bytes": limits.bytes,
             "empty_launch_ms": to_ms(limits.empty_launch),

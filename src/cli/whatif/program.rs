@@ -1,16 +1,17 @@
 //! `clscope whatif -- PROGRAM`
 
 use std::ffi::OsString;
-use std::time::Duration;
+use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::cli::table::{printable, row, table};
-use crate::cli::trace::Framing;
-use crate::cli::{interrupt, warn};
-use crate::diagnose::rerun::{self, Plan, Progress, Report, Spread};
-use crate::engine::worker::list_devices;
+use crate::cli::framing::Framing;
+use crate::cli::outputs::JsonReport;
+use crate::cli::progress::{Otherwise, watched};
+use crate::cli::table::{row, table};
+use crate::cli::warn;
+use crate::diagnose::Spread;
+use crate::diagnose::rerun::{self, Plan, Report, USUAL_ROUNDS};
 use crate::record::to_ms;
 use crate::tracer::Launch;
 use crate::units::{count, ms};
@@ -18,11 +19,12 @@ use crate::units::{count, ms};
 const MOST_LINES: usize = 20;
 
 #[derive(clap::Args)]
-#[group(id = "whatif-program", requires = "command")]
+#[group(id = "whatif-program")]
 #[command(next_help_heading = "Your own program")]
+#[command(group = clap::ArgGroup::new("for-program").args(["runs", "env", "frame_on"]).multiple(true).requires("command"))]
 pub struct Args {
     /// Measure each variant of the program N times
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1_000))]
+    #[arg(long, value_name = "N", default_value_t = USUAL_ROUNDS, value_parser = clap::value_parser!(u16).range(1..=1_000))]
     runs: u16,
     /// Also try the program with this variable set; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
@@ -40,32 +42,20 @@ fn assignment(text: &str) -> Result<(OsString, OsString), &'static str> {
 }
 
 /// The text for people, and the same as JSON.
-pub fn run(args: Args) -> anyhow::Result<(String, Value)> {
-    interrupt::watch();
+pub fn run(args: Args, output: &JsonReport) -> anyhow::Result<(String, Value)> {
+    output.check(&args.command.iter().map(PathBuf::from).collect::<Vec<_>>(), None)?;
     warn(&format!(
         "This runs the program many times: once to see which variants apply, then {} of each. Ctrl-C stops.",
         count(args.runs.into(), "run")
     ));
-    let devices = list_devices().inspect_err(|error| warn(&format!("No other device is tried: {error}")));
     let plan = Plan {
         launch: Launch { command: args.command, ..Launch::default() },
-        rounds: args.runs.into(),
+        rounds: args.runs,
         environment: args.env,
-        devices: devices.map(|inventory| inventory.devices).unwrap_or_default(),
         frame_on: args.framing.frame_on,
     };
-    let bar =
-        ProgressBar::no_length().with_style(ProgressStyle::with_template("{spinner} {msg}  {elapsed}")?);
-    bar.enable_steady_tick(Duration::from_millis(250));
-    let show = |Progress { runs_done, runs_planned, variant }: Progress| {
-        let planned = runs_planned.map(|runs| format!(" of {runs}")).unwrap_or_default();
-        let text = printable(&format!("run {}{planned}: {variant}", runs_done + 1));
-        if bar.is_hidden() { warn(&text) } else { bar.set_message(text) }
-    };
-    let report = rerun::run(&plan, show, || interrupt::count() > 0);
-    bar.finish_and_clear();
-    let report = report?;
-    Ok((printable(&describe(&report)), to_json(&report)))
+    let report = watched(Otherwise::EachStep, |watch| rerun::run(&plan, watch))?;
+    Ok((describe(&report), to_json(&report)))
 }
 
 fn to_json(report: &Report) -> Value {

@@ -6,35 +6,28 @@ mod variants;
 
 use std::ffi::OsString;
 
-pub use report::{Report, Spread};
+pub use report::Report;
 
+use super::Watch;
 use crate::capture::FrameOn;
-use crate::record::{Device, StreamError};
+use crate::record::StreamError;
 use crate::tracer::{Launch, TraceError};
 use sample::{Framing, Sample};
 use variants::Variant;
 
+pub const USUAL_ROUNDS: u16 = 5;
+
 pub struct Plan {
     pub launch: Launch,
     /// How many measured runs each variant gets.
-    pub rounds: usize,
+    pub rounds: u16,
     /// Each of these variables makes a variant of its own.
     pub environment: Vec<(OsString, OsString)>,
-    /// The devices that the program could be moved to.
-    pub devices: Vec<Device>,
     pub frame_on: FrameOn,
 }
 
-/// Told before each run.
-pub struct Progress<'a> {
-    pub runs_done: usize,
-    /// None until the first run has shown which variants apply.
-    pub runs_planned: Option<usize>,
-    pub variant: &'a str,
-}
-
 #[derive(Debug, thiserror::Error)]
-pub enum WhatIfError {
+pub enum RerunError {
     #[error(transparent)]
     Trace(#[from] TraceError),
     #[error(transparent)]
@@ -45,20 +38,11 @@ pub enum WhatIfError {
     Stopped,
 }
 
-/// `is_stopped` is asked several times a second. After a stop, the runs that were complete are reported.
-pub fn run(
-    plan: &Plan,
-    mut progress: impl FnMut(Progress),
-    is_stopped: impl Fn() -> bool,
-) -> Result<Report, WhatIfError> {
-    let mut runs_done = 0;
-    let mut trace = |variant: &Variant, runs_planned| {
-        progress(Progress { runs_done, runs_planned, variant: &variant.name });
-        runs_done += 1;
-        sample::trace(plan, variant, &is_stopped)
-    };
+/// If it is cancelled, the runs that were complete are reported.
+pub fn run(plan: &Plan, watch: Watch) -> Result<Report, RerunError> {
     // The first run shows what kind of program it is, and fills the caches.
-    let mut first = trace(&Variant::first(), None)?;
+    (watch.progress)(0.0, "run 1: as it is");
+    let (mut first, mut runs) = (sample::trace(plan, &Variant::first(), watch.cancelled)?, 1);
     let (variants, remarks) = variants::for_program(plan, &first);
     let mut framing = Framing::of(&mut first);
     drop(first);
@@ -66,33 +50,35 @@ pub fn run(
     let unmeasured = (0..variants.len()).filter(|&n| variants[n].needs_warming).map(|n| (n, false));
     // Each round starts one variant later, so that none always follows the same other.
     let count = variants.len();
-    let measured = (0..plan.rounds).flat_map(|round| (0..count).map(move |n| ((round + n) % count, true)));
+    let measured =
+        (0..usize::from(plan.rounds)).flat_map(|round| (0..count).map(move |n| ((round + n) % count, true)));
     let order: Vec<_> = unmeasured.chain(measured).collect();
     let mut samples: Vec<Result<Vec<Sample>, String>> = variants.iter().map(|_| Ok(Vec::new())).collect();
     let mut stopped = false;
     for (position, &(n, is_measured)) in order.iter().enumerate() {
-        let ran = order[..position].iter().filter(|(n, _)| samples[*n].is_ok()).count();
-        let planned = 1
-            + ran
-            + samples.iter().filter(|it| it.is_err()).count()
-            + order[position..].iter().filter(|(n, _)| samples[*n].is_ok()).count();
+        let planned = runs + order[position..].iter().filter(|(n, _)| samples[*n].is_ok()).count();
         let Ok(so_far) = &mut samples[n] else { continue };
-        match trace(&variants[n], Some(planned)) {
+        (watch.progress)(
+            runs as f32 / planned as f32,
+            &format!("run {} of {planned}: {}", runs + 1, variants[n].name),
+        );
+        runs += 1;
+        match sample::trace(plan, &variants[n], watch.cancelled) {
             Ok(mut capture) => match variants[n].ignored_by(&capture) {
                 Some(reason) => samples[n] = Err(reason),
                 None if is_measured => so_far.push(Sample::of(capture, framing.as_ref())),
                 // A program that uses no device as it is has frames only on one.
                 None => framing = framing.or_else(|| Framing::of(&mut capture)),
             },
-            Err(WhatIfError::Stopped) => {
+            Err(RerunError::Stopped) => {
                 stopped = true;
                 break;
             }
-            Err(WhatIfError::Failed { status, last_words }) if n > 0 => {
+            Err(RerunError::Failed { status, last_words }) if n > 0 => {
                 samples[n] = Err(format!("it ended with status {status}{last_words}"));
             }
             Err(error) => return Err(error),
         }
     }
-    Report::new(&variants, &samples, framing, remarks, stopped).ok_or(WhatIfError::Stopped)
+    Report::new(&variants, &samples, framing, remarks, stopped).ok_or(RerunError::Stopped)
 }

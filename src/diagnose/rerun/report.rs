@@ -1,55 +1,9 @@
-//! The runs side by side, and which differences are larger than their spread.
+//! The runs side by side.
 
 use super::sample::{Framing, Sample};
 use super::variants::Variant;
-use crate::capture::Stats;
+use crate::diagnose::spread::{Spread, times};
 use crate::record::{Nanos, Site};
-
-/// With fewer runs a side, ranges lie apart by chance too often: one time in ten with three.
-const FEWEST_RUNS: usize = 3;
-/// Smaller differences are not worth acting on.
-const SMALLEST_RATIO: f64 = 1.03;
-
-/// A time over several runs.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spread {
-    pub median: Nanos,
-    pub least: Nanos,
-    pub most: Nanos,
-    pub runs: usize,
-}
-
-impl Spread {
-    /// None if there are no runs, or if any lacks the time.
-    fn of(samples: &[Sample], time: impl Fn(&Sample) -> Option<Nanos>) -> Option<Self> {
-        let times: Vec<_> = samples.iter().map(time).collect::<Option<_>>()?;
-        let (least, most) = (*times.iter().min()?, *times.iter().max()?);
-        Some(Self { least, most, runs: times.len(), median: Stats::of(times)?.median })
-    }
-
-    /// How many times faster this is than `other`: below 1 if it is slower, None if their runs overlap.
-    pub fn speed_up_over(self, other: Self) -> Option<f64> {
-        let ratio = other.median.max(1) as f64 / self.median.max(1) as f64;
-        let apart = self.most < other.least || other.most < self.least;
-        (apart && self.runs.min(other.runs) >= FEWEST_RUNS && ratio.max(1.0 / ratio) >= SMALLEST_RATIO)
-            .then_some(ratio)
-    }
-
-    /// Such as `2.1 times faster`.
-    pub fn verdict_against(self, other: Self) -> String {
-        match self.speed_up_over(other) {
-            None if self.runs.min(other.runs) < FEWEST_RUNS => "too few runs to say".into(),
-            None => "no clear difference".into(),
-            Some(ratio @ 1.0..) => format!("{} times faster", times(ratio)),
-            Some(ratio) => format!("{} times slower", times(1.0 / ratio)),
-        }
-    }
-}
-
-fn times(ratio: f64) -> String {
-    let decimals = [10.0, 2.0].iter().position(|&from| ratio >= from).unwrap_or(2);
-    format!("{ratio:.decimals$}")
-}
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -118,8 +72,7 @@ impl Report {
                     variant.name
                 ));
             }
-            let Some(total) =
-                Spread::of(runs(n), |sample| Some(sample.total)).filter(|_| !variant.device_times)
+            let Some(total) = spread(runs(n), |sample| Some(sample.total)).filter(|_| !variant.device_times)
             else {
                 continue;
             };
@@ -132,8 +85,8 @@ impl Report {
                     .collect(),
                 device: runs(n)[0].device.clone(),
                 total,
-                start_up: Spread::of(runs(n), |sample| Some(sample.split?.0)),
-                frame: Spread::of(runs(n), |sample| Some(sample.split?.1)),
+                start_up: spread(runs(n), |sample| Some(sample.split?.0)),
+                frame: spread(runs(n), |sample| Some(sample.split?.1)),
             });
         }
         if framing.is_none() {
@@ -151,7 +104,7 @@ impl Report {
         let sites =
             on.first().filter(|_| lines_device.is_some()).into_iter().flat_map(|sample| sample.lines.keys());
         let line = |site: &Site| {
-            let cost = |runs| Spread::of(runs, |sample| sample.lines.get(site).copied());
+            let cost = |runs| spread(runs, |sample| sample.lines.get(site).copied());
             Some(Line { site: site.clone(), on_device: cost(on)?, opencl_off: cost(off)? })
         };
         let mut lines: Vec<_> = sites.filter_map(line).collect();
@@ -161,21 +114,7 @@ impl Report {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_difference_beyond_the_spread_gets_a_verdict() {
-        let spread = |least, median, most| Spread { median, least, most, runs: 5 };
-        let base = spread(850, 900, 1_000);
-        for (other, verdict) in [
-            (spread(90, 100, 400), "9.0 times faster"),
-            (spread(1_001, 1_125, 1_200), "1.25 times slower"),
-            (spread(400, 450, 860), "no clear difference"),
-            (Spread { runs: 2, ..spread(90, 100, 110) }, "too few runs to say"),
-        ] {
-            assert_eq!(other.verdict_against(base), verdict);
-        }
-    }
+/// None if there are no runs, or if any lacks the time.
+fn spread(samples: &[Sample], time: impl Fn(&Sample) -> Option<Nanos>) -> Option<Spread> {
+    Spread::of(samples.iter().map(time).collect::<Option<_>>()?)
 }

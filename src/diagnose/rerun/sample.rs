@@ -5,7 +5,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use super::variants::{Variant, device_used};
-use super::{Plan, WhatIfError};
+use super::{Plan, RerunError};
 use crate::capture::{Capture, Counts, FrameOn, Recording};
 use crate::record::{Nanos, Site, SiteId, Span};
 use crate::tracer::{Console, Event, Launch};
@@ -14,7 +14,7 @@ use crate::tracer::{Console, Event, Launch};
 const DETAIL_BUDGET_BYTES: usize = 1 << 30;
 const LAST_LINES: usize = 5;
 
-pub fn trace(plan: &Plan, variant: &Variant, is_stopped: impl Fn() -> bool) -> Result<Capture, WhatIfError> {
+pub fn trace(plan: &Plan, variant: &Variant, is_stopped: impl Fn() -> bool) -> Result<Capture, RerunError> {
     let environment = [&plan.launch.environment[..], &variant.environment].concat();
     let trace = Launch {
         environment,
@@ -39,15 +39,15 @@ pub fn trace(plan: &Plan, variant: &Variant, is_stopped: impl Fn() -> bool) -> R
             }
             Ok(Event::Exited(status)) => break status,
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return Err(WhatIfError::Stopped),
+            Err(RecvTimeoutError::Disconnected) => return Err(RerunError::Stopped),
         }
     };
     recording.catch_up(trim)?;
     recording.capture.close();
     match status {
-        _ if stopped => Err(WhatIfError::Stopped),
+        _ if stopped => Err(RerunError::Stopped),
         0 => Ok(recording.capture),
-        _ => Err(WhatIfError::Failed {
+        _ => Err(RerunError::Failed {
             status,
             last_words: output.iter().rev().map(|it| format!("\n  {it}")).collect(),
         }),

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 
 use super::Plan;
 use crate::capture::Capture;
+use crate::diagnose::dialect::Dialect;
+use crate::engine::worker::list_devices;
 use crate::record::{Device, DeviceKind};
 
 /// The switch of each cache of compiled kernels, with its values for off and for on.
@@ -64,7 +66,7 @@ pub fn device_used(run: &Capture) -> Option<&Device> {
 /// The variants that apply to a program, "as it is" first, and remarks on those that do not.
 pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<String>) {
     let uses = |prefix| first_run.sites.iter().any(|site| site.function.starts_with(prefix));
-    let (is_opencv, used) = (uses("cv2.") || uses("cv::"), device_used(first_run));
+    let (is_opencv, used) = (Dialect::of(first_run) == Dialect::OpenCv, device_used(first_run));
     let warmed = |variant| Variant { needs_warming: true, ..variant };
     let (mut variants, mut remarks) = (vec![Variant::as_it_is()], Vec::new());
     if is_opencv {
@@ -80,12 +82,10 @@ pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<Strin
             variants.push(Variant::new("buffer pool on", [("OPENCV_OPENCL_BUFFERPOOL_LIMIT", "256MB")]));
         }
         variants.push(Variant::new("cold caches", CACHES.map(|(name, off, _)| (name, off))));
-        let current = |name: &str| {
-            let given = plan.launch.environment.iter().rfind(|(key, _)| key == name);
-            given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
-        };
-        let switched_off: Vec<_> =
-            CACHES.iter().filter(|(name, _, on)| current(name).is_some_and(|value| value != *on)).collect();
+        let switched_off: Vec<_> = CACHES
+            .iter()
+            .filter(|(name, _, on)| plan.launch.variable(name).is_some_and(|value| value != *on))
+            .collect();
         if switched_off.is_empty() {
             variants[0].name += " (warm caches)";
         } else {
@@ -95,7 +95,11 @@ pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<Strin
             )));
         }
     }
-    for device in plan.devices.iter().filter(|device| used.is_none_or(|used| used.name != device.name)) {
+    let devices = list_devices().map(|inventory| inventory.devices).unwrap_or_else(|error| {
+        remarks.push(format!("No other device was tried: {error}"));
+        Vec::new()
+    });
+    for device in devices.iter().filter(|device| used.is_none_or(|used| used.name != device.name)) {
         let Device { name, platform, .. } = device;
         // Both libraries match parts of names, and split the setting at colons.
         let [name_part, platform] = [name, platform].map(|text| text.split(':').next().unwrap_or_default());
@@ -120,7 +124,7 @@ pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<Strin
             .push(warmed(Variant::new(&format!("{}={}", name.display(), value.display()), [(name, value)])));
     }
     let on_device = variants.iter().find(|variant| used.is_some() || variant.device.is_some());
-    if let Some(variant) = on_device.filter(|_| uses("cv2.")) {
+    if let Some(variant) = on_device.filter(|_| is_opencv && uses("cv2.")) {
         let name = format!("{}, line by line", variant.name);
         variants.push(Variant { name, device_times: true, needs_warming: false, ..variant.clone() });
     }

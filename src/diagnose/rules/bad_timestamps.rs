@@ -32,6 +32,6 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let fix = "Counts and host times still hold. For device times, update the driver or use another.";
     vec![study.advise(
         study.finding("bad-timestamps", Cost::Unknown, &calls, summary, evidence),
-        Advice { switches: "", opencl: fix, opencv: fix },
+        Advice::for_all(fix),
     )]
 }

@@ -136,6 +136,6 @@ fn source_bound(study: &Study, time: Nanos, calls: &[Seen]) -> Finding {
     let fix = "Use --preload to measure the device alone. In your own code: decode on another thread, straight into pinned or mapped memory.";
     study.advise(
         study.finding("source-bound", Cost::AtMost(time), calls, summary, evidence),
-        Advice { switches: "", opencl: fix, opencv: fix },
+        Advice::for_all(fix),
     )
 }

@@ -1,13 +1,15 @@
-//! `cpu-fallback`: library calls that are handed device data, bring it to the host, and launch nothing.
+//! `cpu-fallback`: calls of OpenCV that are handed device data, bring it to the host, and launch nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
 use crate::capture::Share;
-use crate::diagnose::study::{Advice, Dialect, Seen, Study, Under, listed};
+
+use crate::diagnose::spans::SpanSet;
+use crate::diagnose::study::{Advice, Seen, Study, Under, listed};
 use crate::diagnose::{Cost, Finding};
-use crate::record::{CommandKind, SiteId, Span};
+use crate::record::{CommandKind, Site, SiteId, Span};
 use crate::units::duration;
 
 /// Functions whose purpose is to bring data to the host.
@@ -22,15 +24,15 @@ struct Tally<'a> {
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
-    let (Some(first), Some(last), Dialect::OpenCv) =
-        (study.frames.first(), study.frames.last(), study.dialect)
-    else {
+    let has_opencv = capture.sites.iter().any(Site::is_opencv);
+    let Some((first, last)) = study.frames.first().zip(study.frames.last()).filter(|_| has_opencv) else {
         return Vec::new();
     };
-    let seen_at: std::collections::HashMap<_, _> = study.calls.iter().map(|seen| (seen.at, *seen)).collect();
+    let seen_at: HashMap<_, _> = study.calls.iter().map(|seen| (seen.at, *seen)).collect();
     let mut sites = BTreeMap::<SiteId, Tally>::new();
     for lane in &capture.threads {
-        for invocation in lane.invocations_in(first.span.hull(last.span)) {
+        let invocations = lane.invocations_in(first.span.hull(last.span)).iter();
+        for invocation in invocations.filter(|invocation| capture.site(invocation.site).is_opencv()) {
             let calls = || lane.calls_in(invocation.span);
             let has = |kinds: &[CommandKind]| {
                 calls()
@@ -72,7 +74,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         study.calls.iter().filter_map(|seen| capture.inferred_compile(seen.call.command()?)).collect();
     let mut billed = Vec::new();
     for (&site, tally) in &sites {
-        let spans: crate::diagnose::spans::SpanSet = tally.calls.iter().flat_map(moving).flatten().collect();
+        let spans: SpanSet = tally.calls.iter().flat_map(moving).flatten().collect();
         let spans: Vec<Span> = spans.without(&compiles).spans().collect();
         billed.push((study.bill(spans, Under::Kernels), site, tally));
     }
@@ -104,5 +106,5 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         String::new(),
     );
     let fix = "Pass a Mat (in Python, an array) to these calls: fetch the data once with .get(), and use that copy for all of them.";
-    vec![study.advise(Finding { evidence, ..finding }, Advice { switches: "", opencl: fix, opencv: fix })]
+    vec![study.advise(Finding { evidence, ..finding }, Advice::for_all(fix))]
 }

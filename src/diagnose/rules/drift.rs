@@ -23,7 +23,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     }
     let quarters = alike.chunks_exact(alike.len() / 4).take(4).collect_vec();
     let median = |quarter: usize, time: &dyn Fn(&Frame) -> Nanos| {
-        Stats::of(quarters[quarter].iter().map(|frame| time(frame))).map_or(0, |stats| stats.median)
+        Stats::median_of(quarters[quarter].iter().map(|frame| time(frame))).unwrap_or(0)
     };
     let medians = [0, 1, 2, 3].map(|quarter| median(quarter, &Frame::active));
     let (early, late) = (medians[0], medians[3]);
@@ -54,6 +54,6 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let fix = "Look for heat or power throttling, another program on the device, something that grows, or frames with harder content.";
     vec![study.advise(
         study.finding("drift", Cost::AtMost(late - early), &[], summary, evidence),
-        Advice { switches: "", opencl: fix, opencv: fix },
+        Advice::for_all(fix),
     )]
 }

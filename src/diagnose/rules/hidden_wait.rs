@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::capture::Share;
+use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Advice, Seen, Study};
 use crate::diagnose::{Cost, Finding};
 use crate::record::{Nanos, Span};
@@ -19,7 +20,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         (waiting.duration() * 2 > seen.call.span.duration()).then_some(waiting)
     };
     let calls = study.calls.iter().filter(|seen| waiting(seen).is_some()).copied().collect_vec();
-    let waits: crate::diagnose::spans::SpanSet = calls.iter().filter_map(waiting).collect();
+    let waits: SpanSet = calls.iter().filter_map(waiting).collect();
 
     // What ran, or was being compiled, during those waits.
     let causes = study.calls.iter().filter_map(|seen| {
@@ -58,6 +59,6 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let fix = format!("Leave the transfer alone: the time belongs to {what} `{name}`.");
     vec![study.advise(
         study.finding("hidden-wait", Cost::Nothing, &calls, summary, evidence),
-        Advice { switches: "", opencl: &fix, opencv: &fix },
+        Advice::for_all(&fix),
     )]
 }

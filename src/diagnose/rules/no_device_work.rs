@@ -1,24 +1,32 @@
 //! `no-device-work`: nothing was launched, or a CPU device did the work beside an idle GPU.
 
-use crate::diagnose::study::{Advice, Dialect, Study};
+use crate::diagnose::dialect::Dialect;
+use crate::diagnose::study::{Advice, Study};
 use crate::diagnose::{Cost, Finding, Severity};
-use crate::record::DeviceKind;
+use crate::record::{DeviceKind, Nanos, Span};
 
 const RULE: &str = "no-device-work";
 /// A program that is still running gets this long to start its first kernel.
-const START_UP_NS: i64 = 5_000_000_000;
+const START_UP_NS: Nanos = 5_000_000_000;
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
     let has_had_its_chance = capture.end.is_some() || capture.now > START_UP_NS;
     if study.dialect != Dialect::Engine && capture.totals.launches == 0 && has_had_its_chance {
-        let summary = "No kernel was launched: all of the program's work ran as plain CPU code.".into();
+        // Without a single call, the tracer may not have got into the process that does the work.
+        let has_calls = capture.detail_from > 0 || capture.calls_in_order(Span::ALL).next().is_some();
+        let summary = match has_calls {
+            true => "No kernel was launched: whatever work the program did ran as plain CPU code.",
+            false => {
+                "No kernel launch was seen: the work ran as plain CPU code, or where the tracer was not."
+            }
+        };
         let names: Vec<_> = capture
             .devices
             .iter()
             .map(|device| format!("{} ({})", device.name, device.kind.name()))
             .collect();
-        let evidence = match (capture.threads.is_empty(), names.is_empty()) {
+        let evidence = match (!has_calls, names.is_empty()) {
             (true, _) => "No OpenCL call was recorded.".into(),
             (false, true) => "The program looked for a device, and got none.".into(),
             (false, false) => format!("The program found {}, and launched nothing.", names.join(", ")),
@@ -32,7 +40,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         };
         let finding = Finding {
             severity: Severity::Problem,
-            ..study.finding(RULE, Cost::Unknown, &[], summary, evidence)
+            ..study.finding(RULE, Cost::Unknown, &[], summary.into(), evidence)
         };
         return vec![study.advise(finding, advice)];
     }

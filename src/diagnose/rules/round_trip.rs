@@ -2,7 +2,8 @@
 
 use crate::capture::Share;
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Dialect, Seen, Study, Under};
+
+use crate::diagnose::study::{Advice, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding};
 use crate::record::{CommandKind, Object, Span};
 use crate::units;
@@ -27,9 +28,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 fn price(study: &mut Study, inside: bool) -> Option<Finding> {
     let (mut calls, mut spans, mut bytes, mut certain) = (Vec::new(), Vec::new(), 0, true);
     for frame in study.by_frame() {
-        let is_inside = |trip: &Trip| {
-            study.dialect == Dialect::OpenCv && is_inside_library(study, &frame[trip.down], &frame[trip.up])
-        };
+        let is_inside = |trip: &Trip| is_inside_opencv(study, &frame[trip.down], &frame[trip.up]);
         for trip in trips(study, frame).into_iter().filter(|trip| is_inside(trip) == inside) {
             calls.extend([frame[trip.down], frame[trip.up]]);
             spans.extend(detour(frame, &trip).spans());
@@ -149,8 +148,8 @@ fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
     spans.into_iter().flatten().map(|span| Span::new(span.start.max(since), span.end)).collect()
 }
 
-/// Both ends lie in one call of a library function, so the program has no say in it.
-fn is_inside_library(study: &Study, down: &Seen, up: &Seen) -> bool {
-    let thread = &study.capture.threads[down.at.thread().index()];
-    thread.invocations_in(down.call.span).iter().any(|invocation| invocation.span.end >= up.call.span.end)
+/// Both ends lie in one call of OpenCV, so the program has no say in it.
+fn is_inside_opencv(study: &Study, down: &Seen, up: &Seen) -> bool {
+    let around = study.capture.threads[down.at.thread().index()].invocations_in(down.call.span);
+    around.iter().any(|call| call.span.end >= up.call.span.end && study.capture.site(call.site).is_opencv())
 }

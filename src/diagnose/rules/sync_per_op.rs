@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::capture::Share;
-use crate::diagnose::study::{Advice, Dialect, Seen, Study, Under};
+use itertools::Itertools;
+
+use crate::capture::{CallRef, Share};
+use crate::diagnose::dialect::Dialect;
+use crate::diagnose::study::{Advice, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Severity};
 use crate::record::{CommandKind, Span};
 use crate::units::duration;
@@ -77,19 +80,19 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         },
     };
     let mut finding = study.finding("sync-per-op", cost, &waits, summary, evidence);
-    if study.dialect == Dialect::OpenCv && !own {
+    if !own && study.dialect.at(study.capture, waits.iter().map(|wait| wait.call)) == Dialect::OpenCv {
         finding.severity = finding.severity.min(Severity::Note);
     }
     vec![study.advise(finding, advice)]
 }
 
 /// For each wait, the frame's commands that it was the first to wait for.
-fn covered_by_wait<'a>(frame: &[Seen<'a>]) -> HashMap<crate::capture::CallRef, Vec<Seen<'a>>> {
+fn covered_by_wait<'a>(frame: &[Seen<'a>]) -> HashMap<CallRef, Vec<Seen<'a>>> {
     let waited = frame
         .iter()
         .filter(|seen| seen.share().is_some())
         .filter_map(|seen| Some((seen.command?.waited_by?, *seen)));
-    itertools::Itertools::into_group_map(waited)
+    waited.into_group_map()
 }
 
 /// The wait gave the host no data, and the next command goes to the queue that it waited for.

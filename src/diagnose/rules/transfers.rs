@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::capture::Share;
+use crate::capture::{Counts, Share};
 use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Advice, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Severity};
@@ -46,9 +46,7 @@ fn transfer_bound(study: &Study, transfers: &[Seen]) -> Option<Finding> {
     if time <= kernels || time * 3 < study.frame_time {
         return None;
     }
-    let moved = |count: fn(&crate::capture::Counts) -> u64| {
-        bytes(study.usual(|frame| count(&frame.counts) as Nanos) as u64)
-    };
+    let moved = |count: fn(&Counts) -> u64| bytes(study.usual(|frame| count(&frame.counts) as Nanos) as u64);
     let summary =
         format!("Transfers outweigh kernels: {} against {} a frame.", duration(time), duration(kernels));
     let (up, down, mapped) =

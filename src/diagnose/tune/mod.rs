@@ -11,7 +11,7 @@ pub use variants::{Measured, Variants, compare_variants, variant_of};
 
 use std::time::Duration;
 
-use super::BatchError;
+use super::{BatchError, Watch};
 use crate::engine::Settings;
 use crate::ops::OpSpec;
 
@@ -57,11 +57,4 @@ impl Subject {
     pub fn op(&self) -> &OpSpec {
         &self.settings.ops.0[self.index]
     }
-}
-
-/// How a long measurement reports, and is stopped.
-#[derive(Clone, Copy)]
-pub struct Watch<'a> {
-    pub progress: &'a dyn Fn(f32, &str),
-    pub cancelled: &'a dyn Fn() -> bool,
 }

@@ -81,7 +81,7 @@ impl fmt::Display for Deviation {
 pub struct Unwritten {
     pub pixels: usize,
     /// The first and last column, and the first and last row, that have any.
-    pub bounds: [[usize; 2]; 2],
+    bounds: [[usize; 2]; 2],
     layout: Layout,
 }
 
@@ -96,16 +96,12 @@ impl Unwritten {
                 *bounds = [bounds[0].min(place), bounds[1].max(place)];
             }
         }
-        (found.pixels > 0).then_some(found)
+        Some(found)
     }
-}
 
-impl fmt::Display for Unwritten {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// None if every pixel was written.
+    pub fn warning(self) -> Option<String> {
         let ([[left, right], [top, bottom]], share) = (self.bounds, share(self.pixels, self.layout));
-        write!(
-            f,
-            "{share} were never written, within x {left} to {right} and y {top} to {bottom}. Check the global size and the kernel's early returns."
-        )
+        (self.pixels > 0).then(|| format!("{share} were never written, within x {left} to {right} and y {top} to {bottom}. Check the global size and the kernel's early returns."))
     }
 }

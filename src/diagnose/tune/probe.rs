@@ -99,7 +99,7 @@ impl<'a> Probe<'a> {
                     .map(|(_, call)| Some(capture.command_of(call)?.run()?.duration()))
                     .sum::<Option<Nanos>>()
             };
-            let time = Stats::of(frames.iter().filter_map(in_frame)).map(|stats| stats.median);
+            let time = Stats::median_of(frames.iter().filter_map(in_frame));
             let is_last = batches.stages.last().is_some_and(|stage| stage.label.ends_with(&op.label()));
             Ok((time, launches.filter(|_| is_last)))
         })?;
@@ -112,7 +112,7 @@ impl<'a> Probe<'a> {
         self.on(&filled(op, FILLS[0]), local, |batches| Ok(batches.run(1)?.1))
     }
 
-    /// The result, and the part of it that the op never wrote.
+    /// The result, and the part of it that the op never wrote, if that can be told.
     pub fn picture(&mut self, op: &OpSpec) -> Result<(Picture, Option<Unwritten>), TuneError> {
         let mut run = |op: &OpSpec| {
             self.on(op, LocalSize::Auto, |batches| {

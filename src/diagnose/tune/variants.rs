@@ -2,12 +2,11 @@
 
 use super::probe::with_probe;
 use super::{Deviation, Subject, TuneError, Unwritten, Watch};
-use crate::capture::Stats;
-use crate::diagnose::Difference;
+use crate::diagnose::{Difference, Spread};
 use crate::engine::worker::{Launched, Launches, measure_limits};
 use crate::ops::plan::LocalSize;
 use crate::ops::{Chain, OpError, OpSpec};
-use crate::record::{Device, Nanos};
+use crate::record::Device;
 use crate::units::{bytes, duration};
 
 const ROUNDS: usize = 7;
@@ -15,9 +14,8 @@ const ROUNDS: usize = 7;
 #[derive(Clone, Debug)]
 pub struct Measured {
     pub op: OpSpec,
-    /// The median of the rounds' device times, and the least and the greatest of them.
-    pub time: Nanos,
-    pub range: [Nanos; 2],
+    /// Device time, over the rounds.
+    pub time: Spread,
     pub launches: Launches,
     pub unwritten: Option<Unwritten>,
 }
@@ -25,12 +23,12 @@ pub struct Measured {
 impl Measured {
     /// Counts each byte of the input and the output once.
     pub fn rate_gb_s(&self) -> f64 {
-        self.launches.moved_bytes as f64 / self.time.max(1) as f64
+        self.launches.moved_bytes as f64 / self.time.median.max(1) as f64
     }
 
     /// Names and values, for people.
     pub fn facts(&self, copy_gb_s: Option<f64>) -> Vec<(&'static str, String)> {
-        let ([least, most], rate) = (self.range.map(duration), self.rate_gb_s());
+        let ([least, most], rate) = ([self.time.least, self.time.most].map(duration), self.rate_gb_s());
         let of_copy = copy_gb_s.map(|copy| format!(", {:.0}% of a copy's {copy:.1}", 100.0 * rate / copy));
         let each = |fact: &dyn Fn(&Launched) -> Option<String>| {
             itertools::join(
@@ -39,7 +37,7 @@ impl Measured {
             )
         };
         vec![
-            ("Time", format!("{} ({least} to {most})", duration(self.time))),
+            ("Time", format!("{} ({least} to {most})", duration(self.time.median))),
             ("Rate", format!("{rate:.1} GB/s{}", of_copy.unwrap_or_default())),
             ("Launch", each(&|kernel| Some(kernel.shape()))),
             ("Private memory", each(&|kernel| kernel.limits.private_bytes.map(bytes))),
@@ -103,12 +101,9 @@ pub fn compare_variants(
                 .try_for_each(|(op, runs)| probe.time(op, LocalSize::Auto).map(|run| runs.push(run)))?;
         }
         let measured = |n: usize| {
-            let times = runs[n].iter().map(|run| run.0);
-            let (time, range) = (Stats::of(times.clone())?.median, [times.clone().min()?, times.max()?]);
             Some(Measured {
                 op: ops[n].clone(),
-                time,
-                range,
+                time: Spread::of(runs[n].iter().map(|run| run.0).collect())?,
                 launches: runs[n][0].1.clone(),
                 unwritten: pictures[n].1,
             })

@@ -1,17 +1,20 @@
 //! Experiments on a pipeline: one change at a time, in alternating runs on the same frames.
 
 mod candidates;
+mod rates;
 mod rounds;
 mod sizes;
 
 pub use rounds::{Output, Trial};
 pub use sizes::{BreakEven, SizePoint};
 
+use super::Watch;
 use super::batches::{BatchError, Batches};
 use crate::engine::worker::measure_limits;
 use crate::engine::{Limits, REFERENCE, Settings};
 use crate::picture::Layout;
 use crate::record::{Device, DeviceKind, Nanos};
+use rates::Rate;
 use rounds::Lab;
 
 /// How many of the user's frames the runs loop over.
@@ -23,26 +26,6 @@ pub struct Plan {
     pub settings: Settings,
     /// Other settings to try, with a name for each, such as a scenario's fix.
     pub extra: Vec<(String, Settings)>,
-    /// Try only `extra`: a quick before and after.
-    pub only_extra: bool,
-}
-
-/// A stage's kernels against the device's copy rate.
-#[derive(Clone, Debug, PartialEq)]
-pub struct StageRate {
-    pub label: String,
-    /// None without device times.
-    pub time: Option<Nanos>,
-    /// Its input and output, each counted once.
-    pub bytes: u64,
-}
-
-/// A frame's transfers of one direction.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct TransferRate {
-    pub way: &'static str,
-    pub time: Nanos,
-    pub bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +36,7 @@ pub struct Report {
     pub baseline: Nanos,
     /// One change each, the largest gain first.
     pub trials: Vec<Trial>,
-    /// Changes that were not run because they would have no effect, each with the reason.
+    /// What was not measured, each with the reason.
     pub skipped: Vec<String>,
     /// The fastest combination with the same output. None if nothing beats the settings as they are.
     pub best: Option<Trial>,
@@ -62,8 +45,8 @@ pub struct Report {
     /// The best settings and the CPU reference on the built-in scene, smallest first.
     pub sizes: Vec<SizePoint>,
     pub limits: Option<Limits>,
-    pub stages: Vec<StageRate>,
-    pub transfers: Vec<TransferRate>,
+    /// The stages and transfers of the settings as they are.
+    pub rates: Vec<Rate>,
 }
 
 impl Report {
@@ -72,12 +55,8 @@ impl Report {
     }
 }
 
-/// Runs the experiments in a worker of their own. `progress` gets a fraction and what is being run.
-pub fn what_if(
-    plan: &Plan,
-    progress: &dyn Fn(f32, &str),
-    cancelled: &dyn Fn() -> bool,
-) -> Result<Report, BatchError> {
+/// Runs the experiments in a worker of their own.
+pub fn what_if(plan: &Plan, Watch { progress, cancelled }: Watch) -> Result<Report, BatchError> {
     let base = &plan.settings;
     let preload = base.preload.unwrap_or(PRELOADED_FRAMES);
     let mut lab = Lab::new(Batches::start(base, base.preload.is_none(), cancelled)?, base, preload, progress);
@@ -86,37 +65,37 @@ pub fn what_if(
     let shared_memory = report.device.shared_memory == Some(true);
 
     let mut changes = plan.extra.clone();
-    if !plan.only_extra {
-        changes.extend(candidates::op_variants(base, report.input));
-    }
-    let whole = !plan.only_extra && on_device;
-    if whole {
+    changes.extend(candidates::op_variants(base, report.input));
+    if on_device {
         let (switches, skipped) = candidates::single_switches(base, shared_memory);
         changes.extend(switches);
         changes
             .push(("the CPU reference".into(), Settings { device: Some(REFERENCE.into()), ..base.clone() }));
         report.skipped = skipped;
     }
-    report.trials = lab.trials(changes, if whole { 0.0..0.65 } else { 0.0..1.0 })?;
+    report.trials = lab.trials(changes, if on_device { 0.0..0.65 } else { 0.0..1.0 })?;
     report.baseline = lab.baseline();
     share_baseline(&mut report.trials, report.baseline);
-    report.cpu = report.trials.pop_if(|_| whole);
+    report.cpu = report.trials.pop_if(|_| on_device);
     report
         .trials
         .sort_by_key(|trial| trial.result.as_ref().map_or(Nanos::MAX, |difference| difference.change()));
 
     let combinations =
-        if whole { candidates::combinations(base, &report.trials, shared_memory) } else { Vec::new() };
+        if on_device { candidates::combinations(base, &report.trials, shared_memory) } else { Vec::new() };
     let mut combined = lab.trials(combinations, 0.65..0.8)?;
     share_baseline(&mut combined, report.baseline);
     let winners = combined.iter().chain(&report.trials).filter(|trial| trial.wins());
     report.best = winners.min_by_key(|trial| trial.result.as_ref().ok().map(|result| result.after)).cloned();
-    if whole {
+    if on_device {
         let best = report.best.as_ref().map_or(base, |best| &best.settings);
         report.sizes = sizes::sweep(&mut lab, best, report.input, 0.8..0.97)?;
         drop(lab);
         progress(0.97, "the device's limits");
-        report.limits = Some(measure_limits(base.device.clone(), report.input.bytes())?);
+        match measure_limits(base.device.clone(), report.input.bytes()) {
+            Ok(limits) => report.limits = Some(limits),
+            Err(error) => report.skipped.push(format!("The device's limits could not be measured: {error}")),
+        }
     }
     Ok(report)
 }

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::candidates::Candidate;
-use super::{Report, StageRate, TransferRate};
-use crate::capture::{Capture, Frame, Share, Stats};
+use super::{Report, rates};
+use crate::capture::{Frame, Stats};
 use crate::diagnose::Difference;
 use crate::diagnose::batches::{BatchError, Batches};
 use crate::engine::Settings;
-use crate::picture::Format;
-use crate::record::{Nanos, Span};
+
+use crate::record::Nanos;
 
 const ROUNDS: usize = 5;
 /// A difference this many times its spread is settled after `FEWEST_ROUNDS`.
@@ -24,8 +24,7 @@ const LEAD_FRAMES: u32 = 3;
 const RAMP_FRAMES: usize = 2;
 const MOST_FRAMES: Nanos = 1_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Output {
     /// Bit for bit, in every run.
     Same,
@@ -75,7 +74,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn baseline(&self) -> Nanos {
-        Stats::of(self.baselines.iter().copied()).map_or(0, |stats| stats.median)
+        Stats::median_of(self.baselines.iter().copied()).unwrap_or(0)
     }
 
     /// Warms the settings up, then times as many frames as fit a run.
@@ -112,32 +111,6 @@ impl<'a> Lab<'a> {
         let run = self.run(self.base)?;
         self.baselines.push(run.time);
         let capture = self.batches.capture();
-        let stages = self.batches.stages.iter().map(|stage| StageRate {
-            label: stage.label.clone(),
-            time: stage_time(
-                capture,
-                &run.frames,
-                &stage.label,
-                self.batches.stages.iter().filter(|other| other.label == stage.label).count(),
-            ),
-            bytes: match stage.output.format {
-                _ if stage.label == "null" => 0,
-                Format::Points => stage.input.bytes(),
-                _ => stage.input.bytes() + stage.output.bytes(),
-            } as u64,
-        });
-        let transfer = |way, share, bytes: fn(&Frame) -> u64| {
-            let time = Stats::of(run.frames.iter().filter_map(|frame| frame.busy(share)))?.median;
-            run.frames.first().map(bytes).filter(|&bytes| bytes > 1_024).map(|bytes| TransferRate {
-                way,
-                time,
-                bytes,
-            })
-        };
-        let transfers = [
-            transfer("upload", Share::Upload, |frame| frame.counts.upload_bytes),
-            transfer("download", Share::Download, |frame| frame.counts.download_bytes),
-        ];
         Ok(Report {
             device: capture.main_device().cloned().unwrap_or_default(),
             input: self
@@ -151,8 +124,7 @@ impl<'a> Lab<'a> {
             cpu: None,
             sizes: Vec::new(),
             limits: None,
-            stages: itertools::Itertools::unique_by(stages, |stage| stage.label.clone()).collect(),
-            transfers: transfers.into_iter().flatten().collect(),
+            rates: rates::of_frames(capture, &run.frames, &self.batches.stages),
         })
     }
 
@@ -192,20 +164,4 @@ impl<'a> Lab<'a> {
         }
         Ok(trials)
     }
-}
-
-/// The median device time in a frame of one of the `repeats` stages with this label.
-fn stage_time(capture: &Capture, frames: &[Frame], label: &str, repeats: usize) -> Option<Nanos> {
-    let in_frame = |frame: &Frame| {
-        let calls = capture
-            .calls_of(frame)
-            .filter(|(_, call)| call.site().is_some_and(|site| capture.site(site).function == label));
-        calls
-            .filter_map(|(_, call)| capture.command_of(call))
-            .map(|command| command.run().map(Span::duration))
-            .sum::<Option<Nanos>>()
-    };
-    Stats::of(frames.iter().filter_map(in_frame))
-        .map(|stats| stats.median / repeats as Nanos)
-        .filter(|&time| time > 0)
 }

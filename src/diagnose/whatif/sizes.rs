@@ -70,9 +70,8 @@ pub fn sweep(
             Err(BatchError::Refused(_)) => break,
             other => other?,
         };
-        let median = |pick: fn(&(Nanos, Nanos)) -> Nanos| {
-            Stats::of(pairs.iter().map(pick)).map_or(0, |stats| stats.median)
-        };
+        let median =
+            |pick: fn(&(Nanos, Nanos)) -> Nanos| Stats::median_of(pairs.iter().map(pick)).unwrap_or(0);
         let point = SizePoint { layout, device: median(|pair| pair.0), cpu: median(|pair| pair.1) };
         points.push(point);
         if point.device.max(point.cpu) > SLOWEST_NS {

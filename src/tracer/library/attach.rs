@@ -9,6 +9,7 @@ use std::mem::transmute;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::cl;
 use crate::functions::{self, Function};
 use crate::loader::{LOADERS, Loader, TABLE_LENGTH};
 use crate::system::{self, Address, Module, is_ours};
@@ -19,7 +20,6 @@ type Dlsym = unsafe extern "C" fn(Address, *const c_char) -> Address;
 
 const RTLD_NEXT: Address = Address::MAX;
 const FIRST_FUNCTION: &CStr = c"clGetPlatformIDs";
-const INVALID_VALUE: i32 = -30;
 
 /// The loader that the program was linked to.
 static LINKED_AT_START: OnceLock<&Loader> = OnceLock::new();
@@ -159,9 +159,9 @@ fn any_loader() -> Option<&'static Loader> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clGetLayerInfo(name: u32, bytes: usize, value: Address, bytes_at: Address) -> i32 {
     let answer: &[u8] = match name {
-        0x4240 => &100u32.to_ne_bytes(),
-        0x4241 => b"clscope\0",
-        _ => return INVALID_VALUE,
+        cl::LAYER_API_VERSION => &100u32.to_ne_bytes(),
+        cl::LAYER_NAME => b"clscope\0",
+        _ => return cl::INVALID_VALUE,
     };
     // SAFETY: the loader gives room for `bytes`.
     unsafe { functions::answer(answer, bytes, value, bytes_at) }
@@ -179,7 +179,7 @@ pub unsafe extern "C" fn clInitLayer(
     // SAFETY: the loader passes a table of that length.
     let target = unsafe { system::slice::<Address>(target, length as usize) };
     let loader = Loader::add(std::array::from_fn(|place| target.get(place).copied().unwrap_or(0)));
-    let Some(loader) = loader.filter(|_| !target.is_empty()) else { return INVALID_VALUE };
+    let Some(loader) = loader.filter(|_| !target.is_empty()) else { return cl::INVALID_VALUE };
     let table = target.to_vec().leak();
     for function in functions::all() {
         if let Some((place, entry)) = table.get_mut(function.place).zip(entry(loader, function)) {

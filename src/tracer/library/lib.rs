@@ -23,6 +23,7 @@ pub mod api;
 mod attach;
 mod call;
 mod callbacks;
+mod cl;
 mod clock;
 mod functions;
 mod loader;

@@ -8,13 +8,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::call::Call;
+use crate::cl;
 use crate::loader::{About, Loader};
 use crate::message::{Fact, Message};
 use crate::process::Process;
 use crate::system::{Address, Map, lock, now};
 
-pub const PROFILING: u64 = 2;
-const OUT_OF_ORDER: u64 = 1;
 /// Commands beyond this many unfinished ones in a queue get no times.
 const MOST_PENDING: usize = 1 << 17;
 const POLL_INTERVAL_NS: u64 = 20_000_000;
@@ -66,8 +65,10 @@ impl Call {
     pub unsafe fn define_queue(&mut self, handle: Address, forced: Option<Vec<u64>>) {
         // SAFETY: the driver has just made or accepted the queue.
         let query = unsafe { self.loader.ask(About::Queue, handle) };
-        let device = query.number(0x1091).unwrap_or(0);
-        let out_of_order = query.number::<u64>(0x1093).is_some_and(|bits| bits & OUT_OF_ORDER != 0);
+        let device = query.number(cl::QUEUE_DEVICE).unwrap_or(0);
+        let out_of_order = query
+            .number::<u64>(cl::QUEUE_PROPERTIES)
+            .is_some_and(|bits| bits & cl::QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
         // SAFETY: the queue keeps its device alive.
         unsafe { self.define_device(device) };
         self.define(Fact::Queue { handle: handle as u64, device: device as u64, out_of_order });
@@ -175,8 +176,6 @@ fn fetch(
     patience: usize,
     message: &mut Message,
 ) {
-    const EXECUTION_STATUS: u32 = 0x11d3;
-    const COMPLETE: i32 = 0;
     let (mut unfinished, mut ended_by) = (Vec::new(), now());
     message.bytes.clear();
     message.vital = true;
@@ -186,21 +185,28 @@ fn fetch(
         // SAFETY: we hold a reference to the event.
         let (state, times) =
             unsafe { (loader.ask(About::Event, event), loader.ask(About::Profiling, event)) };
-        let status = || state.number::<i32>(EXECUTION_STATUS).unwrap_or(-1);
+        let status = || state.number::<i32>(cl::EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(-1);
         if ticket >= ended_below {
-            if status() > COMPLETE {
+            if status() > cl::COMPLETE {
                 unfinished.push(command);
                 continue;
             }
             ended_by = now();
         }
-        let stamp = |n: u32| times.number::<u64>(0x1280 + n);
-        let stamps = || Some([stamp(0)?, stamp(1)?, stamp(2)?, stamp(3)?]);
+        let stamp = |name| times.number::<u64>(name);
+        let stamps = || {
+            Some([
+                stamp(cl::PROFILING_COMMAND_QUEUED)?,
+                stamp(cl::PROFILING_COMMAND_SUBMIT)?,
+                stamp(cl::PROFILING_COMMAND_START)?,
+                stamp(cl::PROFILING_COMMAND_END)?,
+            ])
+        };
         message.add(match stamps() {
             Some([queued, submit, start, end]) => {
                 Fact::Times { ticket, ended_by, queued, submit, start, end }
             }
-            None => Fact::NoTimes { ticket, failed: status() < COMPLETE },
+            None => Fact::NoTimes { ticket, failed: status() < cl::COMPLETE },
         });
         // SAFETY: this gives back our reference.
         unsafe { loader.hold_event(event, false) };

@@ -62,10 +62,7 @@ pub fn file_system(path: &Path) -> io::Result<libc::statvfs64> {
 
 /// The variables that attach the library. What the user has put in them stays.
 pub fn environment(launch: &Launch, library: &Path, session_folder: &Path) -> Vec<(&'static str, OsString)> {
-    let current = |name: &str| {
-        let given = launch.environment.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone());
-        given.or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
-    };
+    let current = |name| launch.variable(name).filter(|value| !value.is_empty());
     let join =
         |parts: [Option<OsString>; 2]| parts.into_iter().flatten().collect::<Vec<_>>().join(OsStr::new(":"));
     let library = Some(library.as_os_str().to_owned());

@@ -52,6 +52,9 @@ impl Program {
                     .process_group(0);
             }
         }
+        // If our parent left SIGCHLD ignored, the system would discard the program's exit status.
+        // SAFETY: the default disposition runs no code of ours, and we have no handler for it to replace.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
         let child = command.spawn().map_err(|cause| TraceError::Start {
             program: launch.command[0].display().to_string(),
             remedy: match cause.kind() {
@@ -81,7 +84,7 @@ impl Program {
         match self.child.try_wait() {
             Ok(None) => {}
             Ok(Some(status)) => return status.code().or(status.signal().map(|signal| 128 + signal)),
-            // Our parent left SIGCHLD ignored, so the system has discarded the status.
+            // Something else has reaped it, so its status is unknown.
             Err(_) => return Some(125),
         }
         let signal = match (self.stopper.0.load(Ordering::Relaxed), self.asked_to_stop) {

@@ -7,8 +7,9 @@ use eframe::egui::{
 
 use super::binding::assign;
 use super::heat_map;
+use crate::diagnose::Watch;
 use crate::diagnose::tune::{
-    Subject, Sweep, Tuning, Unwritten, Variants, Watch, compare_variants, tune, variant_of,
+    Subject, Sweep, Tuning, Unwritten, Variants, compare_variants, tune, variant_of,
 };
 use crate::engine::Settings;
 use crate::ops::OpSpec;
@@ -225,7 +226,7 @@ impl Trials {
 }
 
 fn warn_of(ui: &mut Ui, prefix: &str, unwritten: Option<Unwritten>) {
-    if let Some(unwritten) = unwritten {
+    if let Some(unwritten) = unwritten.and_then(Unwritten::warning) {
         ui.add(Label::new(RichText::new(format!("{prefix}{unwritten}")).color(palette(ui).caution)).wrap());
     }
 }

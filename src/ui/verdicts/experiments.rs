@@ -4,16 +4,15 @@ use eframe::egui::{Context, Label, ProgressBar, RichText, ScrollArea, Ui};
 
 use super::{program_report, report};
 use crate::capture::FrameOn;
-use crate::diagnose::rerun as program;
+use crate::diagnose::Watch;
+use crate::diagnose::rerun::{self as program, USUAL_ROUNDS};
 use crate::diagnose::whatif::{Plan, Report, what_if};
 use crate::engine::Settings;
-use crate::engine::worker::list_devices;
+
 use crate::tracer::Launch;
 use crate::ui::background::{Progress, Task};
 use crate::ui::theme::palette;
 use crate::ui::{Action, Cx, format, widgets};
-
-const ROUNDS: usize = 5;
 
 /// What is experimented on.
 pub enum Subject {
@@ -28,29 +27,19 @@ enum Results {
 
 impl Subject {
     fn run(self, progress: &Progress) -> anyhow::Result<Results> {
-        let cancelled = || progress.is_cancelled();
+        let watch = Watch {
+            progress: &|fraction, doing| progress.tell(fraction, doing),
+            cancelled: &|| progress.is_cancelled(),
+        };
         Ok(match self {
             Self::Pipeline(settings) => {
-                let plan = Plan { settings, extra: Vec::new(), only_extra: false };
-                let report = what_if(&plan, &|fraction, doing| progress.tell(fraction, doing), &cancelled)?;
+                let plan = Plan { settings, extra: Vec::new() };
+                let report = what_if(&plan, watch)?;
                 Results::Pipeline(Box::new((plan.settings, report)))
             }
             Self::Program(launch, frame_on) => {
-                let (devices, unlisted) = match list_devices() {
-                    Ok(inventory) => (inventory.devices, None),
-                    Err(error) => (Vec::new(), Some(format!("No other device was tried: {error}"))),
-                };
-                let plan =
-                    program::Plan { launch, rounds: ROUNDS, environment: Vec::new(), devices, frame_on };
-                let tell = |program::Progress { runs_done, runs_planned, variant }: program::Progress| {
-                    let (fraction, planned) = runs_planned.map_or((0.0, String::new()), |runs| {
-                        (runs_done as f32 / runs as f32, format!(" of {runs}"))
-                    });
-                    progress.tell(fraction, &format!("run {}{planned}, {variant}", runs_done + 1));
-                };
-                let mut report = program::run(&plan, tell, cancelled)?;
-                report.remarks.extend(unlisted);
-                Results::Program(report)
+                let plan = program::Plan { launch, rounds: USUAL_ROUNDS, environment: Vec::new(), frame_on };
+                Results::Program(program::run(&plan, watch)?)
             }
         })
     }
@@ -132,7 +121,7 @@ impl Experiments {
                 let advice = match subject {
                     Subject::Pipeline(_) => "Each switch is changed in turn, on these frames and this device, and its gain and output \
                         are checked. You also get the CPU's time and the device's limits. The live stream stands still meanwhile.".into(),
-                    Subject::Program(..) => format!("This runs your program many times, without input: {ROUNDS} times each as it is, \
+                    Subject::Program(..) => format!("This runs your program many times, without input: {USUAL_ROUNDS} times each as it is, \
                         without OpenCL, with other caches and pools, and on other devices, as far as those apply to it."),
                 };
                 widgets::empty_state(ui, "Measure before you change", &advice);

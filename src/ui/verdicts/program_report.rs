@@ -3,7 +3,8 @@
 use eframe::egui::{RichText, Ui};
 
 use super::{figure, grid, judged};
-use crate::diagnose::rerun::{Report, Spread};
+use crate::diagnose::Spread;
+use crate::diagnose::rerun::Report;
 use crate::ui::{Action, Cx, format, names, widgets};
 
 const MOST_LINES: usize = 40;

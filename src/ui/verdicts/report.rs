@@ -167,28 +167,12 @@ fn against_limits(ui: &mut Ui, report: &Report, limits: &Limits) {
         widgets::fact(ui, "Download", both(limits.download_pageable, limits.download_pinned));
         widgets::fact(ui, "Copy kernel", limits.copy_rate().map_or(format::ABSENT.into(), rate));
     });
-    let stages = report.stages.iter().filter_map(|stage| {
-        Some((&*stage.label, stage.time?, stage.bytes, limits.copy_rate(), "the copy kernel's"))
-    });
-    let transfers = report.transfers.iter().map(|transfer| {
-        (
-            transfer.way,
-            transfer.time,
-            transfer.bytes,
-            limits.pinned_rate(transfer.way == "upload"),
-            "a pinned one's",
-        )
-    });
     grid(ui, &["As measured", "Time", "Rate"], 2, |ui| {
-        for (name, time, bytes, best, whose) in stages.chain(transfers) {
-            let speed = bytes as f64 / time.max(1) as f64;
-            ui.label(format::shorten(name, 18)).on_hover_text(name);
-            figure(ui, format::time(time));
-            figure(ui, rate(speed));
-            ui.weak(
-                best.filter(|_| bytes > 0)
-                    .map_or(String::new(), |best| format!("{:.0}% of {whose}", 100.0 * speed / best)),
-            );
+        for measured in &report.rates {
+            ui.label(format::shorten(&measured.name, 18)).on_hover_text(&measured.name);
+            figure(ui, format::time(measured.time));
+            figure(ui, rate(measured.gb_s()));
+            ui.weak(measured.against(limits));
             ui.end_row();
         }
     });

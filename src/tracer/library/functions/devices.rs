@@ -3,14 +3,11 @@
 use super::answer;
 use crate::call::Call;
 use crate::callbacks;
+use crate::cl;
 use crate::loader::About;
 use crate::message::Fact;
-use crate::queues::{Collect, PROFILING};
+use crate::queues::Collect;
 use crate::system::{Address, lock, read, slice, write};
-
-const QUEUE_PROPERTIES: u32 = 0x1093;
-const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
-const QUEUE_ON_DEVICE: u64 = 4;
 
 functions! { call, result;
     0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: Address, count_at: Address) -> i32;
@@ -73,8 +70,8 @@ functions! { call, result;
         context: Address, device: Address, bits: u64, status: Address
     ) -> Address, status status,
         before {
-            let forced = (call.process.session.device_times && bits & PROFILING == 0).then(Vec::new);
-            bits |= if forced.is_some() { PROFILING } else { 0 };
+            let forced = (call.process.session.device_times && bits & cl::QUEUE_PROFILING_ENABLE == 0).then(Vec::new);
+            bits |= if forced.is_some() { cl::QUEUE_PROFILING_ENABLE } else { 0 };
         },
         then { call.define_queue(result, forced) };
     123 CreateCommandQueueWithProperties clCreateCommandQueueWithProperties(
@@ -103,14 +100,14 @@ functions! { call, result;
             // The driver's own list may be too long for the program's buffer, so it is only asked for the size.
             let forced = call.process.queues.forced(queue);
             let programs = (bytes, value);
-            if forced.is_some() && name == QUEUE_PROPERTIES_ARRAY {
+            if forced.is_some() && name == cl::QUEUE_PROPERTIES_ARRAY {
                 (bytes, value) = (0, 0);
             }
         },
         then {
             match (forced, name) {
-                (Some(_), QUEUE_PROPERTIES) => write(value, read::<u64>(value) & !PROFILING),
-                (Some(given), QUEUE_PROPERTIES_ARRAY) => result = answer(&given, programs.0, programs.1, bytes_at),
+                (Some(_), cl::QUEUE_PROPERTIES) => write(value, read::<u64>(value) & !cl::QUEUE_PROFILING_ENABLE),
+                (Some(given), cl::QUEUE_PROPERTIES_ARRAY) => result = answer(&given, programs.0, programs.1, bytes_at),
                 _ => {}
             }
         };
@@ -131,11 +128,11 @@ unsafe fn property_list(address: Address) -> Vec<u64> {
 /// None if the list asks for profiling already, or for a queue that the host cannot use.
 fn with_profiling(given: &[u64]) -> Option<Vec<u64>> {
     let (pairs, _) = given.as_chunks::<2>();
-    let is_bits = |[name, _]: &&[u64; 2]| *name == u64::from(QUEUE_PROPERTIES);
+    let is_bits = |[name, _]: &&[u64; 2]| *name == u64::from(cl::QUEUE_PROPERTIES);
     let bits = pairs.iter().find(is_bits).map_or(0, |[_, bits]| *bits);
     let others = pairs.iter().filter(|pair| !is_bits(pair)).flatten().copied();
-    let list = others.chain([QUEUE_PROPERTIES.into(), bits | PROFILING, 0]).collect();
-    (bits & (PROFILING | QUEUE_ON_DEVICE) == 0).then_some(list)
+    let list = others.chain([cl::QUEUE_PROPERTIES.into(), bits | cl::QUEUE_PROFILING_ENABLE, 0]).collect();
+    (bits & (cl::QUEUE_PROFILING_ENABLE | cl::QUEUE_ON_DEVICE) == 0).then_some(list)
 }
 
 impl Call {
@@ -147,7 +144,7 @@ impl Call {
     unsafe fn define_context(&mut self, handle: Address) {
         // SAFETY: the driver has just made the context, which keeps its devices alive.
         let devices = unsafe {
-            let devices = self.loader.ask(About::Context, handle).list(0x1081);
+            let devices = self.loader.ask(About::Context, handle).list(cl::CONTEXT_DEVICES);
             devices.iter().for_each(|&device| self.define_device(device));
             devices
         };
@@ -165,26 +162,31 @@ impl Call {
         // SAFETY: the driver has given us the device, and the device its platform.
         let (device, platform) = unsafe {
             let device = self.loader.ask(About::Device, handle);
-            (device, device.number(0x1031).map(|platform| self.loader.ask(About::Platform, platform)))
+            (
+                device,
+                device.number(cl::DEVICE_PLATFORM).map(|platform| self.loader.ask(About::Platform, platform)),
+            )
         };
         let wide = |name| device.number::<u64>(name).unwrap_or(u64::MAX);
         let narrow = |name| device.number::<u32>(name).map_or(u64::MAX, u64::from);
         // In a message of its own, so that it is in the ring before any other thread takes it as known.
         let is_sent = self.process.send(&crate::message::Message::of(Fact::Device {
             handle: handle as u64,
-            kind: device.number(0x1000).unwrap_or(0),
-            compute_units: narrow(0x1002),
-            max_work_group: device.number::<usize>(0x1004).map_or(u64::MAX, |size| size as u64),
-            global_bytes: wide(0x101f),
-            allocation_bytes: wide(0x1010),
-            local_bytes: wide(0x1023),
-            constant_bytes: wide(0x1020),
-            shares_memory: narrow(0x1035),
-            name: &device.text(0x102b),
-            platform: &platform.map(|platform| platform.text(0x0902)).unwrap_or_default(),
-            vendor: &device.text(0x102c),
-            version: &device.text(0x102f),
-            driver: &device.text(0x102d),
+            kind: device.number(cl::DEVICE_TYPE).unwrap_or(0),
+            compute_units: narrow(cl::DEVICE_MAX_COMPUTE_UNITS),
+            max_work_group: device
+                .number::<usize>(cl::DEVICE_MAX_WORK_GROUP_SIZE)
+                .map_or(u64::MAX, |size| size as u64),
+            global_bytes: wide(cl::DEVICE_GLOBAL_MEM_SIZE),
+            allocation_bytes: wide(cl::DEVICE_MAX_MEM_ALLOC_SIZE),
+            local_bytes: wide(cl::DEVICE_LOCAL_MEM_SIZE),
+            constant_bytes: wide(cl::DEVICE_MAX_CONSTANT_BUFFER_SIZE),
+            shares_memory: narrow(cl::DEVICE_HOST_UNIFIED_MEMORY),
+            name: &device.text(cl::DEVICE_NAME),
+            platform: &platform.map(|platform| platform.text(cl::PLATFORM_NAME)).unwrap_or_default(),
+            vendor: &device.text(cl::DEVICE_VENDOR),
+            version: &device.text(cl::DEVICE_VERSION),
+            driver: &device.text(cl::DRIVER_VERSION),
         }));
         lock(&self.process.known).devices.extend(is_sent.then_some(handle));
     }

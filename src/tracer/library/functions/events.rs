@@ -1,13 +1,10 @@
 //! Events, waits, and the commands that only order others.
 
 use crate::callbacks;
+use crate::cl;
 use crate::loader::About;
 use crate::queues::Collect;
 use crate::system::{Address, read};
-
-const EVENT_QUEUE: u32 = 0x11d0;
-const EVENT_STATUS: u32 = 0x11d3;
-const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
 
 functions! { call, result;
     41 WaitForEvents clWaitForEvents(count: u32, list: Address) -> i32,
@@ -18,7 +15,7 @@ functions! { call, result;
     ) -> i32,
         then {
             // Some programs wait by asking until the answer is "complete".
-            if name == EVENT_STATUS && value != 0 && read::<i32>(value) <= 0 {
+            if name == cl::EVENT_COMMAND_EXECUTION_STATUS && value != 0 && read::<i32>(value) <= 0 {
                 call.collect = Collect::Now;
             }
         };
@@ -29,13 +26,13 @@ functions! { call, result;
     ) -> i32,
         before {
             let queues = &call.process.queues;
-            let queue = queues.any_forced().then(|| call.loader.ask(About::Event, event).number(EVENT_QUEUE));
+            let queue = queues.any_forced().then(|| call.loader.ask(About::Event, event).number(cl::EVENT_COMMAND_QUEUE));
             if queue.flatten().is_some_and(|queue| queues.forced(queue).is_some()) {
                 // This is what the driver would have said, had we left the queue alone.
                 call.begin();
-                call.end(PROFILING_INFO_NOT_AVAILABLE);
+                call.end(cl::PROFILING_INFO_NOT_AVAILABLE);
                 call.finish();
-                return PROFILING_INFO_NOT_AVAILABLE;
+                return cl::PROFILING_INFO_NOT_AVAILABLE;
             }
         };
     81 SetEventCallback clSetEventCallback(event: Address, on: i32, notify: Address, data: Address) -> i32,

@@ -2,12 +2,11 @@
 
 use crate::call::Call;
 use crate::callbacks;
+use crate::cl;
 use crate::fingerprint::fingerprint;
 use crate::loader::About;
 use crate::message::Fact;
 use crate::system::{Address, slice};
-
-const COPY_HOST_PTR: u64 = 1 << 5;
 
 functions! { call, result;
     14 CreateBuffer clCreateBuffer(
@@ -113,7 +112,7 @@ impl Call {
     unsafe fn define_buffer(&mut self, handle: Address, flags: u64, bytes: usize, host: Address) {
         let (handle, is_image, is_view) = (handle as u64, false, false);
         self.define(Fact::Memory { handle, bytes: bytes as u64, flags, is_image, is_view });
-        if flags & COPY_HOST_PTR != 0 && host != 0 {
+        if flags & cl::MEM_COPY_HOST_PTR != 0 && host != 0 {
             // SAFETY: the driver has just copied these bytes.
             self.add(Fact::Content { fingerprint: fingerprint(unsafe { slice(host, bytes) }) });
         }
@@ -121,18 +120,21 @@ impl Call {
 
     /// For objects whose size the arguments do not simply say.
     unsafe fn define_memory(&mut self, handle: Address, flags: u64) {
-        const BUFFER: u32 = 0x10f0;
         // SAFETY: the driver has just made the object. It is asked as an image only if it is one.
         let (memory, image) =
             unsafe { (self.loader.ask(About::Memory, handle), self.loader.ask(About::Image, handle)) };
-        let is_image = memory.number::<u32>(0x1100).is_some_and(|kind| kind != BUFFER);
-        let is_view = memory.number::<Address>(0x1107).is_some_and(|parent| parent != 0);
+        let is_image = memory.number::<u32>(cl::MEM_TYPE).is_some_and(|kind| kind != cl::MEM_OBJECT_BUFFER);
+        let is_view =
+            memory.number::<Address>(cl::MEM_ASSOCIATED_MEMOBJECT).is_some_and(|parent| parent != 0);
         let bytes = if is_image {
-            // The pixel size, width, height, depth and number of layers. Those that do not apply are 0.
+            // Those that do not apply are 0.
             let factor = |name| image.number::<usize>(name).unwrap_or(0).max(1) as u64;
-            [0x1111, 0x1114, 0x1115, 0x1116, 0x1117].map(factor).into_iter().fold(1, u64::saturating_mul)
+            [cl::IMAGE_ELEMENT_SIZE, cl::IMAGE_WIDTH, cl::IMAGE_HEIGHT, cl::IMAGE_DEPTH, cl::IMAGE_ARRAY_SIZE]
+                .map(factor)
+                .into_iter()
+                .fold(1, u64::saturating_mul)
         } else {
-            memory.number::<usize>(0x1102).unwrap_or(0) as u64
+            memory.number::<usize>(cl::MEM_SIZE).unwrap_or(0) as u64
         };
         self.define(Fact::Memory { handle: handle as u64, bytes, flags, is_image, is_view });
     }

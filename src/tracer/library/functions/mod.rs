@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use crate::cl;
 use crate::loader::ENTRY_SETS;
 use crate::system::{self, Address, Map};
 
@@ -124,8 +125,7 @@ trait Outcome {
 }
 
 impl Outcome for i32 {
-    /// `CL_INVALID_OPERATION`.
-    const ABSENT: Self = -59;
+    const ABSENT: Self = cl::INVALID_OPERATION;
 
     fn status(&self) -> i32 {
         *self
@@ -142,9 +142,8 @@ impl Outcome for () {
 
 /// Answers a `clGet...Info` call.
 pub unsafe fn answer<T: Copy>(answer: &[T], bytes: usize, value: Address, bytes_at: Address) -> i32 {
-    const INVALID_VALUE: i32 = -30;
     if value != 0 && bytes < size_of_val(answer) {
-        return INVALID_VALUE;
+        return cl::INVALID_VALUE;
     }
     // SAFETY: the program gives room for `bytes`.
     unsafe {

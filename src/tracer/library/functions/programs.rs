@@ -5,15 +5,14 @@ use std::hash::{DefaultHasher, Hasher};
 use crate::api::Api;
 use crate::call::Call;
 use crate::callbacks;
+use crate::cl;
 use crate::loader::{About, Detail};
 use crate::message::Fact;
 use crate::system::{Address, lock, read, slice, text};
 
-const PROGRAM_DEVICES: u32 = 0x1163;
-const PROGRAM_BINARY_SIZES: u32 = 0x1165;
-const PROGRAM_BINARIES: u32 = 0x1166;
 /// The errors after which the arguments are known to be sound, and there is a log.
-const BUILD_FAILURES: [i32; 3] = [-11, -15, -17];
+const BUILD_FAILURES: [i32; 3] =
+    [cl::BUILD_PROGRAM_FAILURE, cl::COMPILE_PROGRAM_FAILURE, cl::LINK_PROGRAM_FAILURE];
 
 functions! { call, result;
     26 CreateProgramWithSource clCreateProgramWithSource(
@@ -74,7 +73,7 @@ functions! { call, result;
         program: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
     ) -> i32,
         before {
-            if matches!(name, PROGRAM_BINARY_SIZES | PROGRAM_BINARIES) {
+            if matches!(name, cl::PROGRAM_BINARY_SIZES | cl::PROGRAM_BINARIES) {
                 call.api = Api::GetProgramBinary;
             }
         },
@@ -105,14 +104,14 @@ functions! { call, result;
         },
         then {
             for &kernel in slice(kernels, room.min(read(count_at)) as usize) {
-                call.define_kernel(kernel, program, &call.loader.ask(About::Kernel, kernel).text(0x1190));
+                call.define_kernel(kernel, program, &call.loader.ask(About::Kernel, kernel).text(cl::KERNEL_FUNCTION_NAME));
             }
         };
     137 CloneKernel clCloneKernel(kernel: Address, status: Address) -> Address, status status,
         then {
             let clone = call.loader.ask(About::Kernel, result);
             call.subject(kernel);
-            call.define_kernel(result, clone.number(0x1194).unwrap_or(0), &clone.text(0x1190));
+            call.define_kernel(result, clone.number(cl::KERNEL_PROGRAM).unwrap_or(0), &clone.text(cl::KERNEL_FUNCTION_NAME));
         };
     36 RetainKernel clRetainKernel(kernel: Address) -> i32, then { call.count_reference(kernel) };
     37 ReleaseKernel clReleaseKernel(kernel: Address) -> i32, then { call.count_reference(kernel) };
@@ -175,8 +174,9 @@ impl Call {
         let has_log = if status == 0 { !may_go_on } else { BUILD_FAILURES.contains(&status) };
         // SAFETY: a program that has a log is sound, and the options are a C string or null.
         let (log, options) = unsafe {
-            let devices = has_log.then(|| self.loader.ask(About::Program, program).list(PROGRAM_DEVICES));
-            let log_of = |device| self.loader.ask_detail(program, Detail::Build(device)).text(0x1183);
+            let devices = has_log.then(|| self.loader.ask(About::Program, program).list(cl::PROGRAM_DEVICES));
+            let log_of =
+                |device| self.loader.ask_detail(program, Detail::Build(device)).text(cl::PROGRAM_BUILD_LOG);
             (
                 devices.into_iter().flatten().map(log_of).find(|log| !log.trim_ascii().is_empty()),
                 text(options),
@@ -208,28 +208,31 @@ impl Call {
         // SAFETY: the kernel is alive, and keeps its program and that program's devices alive.
         unsafe {
             let devices =
-                (program != 0).then(|| self.loader.ask(About::Program, program).list(PROGRAM_DEVICES));
-            let ask =
-                |device| self.loader.ask_detail(kernel, Detail::WorkGroup(device)).number::<usize>(0x11b3);
+                (program != 0).then(|| self.loader.ask(About::Program, program).list(cl::PROGRAM_DEVICES));
+            let ask = |device| {
+                self.loader
+                    .ask_detail(kernel, Detail::WorkGroup(device))
+                    .number::<usize>(cl::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+            };
             devices.into_iter().flatten().find_map(ask).map_or(0, |multiple| multiple as u32)
         }
     }
 
     /// Many drivers answer only for programs that were built with `-cl-kernel-arg-info`.
     unsafe fn unwritten_arguments(&self, kernel: Address) -> u64 {
-        const CONSTANT_SPACE: u32 = 0x119d;
-        const READ_ONLY_IMAGE: u32 = 0x11a0;
-        const CONST: u64 = 1;
         // SAFETY: the kernel is alive.
         let (count, argument) = unsafe {
-            let count = self.loader.ask(About::Kernel, kernel).number::<u32>(0x1191).unwrap_or(0);
+            let count =
+                self.loader.ask(About::Kernel, kernel).number::<u32>(cl::KERNEL_NUM_ARGS).unwrap_or(0);
             (count, |index| self.loader.ask_detail(kernel, Detail::Argument(index)))
         };
         let bit = |index| {
             let argument = argument(index);
-            let is_unwritten = argument.number::<u32>(0x1196)? == CONSTANT_SPACE
-                || argument.number::<u32>(0x1197)? == READ_ONLY_IMAGE
-                || argument.number::<u64>(0x1199)? & CONST != 0;
+            let is_unwritten = argument.number::<u32>(cl::KERNEL_ARG_ADDRESS_QUALIFIER)?
+                == cl::KERNEL_ARG_ADDRESS_CONSTANT
+                || argument.number::<u32>(cl::KERNEL_ARG_ACCESS_QUALIFIER)?
+                    == cl::KERNEL_ARG_ACCESS_READ_ONLY
+                || argument.number::<u64>(cl::KERNEL_ARG_TYPE_QUALIFIER)? & cl::KERNEL_ARG_TYPE_CONST != 0;
             Some(u64::from(is_unwritten) << index)
         };
         (0..count.min(u64::BITS)).map_while(bit).sum()

@@ -1,13 +1,12 @@
 //! Commands that move, fill and map memory.
 
 use crate::call::Call;
+use crate::cl;
 use crate::fingerprint::fingerprint;
 use crate::loader::About;
 use crate::message::Fact;
 use crate::queues::Collect;
 use crate::system::{Address, lock, read, slice};
-
-const MAP_READ: u64 = 1;
 
 functions! { call, result;
     48 EnqueueReadBuffer clEnqueueReadBuffer(
@@ -193,7 +192,7 @@ impl Call {
         // SAFETY: the driver has just accepted both.
         let (image, [width, height, depth]) =
             unsafe { (self.loader.ask(About::Image, image), read::<[usize; 3]>(region)) };
-        [width * image.number::<usize>(0x1111).unwrap_or(0), height, depth]
+        [width * image.number::<usize>(cl::IMAGE_ELEMENT_SIZE).unwrap_or(0), height, depth]
     }
 
     fn moves(&mut self, blocking: u32, host: Host) {
@@ -244,7 +243,7 @@ impl Call {
         self.uses(memory, false);
         self.moves(blocking, host);
         self.add(Fact::Flags { bits: flags });
-        if blocking != 0 && flags & MAP_READ != 0 {
+        if blocking != 0 && flags & cl::MAP_READ != 0 {
             // SAFETY: the region is mapped.
             self.content(unsafe { host.fingerprint() });
         }
@@ -259,12 +258,12 @@ impl Call {
             known.maps.remove(&(memory, address));
         }
         // SAFETY: the region is still mapped.
-        Some((host, flags, (flags != MAP_READ).then(|| unsafe { host.fingerprint() }).flatten()))
+        Some((host, flags, (flags != cl::MAP_READ).then(|| unsafe { host.fingerprint() }).flatten()))
     }
 
     fn unmap(&mut self, memory: Address, map: Option<(Host, u64, Option<u32>)>) {
-        let (host, flags, content) = map.unwrap_or((Host::linear(0, 0), MAP_READ, None));
-        self.uses(memory, flags != MAP_READ);
+        let (host, flags, content) = map.unwrap_or((Host::linear(0, 0), cl::MAP_READ, None));
+        self.uses(memory, flags != cl::MAP_READ);
         self.moves(0, host);
         self.add(Fact::Flags { bits: flags });
         self.content(content);

@@ -1,5 +1,10 @@
 //! One call's facts, as its record and the records of the objects that it made.
 
+use cl3::memory::{
+    CL_MAP_READ, CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR,
+    CL_MIGRATE_MEM_OBJECT_HOST,
+};
+
 use super::handles::{Detail, Tracked};
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
@@ -8,13 +13,6 @@ use crate::record::{
 };
 use crate::tracer::linux::message::{Fact, Facts};
 use crate::tracer::linux::parameters::const_parameters;
-
-const MEM_READ_ONLY: u64 = 1 << 2;
-const MEM_USE_HOST_PTR: u64 = 1 << 3;
-const MEM_ALLOC_HOST_PTR: u64 = 1 << 4;
-const MEM_COPY_HOST_PTR: u64 = 1 << 5;
-const MAP_READ: u64 = 1;
-const MIGRATE_TO_HOST: u64 = 1;
 
 /// What the facts of a call have said so far, beyond what its record holds.
 #[derive(Default)]
@@ -202,14 +200,14 @@ impl Process {
                     _ => MemoryKind::Buffer,
                 };
                 let backing = match flags {
-                    _ if flags & MEM_USE_HOST_PTR != 0 => HostBacking::Used,
-                    _ if flags & MEM_ALLOC_HOST_PTR != 0 => HostBacking::Allocated,
+                    _ if flags & CL_MEM_USE_HOST_PTR != 0 => HostBacking::Used,
+                    _ if flags & CL_MEM_ALLOC_HOST_PTR != 0 => HostBacking::Allocated,
                     _ => HostBacking::None,
                 };
                 let (read_only, pins_when_mapped) =
-                    (flags & MEM_READ_ONLY != 0, backing == HostBacking::Allocated);
+                    (flags & CL_MEM_READ_ONLY != 0, backing == HostBacking::Allocated);
                 let memory =
-                    Object::Memory { kind, bytes, backing, copied_in: flags & MEM_COPY_HOST_PTR != 0 };
+                    Object::Memory { kind, bytes, backing, copied_in: flags & CL_MEM_COPY_HOST_PTR != 0 };
                 (handle, memory, Detail::Memory { read_only, pins_when_mapped })
             }
             _ => return None,
@@ -276,11 +274,11 @@ fn command_kind(api: Api, draft: &Draft) -> CommandKind {
         EnqueueSVMMemcpy if draft.writes_device && !draft.reads_device => Write,
         EnqueueSVMMemcpy | EnqueueCopyBuffer | EnqueueCopyBufferRect | EnqueueCopyImage => Copy,
         EnqueueCopyImageToBuffer | EnqueueCopyBufferToImage => Copy,
-        EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap if draft.flags & MAP_READ != 0 => MapRead,
+        EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap if draft.flags & CL_MAP_READ != 0 => MapRead,
         EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap => MapWrite,
-        EnqueueUnmapMemObject | EnqueueSVMUnmap if draft.flags == MAP_READ => UnmapRead,
+        EnqueueUnmapMemObject | EnqueueSVMUnmap if draft.flags == CL_MAP_READ => UnmapRead,
         EnqueueUnmapMemObject | EnqueueSVMUnmap => UnmapWritten,
-        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem if draft.flags & MIGRATE_TO_HOST != 0 => {
+        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem if draft.flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 => {
             MigrateToHost
         }
         EnqueueMigrateMemObjects | EnqueueSVMMigrateMem => MigrateToDevice,

@@ -62,7 +62,7 @@ impl Stream {
     }
 
     pub fn mentions_opencv(&self) -> bool {
-        self.sites.keys().any(|site| site.function.starts_with("cv2.") || site.function.starts_with("cv::"))
+        self.sites.keys().any(Site::is_opencv)
     }
 }
 
