@@ -2,7 +2,8 @@
 """Checks the findings' prices against measured losses.
 
 From the tuned strategy with sync=per-frame, it worsens one switch at a time, in runs that alternate with the
-baseline, and sets the measured loss beside the sum of the findings that the change brought.
+baseline, and sets the measured loss beside the sum of the findings that the change brought. It also gives how
+much longer the kernels themselves took, which no finding bills.
 
 Usage: check_prices.py CLSCOPE [PIPELINE ARGUMENT...]
 """
@@ -25,6 +26,8 @@ CHANGES = {
     "residency=round-trip": 200,
     "sync=per-op": 200,
 }
+# What a change forces and no finding is about. Its baseline gets the same.
+FORCED = {"residency=round-trip": ["fuse=off"]}
 
 
 def run(command: list[str], frames: int, *switches: str) -> dict[str, Any]:
@@ -32,8 +35,12 @@ def run(command: list[str], frames: int, *switches: str) -> dict[str, Any]:
     return json.loads(subprocess.run([*command, *arguments], capture_output=True, check=True).stdout)
 
 
-def frame_ms(report: dict[str, Any]) -> float:
-    return report["steady"]["wall_ms"]["median"]
+def growth_ms(pairs: list[tuple[dict[str, Any], dict[str, Any]]], column: str) -> float:
+    return statistics.median(steady_ms(after, column) - steady_ms(before, column) for before, after in pairs)
+
+
+def steady_ms(report: dict[str, Any], column: str) -> float:
+    return report["steady"][column]["median"]
 
 
 def priced(report: dict[str, Any]) -> dict[str, float]:
@@ -49,19 +56,20 @@ def main() -> None:
         sys.exit(__doc__)
     command = [sys.argv[1], "run", *PIPELINE, *sys.argv[2:]]
     print(run(command, 3)["device"])
-    print(
-        "| Change | Frame ms | Loss ms | Findings ms | Off by | Rules |\n| --- | --- | --- | --- | --- | --- |"
-    )
+    print("| Change | Frame ms | Loss ms | Findings ms | Off by | Kernels' growth ms | Rules |")
+    print("| --- " * 7 + "|")
     for change, frames in CHANGES.items():
-        pairs = [(run(command, 200), run(command, frames, change)) for _ in range(ROUNDS)]
-        base = statistics.median(frame_ms(before) for before, _ in pairs)
-        loss = statistics.median(frame_ms(after) - frame_ms(before) for before, after in pairs)
+        forced = FORCED.get(change, [])
+        pairs = [(run(command, 200, *forced), run(command, frames, change)) for _ in range(ROUNDS)]
+        base = statistics.median(steady_ms(before, "wall_ms") for before, _ in pairs)
+        loss, kernels = growth_ms(pairs, "wall_ms"), growth_ms(pairs, "kernel_busy_ms")
         billed = statistics.median(
             sum(priced(after).values()) - sum(priced(before).values()) for before, after in pairs
         )
         error = f"{(billed - loss) / loss:+.0%}" if loss > base / 10 else "loss under 10%"
         rules = ", ".join(f"`{rule}`" for rule in priced(pairs[-1][1]))
-        print(f"| `{change}` | {base:.3f} | {loss:.3f} | {billed:.3f} | {error} | {rules} |", flush=True)
+        figures = f"{base:.3f} | {loss:.3f} | {billed:.3f} | {error} | {kernels:.3f}"
+        print(f"| `{change}` | {figures} | {rules} |", flush=True)
 
 
 if __name__ == "__main__":

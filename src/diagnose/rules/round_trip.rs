@@ -5,7 +5,7 @@ use crate::diagnose::spans::SpanSet;
 
 use crate::diagnose::study::{Advice, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding};
-use crate::record::{CommandKind, Object, Span};
+use crate::record::{CommandKind, Object, ObjectId, Span};
 use crate::units;
 
 /// Smaller transfers are counters and parameters, whose equal sizes or contents mean nothing.
@@ -27,21 +27,24 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 /// The trips that the program makes itself, or those `inside` OpenCV's calls.
 fn price(study: &mut Study, inside: bool) -> Option<Finding> {
     let (mut calls, mut spans, mut bytes, mut certain) = (Vec::new(), Vec::new(), 0, true);
+    let mut copies = Vec::new();
     for frame in study.by_frame() {
         let is_inside = |trip: &Trip| is_inside_opencv(study, &frame[trip.down], &frame[trip.up]);
         for trip in trips(study, frame).into_iter().filter(|trip| is_inside(trip) == inside) {
             calls.extend([frame[trip.down], frame[trip.up]]);
             spans.extend(detour(frame, &trip).spans());
             (bytes, certain) = (bytes + trip.bytes, certain && trip.certain);
+            copies.extend(copy_into_map(study, frame, &trip));
         }
     }
     if !study.recur(&calls) {
         return None;
     }
     let timed = calls.iter().all(|seen| seen.command.is_none() || seen.run().is_some());
-    let time = study.bill(spans, Under::Kernels);
+    let (moving, copying) = (study.bill(spans, Under::Kernels), study.bill(copies, Under::Kernels));
+    let time = moving + copying;
     // What the program cannot change is not ranked among the things that it can win back.
-    let cost = match (timed && !inside, certain) {
+    let cost = match (timed && !inside, certain && copying == 0) {
         (true, true) => Cost::Measured(time),
         (true, false) => Cost::Estimated(time),
         (false, _) => Cost::AtMost(time),
@@ -57,10 +60,16 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
     } else {
         "only the sizes could be compared, so this is an estimate"
     };
-    let evidence = format!(
+    let mut evidence = format!(
         "{} a frame go each way; {how}. The cost is the transfers, their waits and the restart of the device.",
         units::bytes(bytes / study.frames.len() as u64)
     );
+    if copying > 0 {
+        let copying = units::duration(copying);
+        evidence += &format!(
+            " It includes {copying} with the destination mapped, which is taken to be the host's copy."
+        );
+    }
     let advice = Advice {
         switches: "residency=device",
         opencl: "Pass the first kernel's output buffer straight to the next kernel, and read back only the final result.",
@@ -77,11 +86,6 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
 }
 
 fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
-    let memory = |seen: &Seen| {
-        seen.command
-            .and_then(|command| study.capture.commands.memory(command).next())
-            .map(|memory| memory.object)
-    };
     let (mut open, mut trips) = (Vec::<(usize, u64)>::new(), Vec::new());
     for (position, seen) in frame.iter().enumerate() {
         let (bytes, content) =
@@ -103,7 +107,7 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
         let matches = |&(down, size): &(usize, u64)| {
             // Unmapping what was mapped is how a map ends, not an upload of the program's choosing.
             let own_unmap = seen.command.is_some_and(|command| command.kind == CommandKind::UnmapWritten)
-                && memory(seen) == memory(&frame[down]);
+                && memory(study, seen) == memory(study, &frame[down]);
             let fetched = study.capture.content(frame[down].at);
             let arrived = frame[down].call.is_sync()
                 || frame[down].run().is_some_and(|run| run.end <= seen.call.span.start);
@@ -146,6 +150,24 @@ fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
     }
     let since = before.and_then(|kernel| frame[kernel].run()).map_or(0, |run| run.end);
     spans.into_iter().flatten().map(|span| Span::new(span.start.max(since), span.end)).collect()
+}
+
+/// An upload through a map has no transfer: the host copies the bytes itself, between the map and the unmap.
+///
+/// None unless they are the very bytes that came down, since the host may otherwise be computing them.
+fn copy_into_map(study: &Study, frame: &[Seen], trip: &Trip) -> Option<Span> {
+    let (down, up) = (&frame[trip.down], &frame[trip.up]);
+    let is = |seen: &Seen, kind| seen.command.is_some_and(|command| command.kind == kind);
+    if !trip.certain || !is(up, CommandKind::UnmapWritten) {
+        return None;
+    }
+    let opens = |seen: &&Seen| is(seen, CommandKind::MapWrite) && memory(study, seen) == memory(study, up);
+    let map = frame[..trip.up].iter().rfind(opens)?;
+    Some(Span::new(map.call.span.end.max(down.call.span.end), up.call.span.start))
+}
+
+fn memory(study: &Study, seen: &Seen) -> Option<ObjectId> {
+    study.capture.commands.memory(seen.command?).next().map(|memory| memory.object)
 }
 
 /// Both ends lie in one call of OpenCV, so the program has no say in it.

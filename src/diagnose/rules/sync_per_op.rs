@@ -12,36 +12,12 @@ use crate::record::{CommandKind, Span};
 use crate::units::duration;
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
-    let (mut waits, mut gaps) = (Vec::new(), Vec::new());
-    for frame in study.by_frame() {
-        let covered = covered_by_wait(frame);
-        let mut next: Option<&Seen> = None;
-        for seen in frame.iter().rev().filter(|seen| seen.on_host) {
-            if let Some((commands, next)) = covered.get(&seen.at).zip(next)
-                && is_needless(commands, next)
-            {
-                waits.push(*seen);
-                let ended = commands
-                    .iter()
-                    .map(|seen| seen.run().map(|run| run.end))
-                    .reduce(|a, b| Some(a?.max(b?)))
-                    .flatten();
-                // Without the wait the host would have been that much earlier, and no more.
-                gaps.push(
-                    ended
-                        .zip(next.run())
-                        .map(|(end, run)| Span::new(end, run.start.min(end + seen.call.span.duration()))),
-                );
-            }
-            let ends_a_read = seen.command.is_some_and(|command| command.kind == CommandKind::UnmapRead);
-            next = if seen.share().is_some() && !ends_a_read { Some(seen) } else { next };
-        }
-    }
+    let (waits, gaps): (Vec<_>, Vec<_>) = study.by_frame().flat_map(needless_waits).unzip();
     // A lone wait in a frame, such as a blocking upload, is not a wait after every op.
     if !study.recur(&waits) || waits.iter().all(|wait| wait.command.is_some()) {
         return Vec::new();
     }
-    waits.sort_by_key(|wait| wait.call.span.start);
+
     let count = study.per_frame(waits.len(), "time");
     let what = format!("The host waits between commands that the queue orders anyway, {count} in each frame");
     let (cost, summary, evidence) = match gaps.into_iter().collect::<Option<Vec<_>>>() {
@@ -84,6 +60,33 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         finding.severity = finding.severity.min(Severity::Note);
     }
     vec![study.advise(finding, advice)]
+}
+
+/// A frame's needless waits, each with the time for which it left the device idle, if that is known.
+fn needless_waits<'a>(frame: &[Seen<'a>]) -> Vec<(Seen<'a>, Option<Span>)> {
+    let (covered, mut waits) = (covered_by_wait(frame), Vec::new());
+    let is_work = |seen: &&Seen| {
+        seen.on_host
+            && seen.share().is_some()
+            && seen.command.is_some_and(|it| it.kind != CommandKind::UnmapRead)
+    };
+    // How far ahead of the device the host would be without these waits. Only that much idle time is their doing.
+    let mut lead = 0;
+    for (position, wait) in frame.iter().enumerate().filter(|(_, seen)| seen.on_host) {
+        let Some(commands) = covered.get(&wait.at) else { continue };
+        let Some(next) =
+            frame[position + 1..].iter().find(is_work).filter(|next| is_needless(commands, next))
+        else {
+            lead = 0;
+            continue;
+        };
+        lead += wait.call.span.duration();
+        let ended = commands.iter().try_fold(0, |end, seen| Some(seen.run()?.end.max(end)));
+        let gap = ended.zip(next.run()).map(|(end, run)| Span::new(end, run.start.clamp(end, end + lead)));
+        lead -= gap.map_or(0, Span::duration);
+        waits.push((*wait, gap));
+    }
+    waits
 }
 
 /// For each wait, the frame's commands that it was the first to wait for.
