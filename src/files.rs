@@ -9,6 +9,12 @@ pub fn cache_folder() -> PathBuf {
     dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("clscope")
 }
 
+/// Puts the home folder in place of a leading `~`, which shells leave alone inside a word and in files.
+pub fn with_home(path: &Path) -> PathBuf {
+    let rest = path.strip_prefix("~").ok();
+    rest.and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
+}
+
 /// Makes sure that `path` is a folder in which only this user can write.
 pub fn private_folder(path: &Path) -> io::Result<()> {
     #[cfg(unix)]

@@ -60,7 +60,10 @@ pub enum FileProblem {
          (`sudo apt install ffmpeg` on Debian and Ubuntu) and put it on the PATH"
     )]
     NoFfmpeg { program: &'static str, cause: io::Error },
-    #[error("is not an image or a video that can be decoded ({0}): convert it to PNG, JPEG or MP4")]
+    #[error(
+        "is not an image or a video that can be decoded ({0}): convert it to PNG, JPEG or MP4, or for a dump of \
+         frames write raw:WxH:FORMAT:PATH"
+    )]
     Undecodable(String),
     #[error("has sound but no video: choose a file with a picture")]
     AudioOnly,

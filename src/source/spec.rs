@@ -8,6 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::{CameraFormat, CameraPixels};
+use crate::files::with_home;
 use crate::picture::{Format, Layout, LayoutError};
 
 const SCENE: &str = "scene[:WxH[:FORMAT]], such as scene:1920x1080:yuyv";
@@ -63,7 +64,7 @@ impl SourceSpec {
             ("camera", Some(rest)) => camera(&rest.to_string_lossy()),
             ("raw", Some(rest)) => raw(rest),
             ("file", Some(rest)) => path(rest).map(Self::Path),
-            _ => path(text).map(Self::Path),
+            _ => Ok(Self::Path(with_home(&path(text)?))),
         }
     }
 
@@ -109,7 +110,8 @@ fn scene(text: &str) -> Result<SourceSpec, SpecError> {
 fn raw(text: &OsStr) -> Result<SourceSpec, SpecError> {
     let (size, rest) = split_field(text);
     let (format, rest) = split_field(rest.unwrap_or_default());
-    Ok(SourceSpec::Raw { layout: layout(&size, &format, RAW)?, path: path(rest.unwrap_or_default())? })
+    let layout = layout(&size, &format, RAW)?;
+    Ok(SourceSpec::Raw { layout, path: with_home(&path(rest.unwrap_or_default())?) })
 }
 
 fn camera(text: &str) -> Result<SourceSpec, SpecError> {
@@ -223,6 +225,7 @@ mod tests {
             ("file:scene", "file:scene"),
             ("file:camera:x", "file:camera:x"),
             ("file:file:a", "file:file:a"),
+            ("file:~/a", "file:~/a"),
         ] {
             let spec: SourceSpec = text.parse().unwrap();
             assert_eq!(spec.to_string(), shown);

@@ -7,7 +7,7 @@ use image::{DynamicImage, GrayImage, ImageBuffer, ImageEncoder, Luma, RgbImage, 
 use tiff::encoder::{TiffEncoder, colortype};
 
 use crate::sources::{Seen, card, ffmpeg, reading, see};
-use crate::support::{Expect, Scratch};
+use crate::support::{Expect, Scratch, python};
 
 #[track_caller]
 fn still(scratch: &Scratch, name: &str) -> Seen {
@@ -76,6 +76,23 @@ fn every_kind_of_pixel_gives_the_same_picture() {
 
     rgb.to_luma_alpha8().save(scratch.path("gray.png")).unwrap();
     assert!(still(&scratch, "gray.png").last == rgb.to_luma8().into());
+}
+
+#[test]
+fn cmyk_jpegs_and_tiffs_that_hold_jpeg_keep_their_colours() {
+    let (scratch, card) = (Scratch::new(), card(48, 32));
+    card.save(scratch.path("card.png")).unwrap();
+    let script = "from PIL import Image
+card = Image.open('card.png')
+card.convert('CMYK').save('cmyk.jpg', quality=95)
+card.convert('YCbCr').save('scan.tif', compression='jpeg', quality=95)";
+    scratch.command(python()).args(["-c", script]).exits(0);
+    let mut big = Cursor::new(Vec::new());
+    TiffEncoder::new_big(&mut big).unwrap().write_image::<colortype::RGB8>(48, 32, &card).unwrap();
+    scratch.write("big.tif", big.into_inner());
+    for name in ["cmyk.jpg", "scan.tif", "big.tif"] {
+        still(&scratch, name).assert_shows(&card, 2.0, name);
+    }
 }
 
 #[test]

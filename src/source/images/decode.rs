@@ -7,8 +7,8 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::jpeg;
 use super::tone::Tone;
+use super::{jpeg, tiffs};
 use crate::picture::{Format, Layout, Picture};
 use crate::source::error::FileProblem;
 use crate::source::{disk, video};
@@ -26,28 +26,36 @@ pub fn still(path: &Path, tone: &mut Tone) -> Result<(Picture, Vec<String>), Fil
     let bytes = fs::read(path)?;
     let mut reader = ImageReader::with_format(Cursor::new(&bytes), format);
     reader.limits(limits());
-    let mut decoder = match reader.into_decoder() {
-        // Palettes, and gray with alpha. Deeper kinds stay refused: ffmpeg 5 garbles packed 12-bit samples.
-        Err(error @ ImageError::Unsupported(_)) if is_shallow_tiff(&bytes) => {
-            return Ok((video::first_frame(path).ok_or(error)?, Vec::new()));
+    let (picture, scaling) = match reader.into_decoder() {
+        Err(error @ ImageError::Unsupported(_)) if tiffs::suits_ffmpeg(&bytes) => {
+            (video::first_frame(path).ok_or(error)?, None)
         }
-        decoder => decoder?,
+        Err(error @ ImageError::Unsupported(_)) => {
+            let image = tiffs::of_ycbcr_jpeg(&bytes).ok_or(error)?;
+            Layout::new(Format::Rgb, image.width(), image.height())?;
+            tone.picture(image)
+        }
+        decoder => tone.picture(upright(decoder?)?),
     };
-    check_size(&decoder)?;
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder)?;
-    image.apply_orientation(orientation);
-
-    let (picture, scaling) = tone.picture(image);
     let flaw = match format {
         ImageFormat::Jpeg if jpeg::length(&bytes).is_none() => {
             Some("is cut off: the missing part is filled in")
         }
-        ImageFormat::Tiff if has_more_pages(&bytes) => Some("has several pages: only the first is used"),
+        ImageFormat::Tiff if tiffs::has_more_pages(&bytes) => {
+            Some("has several pages: only the first is used")
+        }
         _ => None,
     };
     let notices = scaling.as_deref().into_iter().chain(flaw);
     Ok((picture, notices.map(|notice| format!("`{}` {notice}", path.display())).collect()))
+}
+
+fn upright(mut decoder: impl ImageDecoder) -> Result<DynamicImage, FileProblem> {
+    check_size(&decoder)?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut image = DynamicImage::from_decoder(decoder)?;
+    image.apply_orientation(orientation);
+    Ok(image)
 }
 
 pub fn limits() -> Limits {
@@ -61,16 +69,6 @@ pub fn check_size(decoder: &impl ImageDecoder) -> Result<(), FileProblem> {
     let (width, height) = decoder.dimensions();
     Layout::new(Format::Rgb, width, height)?;
     Ok(limits().reserve(decoder.total_bytes())?)
-}
-
-fn is_shallow_tiff(bytes: &[u8]) -> bool {
-    let tiff = tiff::decoder::Decoder::new(Cursor::new(bytes));
-    let depths = tiff.and_then(|mut tiff| tiff.find_tag_unsigned_vec::<u16>(tiff::tags::Tag::BitsPerSample));
-    matches!(depths, Ok(Some(bits)) if bits.iter().all(|&bits| bits <= 8))
-}
-
-fn has_more_pages(tiff: &[u8]) -> bool {
-    tiff::decoder::Decoder::new(Cursor::new(tiff)).is_ok_and(|decoder| decoder.more_images())
 }
 
 impl From<ImageError> for FileProblem {

@@ -4,6 +4,7 @@ mod animation;
 mod decode;
 mod folder;
 pub(super) mod jpeg;
+mod tiffs;
 mod tone;
 
 use std::path::Path;
@@ -19,7 +20,8 @@ use super::{Next, Opened, Reader, SourceError, SourceInfo};
 
 /// The format that a file's first bytes announce, if we decode it ourselves.
 pub fn sniff(head: &[u8]) -> Option<ImageFormat> {
-    image::guess_format(head).ok().filter(|format| match format {
+    let big_tiff = || tiffs::is_big(head).then_some(ImageFormat::Tiff);
+    image::guess_format(head).ok().or_else(big_tiff).filter(|format| match format {
         // Two letters are a weak sign, which text and dumps also give.
         ImageFormat::Pnm => head.get(2).is_some_and(u8::is_ascii_whitespace),
         ImageFormat::Bmp => head.get(15..18) == Some(&[0; 3]),
