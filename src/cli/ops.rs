@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use serde_json::{Value, json};
+
 use super::table::{row, table};
 use super::{print, print_json};
 use crate::ops::{KINDS, OpKind, Param, user};
@@ -11,7 +13,8 @@ const USAGE: &str =
 
 pub fn run(json: bool) -> anyhow::Result<ExitCode> {
     if json {
-        print_json(&KINDS)?;
+        let built_in = KINDS.iter().map(|kind| json!(kind));
+        print_json(&built_in.chain([kernel_json()]).collect::<Vec<_>>())?;
     } else {
         print(&(KINDS.iter().map(describe).collect::<String>() + &describe_kernel() + USAGE))?;
     }
@@ -30,6 +33,12 @@ fn describe_kernel() -> String {
         user::SUMMARY,
         table("ll", &user::SETTINGS.map(|(name, help)| row([&name, &help])))
     )
+}
+
+/// Its settings have no fixed defaults: what is not given is inferred from the kernel.
+fn kernel_json() -> Value {
+    let setting = |(name, help)| json!({ "name": name, "type": "text", "default": null, "help": help });
+    json!({ "name": user::NAME, "summary": user::SUMMARY, "params": user::SETTINGS.map(setting) })
 }
 
 fn param_row(param: &Param) -> Vec<String> {

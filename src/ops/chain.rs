@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::kind::Values;
 use super::user::{self, KernelError, Source};
 use super::{OpError, OpKind};
+use crate::files::with_home;
 
 pub const MAX_OPS: usize = 256;
 
@@ -17,7 +18,7 @@ pub const MAX_OPS: usize = 256;
 #[serde(try_from = "String", into = "String")]
 pub struct Chain(pub Vec<OpSpec>);
 
-/// One op, with the parameters that the user gave, in their order and spelling.
+/// One op, with the parameters that the user gave, in their order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpSpec {
     pub name: String,
@@ -99,13 +100,27 @@ impl OpSpec {
 
     pub fn parse_unchecked(text: &str) -> Result<Self, OpError> {
         let mut parts = split_outside_quotes(text, ':');
-        let op = parts.next().unwrap_or_default().to_owned();
+        let written = parts.next().unwrap_or_default();
+        if !written.chars().all(|c| c.is_alphabetic() || matches!(c, '-' | '_')) {
+            return Err(OpError::Stray(written.to_owned()));
+        }
+        let op = written.to_lowercase();
         let params = parts.map(|part| match part.split_once('=') {
-            Some((name, value)) => Ok((name.trim().to_owned(), unquote(value.trim(), part)?)),
+            Some((name, value)) => Ok(in_own_spelling(&op, name.trim(), unquote(value.trim(), part)?)),
             None => Err(OpError::NoValue { op: op.clone(), text: part.to_owned() }),
         });
         Ok(Self { params: params.collect::<Result<_, _>>()?, name: op, text: None })
     }
+}
+
+/// Our own words may have any letter case. A kernel's arguments, files and options are the user's.
+fn in_own_spelling(op: &str, name: &str, value: String) -> (String, String) {
+    if op != user::NAME {
+        return (name.to_lowercase(), value.to_lowercase());
+    }
+    let name = user::key_for(name);
+    let at_home = (name == "file").then(|| with_home(Path::new(&value)).to_str().map(str::to_owned));
+    (name, at_home.flatten().unwrap_or(value))
 }
 
 /// The trimmed, non-empty parts between separators.
@@ -190,10 +205,16 @@ mod tests {
     }
 
     #[test]
+    fn our_own_words_may_have_any_letter_case() {
+        let chain: Chain = "GRAY,Dilate:Shape=Ellipse:anchor=1X1,Kernel:File=A.cl:Amount=W".parse().unwrap();
+        assert_eq!(chain.to_string(), "gray,dilate:shape=ellipse:anchor=1x1,kernel:file=A.cl:Amount=W");
+    }
+
+    #[test]
     fn any_value_survives_printing_and_parsing() {
-        for value in ["plain", "a,b", r"C:\kernels\a.cl", "say \"x\", twice", " padded ", "a=b", "", "\""] {
+        for value in ["Plain", "a,b", r"C:\kernels\a.cl", "say \"x\", twice", " padded ", "a=b", "", "\""] {
             let spec = OpSpec {
-                name: "op".to_owned(),
+                name: user::NAME.to_owned(),
                 params: vec![("file".to_owned(), value.to_owned())],
                 text: None,
             };
@@ -213,6 +234,10 @@ mod tests {
             ("gaussian:sigma=NaN", "a number from 0"),
             ("gaussian:size=3:size=5", "given twice"),
             ("gaussian:5", "name=value"),
+            (r"kernel:file=C:\a.cl", "holds a colon in double quotes"),
+            ("kernel:file=a,b.cl", "'b.cl' is no op"),
+            ("gaussian:sigma=1,5", "'5' is no op"),
+            ("gray gaussian", "commas between ops"),
             ("gaussian:size=\"5", "quotes"),
             ("dilate:shape=star", "rect, ellipse, cross"),
             ("dilate:size=3:anchor=3x0", "inside the 3x3 element"),

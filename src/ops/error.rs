@@ -18,7 +18,15 @@ pub enum OpError {
     Value { op: &'static str, name: &'static str, value: String, valid: String },
     #[error("{op}:{name} is given twice: keep one")]
     Repeated { op: String, name: String },
-    #[error("'{text}' in {op} has no value: write parameters as name=value, as in gaussian:size=5")]
+    #[error(
+        "'{0}' is no op: put commas between ops, a point in decimals, and a value that holds a comma in double \
+         quotes, as in gray,kernel:file=\"a,b.cl\":amount=1.5"
+    )]
+    Stray(String),
+    #[error(
+        "'{text}' in {op} has no value: write parameters as name=value, as in gaussian:size=5 or \
+         kernel:file=blur.cl, and put a value that holds a colon in double quotes"
+    )]
     NoValue { op: String, text: String },
     #[error(
         "the quotes in '{0}' do not enclose a whole value: write name=\"value\", and \"\" for a quote in it"

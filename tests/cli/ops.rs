@@ -85,6 +85,9 @@ fn the_listing_gives_parameters_with_their_ranges() {
         "name": "size", "type": "int", "min": 3, "max": 5, "step": 2, "default": "3", "help": "The window's side in pixels"
     });
     assert_eq!(median["params"][0], size);
+    let kernel = listed.iter().find(|op| op["name"] == "kernel").unwrap();
+    let file = serde_json::json!({ "name": "file", "type": "text", "default": null, "help": "The .cl file" });
+    assert_eq!(kernel["params"][0], file);
 }
 
 #[test]

@@ -125,6 +125,22 @@ fn files_work_as_people_save_and_name_them() {
 }
 
 #[test]
+fn defaults_in_comments_work_as_people_type_them() {
+    let scratch = Scratch::new();
+    let kernel = INVERT.replace("int height", "int height, int level").replace("BODY", "level");
+    for comment in
+        ["//clscope:level=7", "/* CLScope: level = 7 */", "// clscope: level=7 // dim\n// clscope: Local=4X4"]
+    {
+        scratch.write("k.cl", format!("{comment}\n{kernel}"));
+        assert!(output(&scratch, "", "Kernel:File=k.cl:In-Format=GRAY") == [7; PIXELS], "{comment}");
+    }
+    scratch.write("k.cl", format!("// clscope: levle=7\n{kernel}"));
+    let said = run(&scratch, "", "kernel:file=~/k.cl").env("HOME", scratch.path("")).succeeds();
+    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(said.contains("sets `levle`, which is ignored") && said.contains("height, level"), "{said}");
+}
+
+#[test]
 fn mistakes_get_their_real_cause() {
     let scratch = with_body("255");
     scratch.write("styles.cl", include_str!("../kernels/styles.cl"));
@@ -160,7 +176,7 @@ fn mistakes_get_their_real_cause() {
     ] {
         run(&scratch, "", &format!("kernel:file={op}")).fails_with(parts);
     }
-    run(&scratch, "--source scene:8192x8192:gray", "kernel:file=styles.cl:name=constant_input")
+    run(&scratch, "", "gray,resize:width=8192:height=8192,kernel:file=styles.cl:name=constant_input")
         .fails_with(&["frame` is 67108864 bytes", "constant memory"]);
     scratch
         .clscope("run --device reference --ops kernel:file=k.cl")

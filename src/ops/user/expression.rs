@@ -21,7 +21,7 @@ pub fn evaluate_size(text: &str, lookup: Lookup) -> Result<Vec<f64>, String> {
     check_length(text)?;
     let (mut spaced, mut ends_number, mut in_word) = (String::new(), false, false);
     for c in text.chars() {
-        let separates = c == '×' || (c == 'x' && ends_number);
+        let separates = c == '×' || (matches!(c, 'x' | 'X') && ends_number);
         spaced.push(if separates { ',' } else { c });
         in_word = !separates && (c.is_alphabetic() || c == '_' || (in_word && c.is_ascii_digit()));
         ends_number = !in_word && (c.is_ascii_digit() || c == ')');
@@ -156,6 +156,7 @@ mod tests {
     fn sizes_are_written_as_people_write_them() {
         for (text, expected) in [
             ("16x8", &[16.0, 8.0][..]),
+            ("16X8", &[16.0, 8.0]),
             ("ceil(width/4)xheight", &[161.0, 479.0]),
             ("up(width, 16), max(local_x,2)", &[656.0, 8.0]),
             ("width × height - 1", &[641.0, 478.0]),

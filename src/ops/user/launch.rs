@@ -58,7 +58,16 @@ impl UserOp {
     fn remarks(&self) -> Vec<String> {
         let unset = self.table.arguments.iter().filter(|row| row.origin == Origin::Unset);
         let kernel = &self.table.kernel;
-        unset.map(|Row { key, value, .. }| format!("`{key}` of the kernel `{kernel}` was not given, so it is {value}. Set it with {key}=VALUE.")).collect()
+        let unset = unset.map(|Row { key, value, .. }| {
+            format!(
+                "`{key}` of the kernel `{kernel}` was not given, so it is {value}. Set it with {key}=VALUE."
+            )
+        });
+        let strays = self.table.stray_defaults.iter().map(|key| {
+            let (file, keys) = (self.source.name(), self.table.keys());
+            format!("A comment in {file} sets `{key}`, which is ignored: the kernel `{kernel}` takes {keys}.")
+        });
+        strays.chain(unset).collect()
     }
 
     fn refuse(&self, row: &Row, why: String) -> KernelError {
@@ -101,15 +110,7 @@ impl UserOp {
         round: fn(f64) -> f64,
         local: Option<[usize; 2]>,
     ) -> Result<[usize; 2], KernelError> {
-        self.size_in(self.table.setting(key), round, local)
-    }
-
-    fn size_in(
-        &self,
-        row: &Row,
-        round: fn(f64) -> f64,
-        local: Option<[usize; 2]>,
-    ) -> Result<[usize; 2], KernelError> {
+        let row = self.table.setting(key);
         let sides = evaluate_size(&row.value, &|name| self.variable(name, local))
             .map_err(|why| self.refuse(row, why))?;
         let [x, y] = match sides[..] {
@@ -128,7 +129,7 @@ impl UserOp {
     /// The op's own `local` comes before the strategy's, and that before the file's.
     fn wanted_group(&self, target: &Target, is_flat: bool) -> Result<Option<[usize; 2]>, KernelError> {
         let (row, habits) = (self.table.setting("local"), self.table.habits);
-        let own = match &*row.value {
+        let own = match &*row.value.to_lowercase() {
             "auto" => LocalSize::Auto,
             "driver" => LocalSize::Driver,
             _ => LocalSize::Fixed(self.size("local", f64::ceil, None)?),

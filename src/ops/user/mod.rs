@@ -56,7 +56,7 @@ pub const SETTINGS: [(&str, &str); 9] = [
 pub enum KernelError {
     #[error("the kernel op needs a file: write kernel:file=blur.cl")]
     NoFile,
-    #[error("cannot read the kernel file {path}: {cause}")]
+    #[error("cannot read the kernel file {path}: {cause}. Give file= the path of an OpenCL C text")]
     Read { path: String, cause: String },
     #[error("{file} with what it includes is larger than the limit of {} KiB: leave out what the kernel does not use", MOST_SOURCE_BYTES >> 10)]
     TooLarge { file: String },
@@ -83,6 +83,16 @@ pub enum KernelError {
     #[cfg(any(feature = "gui", test))]
     #[error("`{op}` cannot be copied into one kernel file, because {why}: choose another op")]
     Copy { op: String, why: &'static str },
+}
+
+/// The setting that a word names in any letter case.
+fn setting_named(word: &str) -> Option<&'static str> {
+    SETTINGS.iter().map(|setting| setting.0).find(|name| name.eq_ignore_ascii_case(word))
+}
+
+/// A setting in its own spelling, or else an argument as it was written.
+pub(super) fn key_for(word: &str) -> String {
+    setting_named(word).unwrap_or(word).to_owned()
 }
 
 /// What can be checked without reading the file.

@@ -15,6 +15,9 @@ pub struct Type {
     pub lanes: usize,
 }
 
+/// Far more than any type has. It stops a typedef that names itself.
+const MOST_TYPE_WORDS: usize = 64;
+
 const SCALARS: [(&str, usize); 10] = [
     ("uchar", 1),
     ("char", 1),
@@ -193,6 +196,7 @@ impl<'a> Program<'a> {
             words = words
                 .iter()
                 .flat_map(|word| self.typedefs.get(word).map_or(vec![*word], |meaning| meaning.to_vec()))
+                .take(MOST_TYPE_WORDS)
                 .collect();
         }
         let words: Vec<_> = words.iter().map(|word| word.trim_start_matches("__")).collect();

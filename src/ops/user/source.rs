@@ -5,17 +5,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::KernelError;
 use super::preprocess::Options;
 use super::tokens::{Class, pieces};
+use super::{KernelError, key_for};
 use crate::files::read_text;
 use crate::ops::OpSpec;
 
 pub const MOST_SOURCE_BYTES: u64 = 1 << 20;
-/// A comment that starts so holds a setting's or an argument's default.
+/// A comment that starts so holds a setting's or an argument's default. Spacing and letter case may differ.
+#[cfg(any(feature = "gui", test))]
 pub const DEFAULT_MARK: &str = "// clscope:";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Source {
     pub text: String,
     /// The kernel's file, and then those that it includes.
@@ -145,9 +146,11 @@ fn included(directive: &str) -> Option<(&str, &str)> {
 }
 
 fn defaults(text: &str) -> Vec<(String, String)> {
-    pieces(text)
-        .filter(|piece| piece.0 == Class::Comment)
-        .filter_map(|(.., comment)| comment.strip_prefix(DEFAULT_MARK)?.split_once('='))
-        .map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned()))
-        .collect()
+    let default = |comment: &str| {
+        let (mark, rest) = comment.split_once(':')?;
+        let (key, value) = rest.strip_suffix("*/").unwrap_or(rest).split_once('=')?;
+        let is_ours = mark.trim_start_matches(['/', '*']).trim().eq_ignore_ascii_case("clscope");
+        is_ours.then(|| (key_for(key.trim()), value.trim().to_owned()))
+    };
+    pieces(text).filter(|piece| piece.0 == Class::Comment).filter_map(|piece| default(piece.2)).collect()
 }

@@ -1,12 +1,12 @@
 //! What every argument and setting of a kernel gets, and where that comes from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::infer::Inference;
 use super::preprocess::{Options, Unit};
 use super::signature::{Argument, Program};
 use super::usage::Usage;
-use super::{KernelError, SETTINGS, Source};
+use super::{KernelError, SETTINGS, Source, setting_named};
 use crate::ops::OpSpec;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +45,8 @@ pub struct Table {
     pub(super) declared: Vec<Argument>,
     pub(super) macros: HashMap<String, f64>,
     pub(super) habits: Habits,
+    /// The keys in the file's comments that none of its kernels takes.
+    pub(super) stray_defaults: Vec<String>,
 }
 
 /// What the kernel's code requires of a launch.
@@ -88,9 +90,13 @@ impl Table {
             let (value, origin) = given
                 .or(source.default(&key).map(|value| (value, Origin::File)))
                 .unwrap_or(("", Origin::Unset));
-            Row { value: value.into(), key, about: about.into(), origin, control: None }
+            let value = if key.ends_with("-format") { value.to_lowercase() } else { value.into() };
+            Row { value, key, about: about.into(), origin, control: None }
         };
         let key = |name: &str| if is_setting(name) { format!("arg.{name}") } else { name.into() };
+        let every_argument = kernels.iter().flat_map(|kernel| program.arguments(kernel)).flatten();
+        let known: HashSet<String> = every_argument.map(|argument| key(&argument.name)).collect();
+        let defaults = source.defaults.iter().map(|default| default.0.clone());
         let usage = Usage::new(&unit, &program, kernel);
         let mut table = Self {
             kernel: kernel.name.into(),
@@ -101,6 +107,7 @@ impl Table {
                 .collect(),
             declared,
             macros: unit.numbers(),
+            stray_defaults: defaults.filter(|key| !is_setting(key) && !known.contains(key)).collect(),
             habits: Habits {
                 required_group: program.required_group(kernel),
                 shares_memory: usage.shares_memory(),
@@ -122,12 +129,7 @@ impl Table {
     pub(super) fn check(&self, spec: &OpSpec) -> Result<(), KernelError> {
         let kernel = self.kernel.clone();
         if let Some(&key) = self.strangers(spec).first() {
-            let keys = self.arguments.iter().map(|row| &*row.key).chain(SETTINGS.map(|setting| setting.0));
-            return Err(KernelError::UnknownKey {
-                kernel,
-                key: key.into(),
-                valid: itertools::join(keys, ", "),
-            });
+            return Err(KernelError::UnknownKey { kernel, key: key.into(), valid: self.keys() });
         }
         let open = self.arguments.iter().chain(&self.settings).filter_map(|row| match &row.origin {
             Origin::Unclear(question) => Some(format!("  {}: {question}", row.key)),
@@ -135,6 +137,14 @@ impl Table {
         });
         let questions = itertools::join(open, "\n");
         if questions.is_empty() { Ok(()) } else { Err(KernelError::Unclear { kernel, questions }) }
+    }
+
+    /// All that can be set, as a list for people.
+    pub(super) fn keys(&self) -> String {
+        itertools::join(
+            self.arguments.iter().map(|row| &*row.key).chain(SETTINGS.map(|setting| setting.0)),
+            ", ",
+        )
     }
 
     pub(super) fn setting(&self, key: &str) -> &Row {
@@ -152,5 +162,5 @@ impl Table {
 }
 
 fn is_setting(name: &str) -> bool {
-    SETTINGS.iter().any(|setting| setting.0 == name)
+    setting_named(name).is_some()
 }
