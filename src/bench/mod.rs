@@ -12,8 +12,8 @@ use serde::{Serialize, Serializer};
 use crate::capture::Stats;
 use crate::diagnose::BatchError;
 use crate::engine::worker::{Order, measure_limits};
-use crate::engine::{Limits, REFERENCE, Settings, Strategy};
-use crate::ops::Chain;
+use crate::engine::{Limits, REFERENCE, Settings, Strategy, reference_device};
+use crate::ops::{Chain, OpSpec};
 use crate::picture::{Format, Layout};
 use crate::record::{Device, DeviceKind, Nanos};
 use session::{Session, StageTimes};
@@ -111,6 +111,22 @@ pub struct OpTimes {
     pub reference_us: Time,
 }
 
+impl OpTimes {
+    fn new(on_device: Option<&StageTimes>, as_reference: Option<&StageTimes>) -> Option<Self> {
+        let stage = &on_device.or(as_reference)?.stage;
+        let written = if stage.output.format == Format::Points { 0 } else { stage.output.bytes() };
+        Some(Self {
+            op: stage.label.clone(),
+            input: stage.input.format,
+            bytes: stage.input.bytes() + written,
+            wall_us: Time(on_device.and_then(|times| times.wall)),
+            device_us: Time(on_device.and_then(|times| times.device)),
+            copy_us: Time(None),
+            reference_us: Time(as_reference.and_then(|times| times.wall)),
+        })
+    }
+}
+
 /// Times per frame.
 #[derive(Serialize)]
 pub struct ChainTimes {
@@ -155,27 +171,17 @@ impl Bench<'_> {
             on_device.push(bench.last_stage(Settings { ops: chain.clone(), ..bench.settings.clone() })?);
         }
         let reference = Settings { device: Some(REFERENCE.into()), ..bench.settings.clone() };
-        chain.reference_us = Time(bench.session.steady_frame_time(&reference)?);
-        let mut ops = Vec::new();
-        for (index, chain) in chains.into_iter().enumerate() {
-            let reference_us = Time(bench.last_stage(Settings { ops: chain, ..reference.clone() })?.wall);
-            let (Some(stage), times) = (bench.session.batches.stages.last(), on_device.get(index)) else {
-                continue;
-            };
-            let written = if stage.output.format == Format::Points { 0 } else { stage.output.bytes() };
-            ops.push(OpTimes {
-                op: stage.label.clone(),
-                input: stage.input.format,
-                bytes: stage.input.bytes() + written,
-                wall_us: Time(times.and_then(|times| times.wall)),
-                device_us: Time(times.and_then(|times| times.device)),
-                copy_us: Time(None),
-                reference_us,
-            });
+        if has_reference(&reference.ops) {
+            chain.reference_us = Time(bench.session.steady_frame_time(&reference)?);
+        }
+        let (mut ops, mut on_device) = (Vec::new(), on_device.into_iter());
+        for chain in chains {
+            let as_reference = has_reference(&chain).then(|| Settings { ops: chain, ..reference.clone() });
+            let as_reference = as_reference.map_or(Ok(None), |settings| bench.last_stage(settings))?;
+            ops.extend(OpTimes::new(on_device.next().flatten().as_ref(), as_reference.as_ref()));
         }
         // An op that had nothing to do, such as gray on gray, left the one before it to be timed again.
         ops.dedup_by(|a, b| a.op == b.op && a.input == b.input);
-        let reference = bench.session.batches.capture().main_device().cloned().unwrap_or_default();
         if has_device {
             bench.add_copies(&mut ops)?;
         }
@@ -183,7 +189,7 @@ impl Bench<'_> {
             format: 1,
             device: device.name.clone(),
             device_details: device,
-            reference_details: reference,
+            reference_details: reference_device(),
             input,
             limits,
             ops,
@@ -245,7 +251,7 @@ impl Bench<'_> {
     }
 
     /// Times the chain's last op alone, on data that is on the device already.
-    fn last_stage(&mut self, mut settings: Settings) -> Result<StageTimes, BatchError> {
+    fn last_stage(&mut self, mut settings: Settings) -> Result<Option<StageTimes>, BatchError> {
         (self.progress)(&settings.ops.0.last().map(ToString::to_string).unwrap_or_default());
         let alone = Strategy { local: settings.strategy.local, ..Strategy::TUNED };
         settings.strategy = changed(alone, &["sync=per-op", "transfer=pinned", "fuse=off"]);
@@ -263,6 +269,11 @@ impl Bench<'_> {
         }
         Ok(())
     }
+}
+
+/// The user's kernels run only on a device.
+fn has_reference(chain: &Chain) -> bool {
+    !chain.0.iter().any(OpSpec::is_kernel)
 }
 
 fn changed(mut strategy: Strategy, switches: &[&str]) -> Strategy {

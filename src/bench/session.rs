@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crate::capture::{CallEntry, Frame, Stats};
 use crate::diagnose::{BatchError, Batches};
 use crate::engine::Settings;
+use crate::engine::worker::StageInfo;
 use crate::record::{Api, Nanos};
 
 /// Enough frames for every cost that does not recur.
@@ -23,6 +24,7 @@ pub struct Session {
 
 /// The medians of one stage.
 pub struct StageTimes {
+    pub stage: StageInfo,
     /// From the host's first call until its wait returns.
     pub wall: Option<Nanos>,
     pub device: Option<Nanos>,
@@ -66,8 +68,8 @@ impl Session {
         Ok(Stats::median_of(rounds.into_iter().flatten()))
     }
 
-    /// The chain's last stage over one batch. The strategy must wait after each op.
-    pub fn last_stage(&mut self) -> Result<StageTimes, BatchError> {
+    /// The chain's last stage over one batch, if it has one. The strategy must wait after each op.
+    pub fn last_stage(&mut self) -> Result<Option<StageTimes>, BatchError> {
         let frames = self.batches.run(self.batch_frames)?.0.to_vec();
         let capture = self.batches.capture();
         let (mut walls, mut devices) = (Vec::new(), Vec::new());
@@ -80,7 +82,12 @@ impl Session {
             let commands = stage.iter().filter_map(|call| capture.command_of(call));
             devices.extend(commands.map(|command| Some(command.run()?.duration())).sum::<Option<Nanos>>());
         }
-        Ok(StageTimes { wall: Stats::median_of(walls), device: Stats::median_of(devices) })
+        let stage = self.batches.stages.last().cloned();
+        Ok(stage.map(|stage| StageTimes {
+            stage,
+            wall: Stats::median_of(walls),
+            device: Stats::median_of(devices),
+        }))
     }
 }
 

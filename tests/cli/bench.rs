@@ -41,3 +41,15 @@ fn the_reference_alone_has_no_device_times() {
     let ops = report["ops"].as_array().unwrap();
     assert!(ops.len() >= 20 && ops.iter().all(|op| op["device_us"].is_null() && op["reference_us"].is_f64()));
 }
+
+#[test]
+fn a_users_kernel_is_timed_without_a_reference() {
+    let scratch = crate::workbench::with_body("7");
+    let arguments =
+        format!("bench --source scene:64x48 --ops gray,kernel:file=k.cl --device {POCL} --batch-ms 1");
+    scratch.clscope(&arguments).args(["--json", "bench.json"]).succeeds();
+    let report = scratch.json("bench.json");
+    let [gray, own] = [0, 1].map(|index| &report["ops"][index]);
+    assert!(gray["reference_us"].is_f64() && report["chain"]["reference_us"].is_null(), "{report}");
+    assert!(own["op"] == "kernel:file=k.cl" && own["device_us"].is_f64() && own["reference_us"].is_null());
+}
