@@ -29,7 +29,7 @@ pub struct PipelineArgs {
     #[arg(long, value_name = "SWITCH=VALUE", num_args = 1..)]
     set: Vec<String>,
     /// Decode N frames first, into the transfer's own memory, and loop them
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Settings::MAX_PRELOAD_FRAMES)))]
     preload: Option<u32>,
     /// Start from a scenario: kernel-objects, tiny-work-groups, slower-than-cpu, slow-yuv or sync-every-call
     #[arg(long, value_name = "NAME", conflicts_with = "pipeline_file")]

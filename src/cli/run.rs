@@ -67,7 +67,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         settings,
         playback: Playback { paced: args.paced, ..Playback::default() },
         length: args.frames.map_or(Length::Natural, Length::Frames),
-        save_output: args.save_output.clone(),
+        save_output: args.save_output.clone().map(Into::into),
         ..Job::default()
     };
     let (mut failure, mut death) = follow(Worker::start(job.clone())?, &mut recording, &args, &started);

@@ -23,3 +23,5 @@ pub use limits::Limits;
 pub use settings::{Playback, Settings};
 pub use strategy::{SWITCHES, Strategy, Switch};
 pub use tuned::TuningKey;
+#[cfg(feature = "gui")]
+pub use versions::Proven;

@@ -1,6 +1,7 @@
 //! The frame loop: takes frames from the source, keeps the pipeline full, and obeys orders in between.
 
 use std::collections::VecDeque;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
@@ -46,15 +47,15 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(job: Job, recorder: Rc<Recorder>, outbox: Outbox) -> Self {
+    pub fn new(mut job: Job, recorder: Rc<Recorder>, outbox: Outbox) -> Self {
         Self {
             ended: job.resume.map_or(0, |resume| resume.frames),
+            versions: Versions::new(job.proven.take()),
             job,
             workbench: Workbench::new(&recorder),
             recorder,
             outbox,
             assembly: None,
-            versions: Versions::default(),
             input: None,
             flights: VecDeque::new(),
             last_input: None,
@@ -277,8 +278,10 @@ impl Runner {
                 });
             }
         })?;
-        if self.last_input.replace(input).is_none() {
-            self.versions.has_worked();
+        if self.last_input.replace(input).is_none()
+            && let Some(proven) = self.versions.has_worked().filter(|_| self.job.keep_last_good)
+        {
+            self.outbox.send(Message::Event(Event::Proven(proven)));
         }
         if let Some(answer) = answer {
             assembly.pipeline.settle()?;
@@ -331,7 +334,7 @@ impl Runner {
     }
 
     fn save_output(&self) -> Result<(), EngineError> {
-        match (&self.job.save_output, &self.last_output) {
+        match (self.job.save_output.as_ref().map(Path::new), &self.last_output) {
             (Some(path), Some(output)) => {
                 picture::save(output.view(), self.last_input.as_deref().map(Picture::view), path)?
             }

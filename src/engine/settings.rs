@@ -17,6 +17,10 @@ pub struct Settings {
     pub preload: Option<u32>,
 }
 
+impl Settings {
+    pub const MAX_PRELOAD_FRAMES: u32 = 100_000;
+}
+
 /// When frames are taken. Changing this starts no new warm-up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Playback {

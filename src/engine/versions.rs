@@ -1,9 +1,21 @@
 //! Which text of the user's kernels runs: what their files hold, or else the last that worked.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 use super::error::EngineError;
+use crate::ops::user::Source;
 use crate::ops::{Chain, OpSpec};
 
-#[derive(Default)]
+/// A chain that has given a frame, in a form that outlives its worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proven {
+    chain: Chain,
+    /// For each op. A chain is sent as it is written, which leaves these out.
+    texts: Vec<Option<Arc<Source>>>,
+}
+
 pub struct Versions {
     /// The chain that runs, with its files as they were read.
     current: Option<Chain>,
@@ -14,6 +26,13 @@ pub struct Versions {
 }
 
 impl Versions {
+    pub fn new(proven: Option<Proven>) -> Self {
+        let good = proven.map(|Proven { chain, texts }| {
+            Chain(chain.0.into_iter().zip(texts).map(|(op, text)| OpSpec { text, ..op }).collect())
+        });
+        Self { current: None, good, refused: None }
+    }
+
     /// The files will be read again.
     pub fn forget_current(&mut self) {
         (self.current, self.refused) = (None, None);
@@ -25,10 +44,11 @@ impl Versions {
             .clone()
     }
 
-    pub fn has_worked(&mut self) {
-        if self.good != self.current {
-            self.good.clone_from(&self.current);
-        }
+    /// Returns the current chain, unless it was known to work already.
+    pub fn has_worked(&mut self) -> Option<Proven> {
+        let chain = self.current.clone().filter(|_| self.current != self.good)?;
+        self.good = Some(chain.clone());
+        Some(Proven { texts: chain.0.iter().map(|op| op.text.clone()).collect(), chain })
     }
 
     /// After a kernel's fault: first the same chain with the last good texts, so that controls go on working, and

@@ -33,7 +33,7 @@ pub struct Fix {
 
 #[derive(Debug, thiserror::Error)]
 pub enum PipelineError {
-    #[error("cannot read the pipeline {}: {cause}", path.display())]
+    #[error("cannot read the pipeline {}: {cause}. Give the path of a TOML file", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot use the pipeline {}: {problem}", path.display())]
     Content { path: PathBuf, problem: String },

@@ -12,6 +12,13 @@ use crate::source::SourceSpec;
 
 const SETTINGS_KEYS: &str = "source, ops, device, preload, strategy, switches";
 
+const HINTS: [(&[char], &str); 4] = [
+    (&['\u{a0}'], "This line has a no-break space: type a plain one."),
+    (&['“', '”', '„', '‘', '’'], "This line has curly quotes: type straight ones."),
+    (&['\\'], "A path with backslashes needs single quotes."),
+    (&['`'], "Remove the backticks that were copied with the text."),
+];
+
 /// A table whose keys are taken out one by one.
 struct Keys(Table);
 
@@ -63,6 +70,7 @@ fn text_of(key: &str, value: Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text),
         Value::Integer(number) => Ok(number.to_string()),
+        Value::Float(number) => Ok(number.to_string()),
         Value::Boolean(on) => Ok(if on { "on" } else { "off" }.into()),
         Value::Array(items) => {
             Ok(items.into_iter().map(|item| text_of(key, item)).collect::<Result<Vec<_>, _>>()?.join(","))
@@ -71,9 +79,20 @@ fn text_of(key: &str, value: Value) -> Result<String, String> {
     }
 }
 
+/// The parser's message, and what on its line is the likely cause.
+fn explain(error: &toml::de::Error, text: &str) -> String {
+    let number =
+        error.span().and_then(|span| text.get(..span.start)).map(|before| before.matches('\n').count());
+    let line = number.and_then(|number| text.lines().nth(number)).unwrap_or_default();
+    let hint = HINTS.iter().find(|(signs, _)| line.contains(*signs)).map_or("", |hint| hint.1);
+    format!("{error}{hint}").trim_end().to_owned()
+}
+
 pub fn read(text: &str, folder: &Path) -> Result<PipelineFile, String> {
-    let hint = if text.contains('\\') { "A path with backslashes needs single quotes." } else { "" };
-    let mut keys = Keys::new(text.parse().map_err(|error| format!("{error}{hint}").trim_end().to_owned())?)?;
+    if text.trim().is_empty() {
+        return Err("it is empty: save it again".into());
+    }
+    let mut keys = Keys::new(text.parse().map_err(|error| explain(&error, text))?)?;
     if let Some(format) = keys.number("format")?.filter(|&format| format > FORMAT_VERSION) {
         return Err(format!(
             "it has format {format}, and this clscope reads up to {FORMAT_VERSION}: update clscope"
@@ -99,7 +118,7 @@ fn read_settings(keys: &mut Keys, mut settings: Settings, folder: &Path) -> Resu
         error.to_string()
     }
     if let Some(source) = keys.text("source")? {
-        settings.source = source.parse().map_err(message)?;
+        settings.source = source.trim().parse().map_err(message)?;
         path_of(&mut settings.source).into_iter().for_each(|path| *path = folder.join(&*path));
     }
     if let Some(ops) = keys.text("ops")? {
@@ -114,8 +133,11 @@ fn read_settings(keys: &mut Keys, mut settings: Settings, folder: &Path) -> Resu
         .text("device")?
         .map_or(settings.device, |device| Some(device).filter(|device| !device.is_empty()));
     if let Some(frames) = keys.number("preload")? {
+        let most = Settings::MAX_PRELOAD_FRAMES;
         let frames = u32::try_from(frames)
-            .map_err(|_| format!("`preload` must be a number of frames, not {frames}"))?;
+            .ok()
+            .filter(|&frames| frames <= most)
+            .ok_or_else(|| format!("`preload` must be from 0 to {most} frames, not {frames}"))?;
         settings.preload = (frames > 0).then_some(frames);
     }
     if let Some(preset) = keys.text("strategy")? {

@@ -19,7 +19,7 @@ fn unknown_names_list_the_valid_ones() {
         ("--set sync=never", ["never", "per-op, per-frame, pipelined"]),
         ("--set local=0x4", ["0x4", "WIDTHxHEIGHT"]),
         ("--device portable --set local=4096x4096", ["4096x4096", "local=auto"]),
-        ("--device reference --source scene:4096x4096 --preload 1000", ["1000", "preload fewer"]),
+        ("--device reference --source scene:256x256 --preload 30000", ["30000", "preload fewer"]),
     ] {
         scratch.clscope(&format!("run {arguments}")).fails_with(&parts);
     }
@@ -181,8 +181,9 @@ fn broken_captures_open_as_far_as_they_can() {
 #[test]
 fn frames_that_the_device_has_no_room_for_are_refused() {
     let scratch = Scratch::new();
-    let mut run =
-        scratch.clscope(&format!("run --device {POCL} --source scene:8192x8192:gray --ops edge-weights"));
+    let mut run = scratch.clscope(&format!(
+        "run --device {POCL} --source scene:8x8 --ops resize:width=8192:height=8192,edge-weights"
+    ));
     run.env("POCL_MEMORY_LIMIT", "1").fails_with(&["MiB", "smaller frames"]);
 }
 

@@ -2,10 +2,13 @@
 
 mod bench;
 mod diagnosis;
+#[cfg(unix)]
+mod engine_limits;
 mod exports;
 mod faults;
 mod formats;
 mod ops;
+mod pipeline_files;
 mod promises;
 mod sources;
 mod sources_images;

@@ -107,6 +107,11 @@ fn any_name_is_a_name() {
             see(&scratch, name, "--frames 1").assert_shows(&card(16, 8), 0.0, &format!("{name:?}"));
         }
     }
+    let saved = OsStr::from_bytes(b"caf\xe9.png");
+    let mut run =
+        scratch.clscope("run --device reference --ops null --frames 1 --source=~/card.png --save-output");
+    run.arg(saved).env("HOME", scratch.path("")).exits(0);
+    assert!(image::open(scratch.path(saved)).unwrap().into_rgb8() == card(16, 8));
     scratch.write("scene", scratch.read("card.png"));
     see(&scratch, "file:scene", "--frames 1").assert_shows(&card(16, 8), 0.0, "a file called scene");
 }
@@ -122,7 +127,7 @@ fn what_is_no_source_is_refused_with_the_reason() {
         ("scene:65x48:yuyv", &["width must be even"]),
         ("scene:99999x1", &["from 1 to 16384"]),
         ("empty.png", &["is empty"]),
-        ("notes.txt", &["is not an image or a video"]),
+        ("notes.txt", &["is not an image or a video", "raw:WxH:FORMAT:PATH"]),
         ("camera:9999", &["camera 9999 does not exist"]),
     ] {
         reading(&scratch, source, "").fails_with(parts);

@@ -132,7 +132,7 @@ fn compiling_at_the_first_launch_counts_as_compile() {
 }
 
 #[test]
-fn a_damaged_program_binary_is_built_again() {
+fn a_damaged_or_stale_program_binary_is_built_again() {
     let scratch = Scratch::new();
     let run = format!(
         "run --device {POCL} --source scene:64x64:gray --ops threshold --frames 1 --events-csv e.csv"
@@ -145,8 +145,15 @@ fn a_damaged_program_binary_is_built_again() {
     let binary =
         std::fs::read_dir(scratch.path(".cache/clscope/programs")).unwrap().next().unwrap().unwrap().path();
     let bytes = std::fs::read(&binary).unwrap();
-    std::fs::write(&binary, &bytes[..bytes.len() - 100]).unwrap();
-    assert_eq!([from_source(), from_source()], [1, 0]);
+    // A checksum comes first, then six texts that the binary depends on, each ending in a zero.
+    let whole = |body: &[u8]| [&crc32fast::hash(body).to_le_bytes(), body].concat();
+    let key_bytes: usize = bytes[4..].split_inclusive(|&byte| byte == 0).take(6).map(<[u8]>::len).sum();
+    let of_another_driver = whole(&[b"Another ", &bytes[4..]].concat());
+    let refused_by_the_driver = whole(&[&bytes[4..][..key_bytes], &[b'?'; 999]].concat());
+    for spoilt in [&bytes[..bytes.len() - 100], &[], &of_another_driver, &refused_by_the_driver] {
+        std::fs::write(&binary, spoilt).unwrap();
+        assert_eq!([from_source(), from_source()], [1, 0]);
+    }
 }
 
 /// The last of several different frames, so that a buffer which is reused too early would show.

@@ -176,6 +176,10 @@ fn the_last_good_kernel_runs_until_its_file_is_mended() {
     save("0; ((volatile global uchar *)(ulong)width)[x] = 1");
     recorded("reload k.cl");
     recorded("The chain was running your `kernel:file=k.cl`");
+    // The new worker has never run the good text itself.
+    save("another_unknown_name");
+    recorded("another_unknown_name");
+    goes_on();
     save("2");
     goes_on();
 }

@@ -1,15 +1,38 @@
-//! The real causes behind the bare codes with which drivers refuse a launch.
+//! The real causes behind a driver's bare codes, and the faults that some drivers do not refuse at all.
 
 use opencl3::error_codes::*;
 
+use super::{Blueprint, Planned};
 use crate::engine::cl::{ClError, Kernel, KernelLimits};
 use crate::engine::error::EngineError;
+use crate::engine::strategy::ObjectLife;
 use crate::ops::plan::{Launch, Own, Plan};
 use crate::record::{Api, Device, status_name};
 use crate::units::bytes;
 
 fn refusal(own: &Own, cause: String) -> EngineError {
     EngineError::Kernel { kernel: own.kernel.clone(), cause }
+}
+
+/// Drivers take memory lazily. Past the device's, they swap, or the system kills the process.
+pub fn check_room(blueprint: &Blueprint) -> Result<(), EngineError> {
+    let device = &blueprint.workshop.device.info;
+    let mut kept_bytes = blueprint.input.bytes() as u64;
+    for Planned { label, input, output, plan, .. } in blueprint.stages.iter().map(|stage| &**stage) {
+        let written = if plan.passes_input_on { 0 } else { output.bytes() };
+        let own = plan.scratch.iter().copied().chain([written]).map(|bytes| bytes as u64);
+        let bytes = own.clone().fold(input.bytes() as u64, u64::max);
+        if let Some(most) = device.max_allocation_bytes.filter(|&most| bytes > most) {
+            return Err(EngineError::TooLarge { op: label.clone(), bytes, most });
+        }
+        kept_bytes += own.sum::<u64>();
+    }
+    match device.global_memory_bytes {
+        Some(most) if kept_bytes > most && blueprint.strategy.buffers == ObjectLife::Once => {
+            Err(EngineError::OutOfMemory { bytes: kept_bytes, most })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Some drivers accept too much constant or local memory, and then give wrong results or crash.
@@ -47,7 +70,8 @@ pub fn check_kernel(
 fn check_local(own: &Own, needed: u64, device: &Device) -> Result<(), EngineError> {
     device.local_memory_bytes.filter(|&most| needed > most).map_or(Ok(()), |most| {
         let (needed, most) = (bytes(needed), bytes(most));
-        Err(refusal(own, format!("it needs {needed} of local memory, and this device has {most}: use smaller work-groups or tiles")))
+        let remedy = "use smaller work-groups or tiles";
+        Err(refusal(own, format!("it needs {needed} of local memory, and this device has {most}: {remedy}")))
     })
 }
 

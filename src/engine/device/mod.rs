@@ -129,13 +129,7 @@ impl DevicePipeline {
                 Target { local: trial.filter(|_| n + 1 == stages.len()).unwrap_or(target.local), ..target };
             let (label, plan) = (stage.label.clone(), workshop.plan(stage, target)?);
             causes::check_memory(&plan, info)?;
-            let bytes =
-                plan.scratch.iter().copied().fold(stage.input.bytes().max(stage.output.bytes()), usize::max)
-                    as u64;
-            if let Some(most) = info.max_allocation_bytes.filter(|&most| bytes > most) {
-                return Err(EngineError::TooLarge { op: label, bytes, most });
-            }
-            Ok(Rc::new(Planned {
+            Ok::<_, EngineError>(Rc::new(Planned {
                 site: recorder.site_named(&label),
                 label,
                 input: stage.input,
@@ -152,6 +146,7 @@ impl DevicePipeline {
             upload_site: recorder.site_named("upload"),
             download_site: recorder.site_named("download"),
         };
+        causes::check_room(&blueprint)?;
         if strategy.context == ContextLife::PerFrame {
             workshop.clear();
         }

@@ -98,6 +98,6 @@ fn from_disk(context: &Rc<Context>, stage: &Planned) -> Result<Rc<Program>, Engi
     kernel_names(&stage.plan).try_for_each(|name| Kernel::new(&program, name).map(drop))?;
     cache
         .store(&program.binary()?)
-        .map_err(|source| EngineError::BinaryCache { folder: cache.folder, source })?;
+        .map_err(|cause| EngineError::BinaryCache { folder: cache.folder, cause })?;
     Ok(program)
 }

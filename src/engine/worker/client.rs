@@ -25,14 +25,20 @@ const LONGEST_LINE_BYTES: u64 = 4_096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorkerError {
-    #[error("cannot start clscope's worker process: {0}")]
-    Spawn(#[from] io::Error),
+    #[error("cannot start clscope's worker process ({0}): close other programs and try again")]
+    Spawn(io::Error),
     #[error("the worker process {how}{}", if .last_output.is_empty() { String::new() } else { format!(", after printing:\n{}\n", .last_output) })]
     Died { how: String, last_output: String },
     #[error("a driver did not answer within {} s: run `clinfo` to see which one hangs", LISTING_TIMEOUT.as_secs())]
     Hung,
     #[error("{0}")]
     Failed(String),
+}
+
+impl From<io::Error> for WorkerError {
+    fn from(cause: io::Error) -> Self {
+        Self::Spawn(cause)
+    }
 }
 
 /// What [`Worker::next`] found.

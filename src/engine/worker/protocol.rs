@@ -3,12 +3,13 @@
 //! The parent writes lines of JSON to the worker's stdin: a [`Task`], then [`Order`]s. The worker answers
 //! with envelopes. Both ends are the same executable, so none of this is a public format.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::cl::KernelLimits;
+use crate::engine::versions::Proven;
 use crate::engine::{Inventory, Limits, Playback, Settings, TuningKey};
 use crate::ops::plan::LocalSize;
 use crate::picture::{Layout, Picture};
@@ -28,12 +29,14 @@ pub struct Job {
     pub settings: Settings,
     pub playback: Playback,
     pub length: Length,
-    /// Where to write the last result.
-    pub save_output: Option<PathBuf>,
+    /// Where to write the last result. A `PathBuf` that is not UTF-8 could not be sent.
+    pub save_output: Option<OsString>,
     /// Keep preloaded frames in ordinary memory, so that each is copied in as a decoder's would be.
     pub copy_preloaded: bool,
     /// When a kernel of the user's is refused, go on with the last one that worked.
     pub keep_last_good: bool,
+    /// What an earlier worker last sent as [`Event::Proven`].
+    pub proven: Option<Proven>,
     /// Continue a recording whose worker has ended.
     pub resume: Option<Resume>,
 }
@@ -147,6 +150,8 @@ pub enum Event {
         /// Why these are the last good kernels, and not those that were asked for.
         refused: Option<String>,
     },
+    /// With `keep_last_good`: another chain, or another text of a kernel, has given a frame.
+    Proven(Proven),
     Launches(Launches),
     /// `digest` identifies the last frame's result.
     BatchDone {

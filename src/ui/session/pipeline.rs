@@ -154,6 +154,7 @@ impl Pipeline {
             playback: self.playback,
             resume,
             keep_last_good: true,
+            proven: self.store.live().proven.clone(),
             ..Job::default()
         };
         (self.restarting, self.asked, self.progress.1) = (false, None, Instant::now());
@@ -192,6 +193,7 @@ fn listen(mut worker: Worker, store: &Store) {
                 store.ctx.request_repaint();
             }
             Heard::Message(Message::Event(event)) => store.update(|live| match event {
+                Event::Proven(proven) => live.proven = Some(proven),
                 _ if live.state == State::Dismissed => {}
                 Event::Running { stages, refused, .. } => {
                     (live.state, live.stages, live.refused) = (State::Running, stages, refused)

@@ -44,6 +44,8 @@ pub struct Live {
     pub stages: Vec<StageInfo>,
     /// Why the last good kernel runs, and not the one that was asked for.
     pub refused: Option<String>,
+    /// The last good kernels, for the next worker.
+    pub proven: Option<crate::engine::Proven>,
     pub preview: Option<Arc<Preview>>,
     pub thumbnails: Thumbnails,
     pub printed: VecDeque<String>,
