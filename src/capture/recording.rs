@@ -19,6 +19,7 @@ pub struct Recording {
     deferred: VecDeque<Vec<u8>>,
     deferred_bytes: usize,
     file: Option<Box<dyn Write + Send + Sync>>,
+    pub written_bytes: u64,
     /// Why the file stopped growing. The recording goes on in memory.
     pub write_error: Option<io::Error>,
 }
@@ -60,10 +61,10 @@ impl Recording {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        if let Some(Err(error)) =
-            self.file.as_mut().map(|file| file.write_all(bytes).and_then(|()| file.flush()))
-        {
-            (self.file, self.write_error) = (None, Some(error));
+        let Some(file) = &mut self.file else { return };
+        match file.write_all(bytes).and_then(|()| file.flush()) {
+            Ok(()) => self.written_bytes += bytes.len() as u64,
+            Err(error) => (self.file, self.write_error) = (None, Some(error)),
         }
     }
 

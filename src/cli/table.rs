@@ -1,16 +1,17 @@
 //! Columns of text for the terminal.
 
+use unicode_width::UnicodeWidthStr;
+
 /// Lays out rows with two spaces between columns. `align` has an `l` or `r` for each column.
 pub fn table(align: &str, rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<_>> =
         rows.iter().map(|row| row.iter().map(|cell| printable(cell).replace('\n', " ")).collect()).collect();
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
     let columns: Vec<_> = align.chars().enumerate().map(|(n, side)| (side, width(n).unwrap_or(0))).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&columns).map(|(cell, &(side, width))| match side {
-            'r' => format!("  {cell:>width$}"),
-            _ => format!("  {cell:<width$}"),
+        let cells = row.iter().zip(&columns).map(|(cell, &(side, width))| {
+            let padding = " ".repeat(width - cell.width());
+            if side == 'r' { format!("  {padding}{cell}") } else { format!("  {cell}{padding}") }
         });
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
@@ -34,4 +35,14 @@ pub fn shell_quoted(text: &dyn ToString) -> String {
 /// The line that ends a table which shows only the `most` first of `all` rows.
 pub fn and_more(all: usize, most: usize) -> String {
     if all > most { format!("  and {} more\n", all - most) } else { String::new() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_characters_keep_the_columns_straight() {
+        assert_eq!(table("lr", &[row([&"动作", &1]), row([&"abcde", &10])]), "  动作    1\n  abcde  10\n");
+    }
 }

@@ -144,7 +144,7 @@ impl App {
         }
         self.shortcuts(ui.ctx(), &mut cx);
         let preview = self.views.pictures.update(&mut cx, self.playback.paused);
-        self.panels(ui, &mut cx, recording.write_error.as_ref());
+        self.panels(ui, &mut cx, &recording);
         self.dialogs(ui.ctx(), cx.actions);
         drop(recording);
         self.views.focus = focus;

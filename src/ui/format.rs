@@ -1,5 +1,7 @@
 //! Numbers as the window shows them.
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
 use crate::record::Nanos;
 use crate::units;
 pub use crate::units::bytes;
@@ -54,14 +56,18 @@ pub fn counted(number: usize, noun: &str) -> String {
     units::count(number as u64, noun).replacen(&number.to_string(), &count(number as u64), 1)
 }
 
-/// Cuts the middle out of a long name.
+/// Cuts the middle out of a long name. Wide characters, such as Chinese ones, count as two.
 pub fn shorten(text: &str, most_chars: usize) -> String {
-    let chars: Vec<_> = text.chars().collect();
-    if chars.len() <= most_chars {
+    if text.width() <= most_chars {
         return text.into();
     }
+    let fitting = |chars: &mut dyn Iterator<Item = char>, mut room: usize| -> usize {
+        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(1)).map(|left| room = left).is_some();
+        chars.take_while(fits).map(char::len_utf8).sum()
+    };
     let tail = most_chars / 3;
-    chars[..most_chars - tail - 1].iter().chain(&['…']).chain(&chars[chars.len() - tail..]).collect()
+    let head = fitting(&mut text.chars(), (most_chars - tail).saturating_sub(1));
+    format!("{}…{}", &text[..head], &text[text.len() - fitting(&mut text[head..].chars().rev(), tail)..])
 }
 
 pub fn file_name(path: &std::path::Path) -> String {
@@ -97,6 +103,7 @@ mod tests {
             ["999", "1,234,567", "1,200 matches"]
         );
         assert_eq!(shorten("ääääääääääääböö", 9), "äääää…böö");
+        assert_eq!([shorten("动作检测动作.py:21", 12), shorten("ab", 0)], ["动作检…y:21", "…"]);
         assert_eq!(
             [sentence("cannot read"), sentence("clip.mp4 is empty")],
             ["Cannot read", "clip.mp4 is empty"]

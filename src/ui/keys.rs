@@ -26,7 +26,10 @@ const HELP: [(&str, &[(&str, &str)]); 3] = [
             ("Esc", "Clear the search, selection or range"),
         ],
     ),
-    ("Pipeline", &[("Space", "Pause or resume"), ("Full stop", "One more frame")]),
+    (
+        "Pipeline",
+        &[("Space", "Pause or resume"), ("Full stop", "One more frame"), ("P", "Paced or flat out")],
+    ),
     (
         "Window",
         &[
@@ -75,6 +78,7 @@ impl App {
         if self.session.is_pipeline() {
             cx.actions.extend(plain(Key::Space).then_some(Action::TogglePause));
             cx.actions.extend(plain(Key::Period).then_some(Action::Step));
+            self.playback.paced ^= plain(Key::P);
         }
         for (key, by) in [(Key::ArrowLeft, -1), (Key::ArrowRight, 1)] {
             plain(key).then(|| focus.step_frame(capture, by));

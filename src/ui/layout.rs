@@ -5,19 +5,20 @@ use eframe::egui::{Align2, CentralPanel, Frame, Id, LayerId, Margin, Order, Pane
 use super::app::App;
 use super::theme::{palette, strong_font};
 use super::{Cx, status};
+use crate::capture::Recording;
 
 /// What the frame plot keeps, however large the panels around it are made.
 const FRAMES_PX: f32 = 190.0;
 
 impl App {
-    pub fn panels(&mut self, ui: &mut Ui, cx: &mut Cx, write_error: Option<&std::io::Error>) {
+    pub fn panels(&mut self, ui: &mut Ui, cx: &mut Cx, recording: &Recording) {
         let frame = Frame::new().fill(palette(ui).panel).inner_margin(Margin::symmetric(10, 7));
         Panel::top("toolbar").frame(frame).show(ui, |ui| self.toolbar(ui, cx));
-        self.banners(ui, cx, write_error);
+        self.banners(ui, cx, recording.write_error.as_ref());
         let bar = frame.inner_margin(Margin::symmetric(10, 1));
-        Panel::bottom("status")
-            .frame(bar)
-            .show(ui, |ui| status::bar(ui, cx, &mut self.chores, self.message.as_deref()));
+        Panel::bottom("status").frame(bar).show(ui, |ui| {
+            status::bar(ui, cx, &mut self.chores, self.message.as_deref(), recording.written_bytes)
+        });
 
         let (mut layout, whole) = (self.prefs.layout, ui.available_size());
         if layout.show_controls {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Align2, Label, Rect, RichText, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
+use eframe::egui::{
+    Align2, Label, Rect, RichText, Role, ScrollArea, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
+};
 
 use super::files::Purpose;
 use super::theme::palette;
@@ -83,10 +85,12 @@ impl Listing {
             for index in rows {
                 let text = ui.painter().layout_no_wrap(self.lines[index].clone(), font.clone(), palette.text);
                 let left = margin_px + 44.0;
-                let (rect, _) = ui.allocate_exact_size(
+                let (rect, response) = ui.allocate_exact_size(
                     vec2((left + text.size().x).max(ui.available_width()), LINE_PX),
                     Sense::hover(),
                 );
+                let spoken = || format!("Line {}: {}", index + 1, self.lines[index]);
+                response.widget_info(|| WidgetInfo::labeled(Role::Label, true, spoken()));
                 if picked == Some(index) {
                     ui.painter().rect_filled(rect, 0, palette.accent.gamma_multiply(0.18));
                 }

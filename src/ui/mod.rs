@@ -36,6 +36,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod thumbnail;
 mod timeline;
 mod verdicts;
 mod widgets;

@@ -142,7 +142,7 @@ fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
         OutputCommand::CopyText(text) => Some(text.clone()),
         _ => None,
     });
-    assert!(copied.unwrap().contains("blur\tgaussian\t50000\t50000\t200000\t3200000\t3000000\t20000\n"));
+    assert!(copied.unwrap().contains("blur\t3000000\t40000\t40000\t190000\t3190000\t20000\tgaussian\n"));
 }
 
 #[test]
@@ -227,7 +227,7 @@ fn every_tab_and_menu_draws_in_both_themes() {
         window.press(Modifiers::NONE, Key::Escape);
         for (tab, expected) in [
             ("Calls", "clFinish"),
-            ("Objects", "2 kernel objects"),
+            ("Objects", "2 rows"),
             ("Programs", "first use"),
             ("Ops", "gaussian"),
             ("Log", "Nothing to tell"),
@@ -355,11 +355,9 @@ fn a_traced_kernels_source_opens_from_its_span() {
     let mut window = Window::on(|_| include_bytes!("../../tests/formats/1/trace.clscope").to_vec());
     window.press(Modifiers::COMMAND, Key::F);
     window.enter("add");
-    window.wait_for("Show source");
-    // At this size the button lies below the fold of the details.
-    window.harness.get_by_label("Show source").click_accesskit();
+    window.click("Show source");
     window.wait_for("Source of program");
-    assert!(window.shows("Options: -D UNUSED=1"));
+    assert!(window.shows("Options: -D UNUSED=1") && window.shows("Line 1: kernel void add("));
     window.harness.query_all_by_label("Copy").last().unwrap().click_accesskit();
     window.harness.step();
     let commands = &window.harness.output().platform_output.commands;

@@ -146,11 +146,18 @@ pub fn title(ui: &Ui, text: impl Into<String>) -> RichText {
     RichText::new(text).font(strong_font(12.5)).color(palette(ui).strong)
 }
 
-/// A section's title, with controls on its right.
+/// A section's title, with controls on its right. Where room is short, the title gives way.
 pub fn heading(ui: &mut Ui, text: &str, help: &str, controls: impl FnOnce(&mut Ui)) {
     ui.horizontal(|ui| {
-        ui.label(title(ui, text)).on_hover_text(help);
-        ui.with_layout(Layout::right_to_left(Align::Center), controls);
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            controls(ui);
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                let label = ui.add(Label::new(title(ui, text)).truncate());
+                if !help.is_empty() {
+                    label.on_hover_text(help);
+                }
+            });
+        });
     });
 }
 

@@ -49,8 +49,8 @@ impl App {
                 icon_button(ui, Icon::Step, "One more frame (full stop)").clicked().then_some(Action::Step),
             );
             let paces = [
-                (true, "Paced", "Take frames at the source's own rate"),
-                (false, "Flat out", "Take frames as fast as the device can"),
+                (true, "Paced", "Take frames at the source's own rate (P)"),
+                (false, "Flat out", "Take frames as fast as the device can (P)"),
             ];
             return widgets::choice(ui, &mut self.playback.paced, &paces);
         }

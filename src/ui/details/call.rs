@@ -2,105 +2,99 @@
 
 use eframe::egui::Ui;
 
-use crate::capture::{CallEntry, CallRef, CommandEntry};
-use crate::record::{Stamps, status_name};
+use crate::capture::{CallEntry, CallRef, Capture, CommandEntry};
+use crate::record::{CommandKind, Stamps, status_name};
 use crate::ui::focus::Selection;
 use crate::ui::widgets::{self, fact, linked_fact};
 use crate::ui::{Cx, format, names};
 
 const MOST_LINKS: usize = 8;
 
+/// How it relates to the call, its name, and where a click leads.
+type Link = (&'static str, String, Selection);
+
+/// What explains its time comes first, since a small window shows only the top.
 pub fn show(ui: &mut Ui, cx: &mut Cx, at: CallRef, call: &CallEntry) {
-    let capture = cx.capture;
-    let mut links = Vec::new();
+    let (capture, command) = (cx.capture, cx.capture.command_of(call));
     widgets::facts(ui, "call", |ui| {
-        if let Some(command) = capture.command_of(call) {
-            command_facts(ui, cx, call, command);
-            links.extend(capture.held_up_by(command).filter(|&wait| wait != at).and_then(|wait| {
-                let call = capture.call(wait)?;
-                Some((
-                    "Held up",
-                    format!("{}, {}", call.api.name(), format::time(call.span.duration())),
-                    Selection::Call(wait),
-                ))
-            }));
-            let objects = command
-                .kernel()
-                .into_iter()
-                .chain(capture.commands.memory(command).map(|memory| memory.object));
-            links.extend(
-                objects
-                    .take(MOST_LINKS)
-                    .map(|id| ("Uses", names::object(capture, id), Selection::Object(id))),
-            );
-        }
-        fact(ui, "Call", call.api.name());
-        fact(ui, "Call took", format::time(call.span.duration()));
-        fact(ui, "Called at", format::exact_time(call.span.start));
         if call.status != 0 {
             ui.weak("Failed with");
             ui.colored_label(ui.visuals().error_fg_color, status_name(call.status));
             ui.end_row();
         }
+        command.inspect(|command| run_facts(ui, capture, call, command));
+        fact(ui, "Call", format!("{}, {}", call.api.name(), format::time(call.span.duration())));
+        show_links(ui, cx, waits(capture, at, command));
         if let Some(site) = call.site() {
             fact(ui, "From", names::site(capture.site(site))).on_hover_text(capture.site(site).to_string());
         }
-        let awaited = capture.awaited_by(at).filter(|command| command.call != at).take(MOST_LINKS);
-        links.splice(
-            ..0,
-            awaited.filter_map(|command| {
-                let name = names::command(capture, capture.call(command.call)?);
-                Some((
-                    "Waited for",
-                    format!("{name}, {}", format::time(command.run()?.duration())),
-                    Selection::Call(command.call),
-                ))
-            }),
-        );
-        links.extend(call.object().map(|id| ("Object", names::object(capture, id), Selection::Object(id))));
-        links.extend(
-            capture
-                .frame_of(call)
-                .map(|frame| ("Part of", format!("frame {frame}"), Selection::Frame(frame))),
-        );
-        let mut last = "";
-        for (name, text, selection) in links {
-            if linked_fact(ui, if std::mem::replace(&mut last, name) == name { "" } else { name }, text) {
-                match selection {
-                    Selection::Object(_) => cx.focus.select(selection),
-                    _ => cx.focus.reveal(capture, selection),
-                }
+        fact(ui, "Called at", format::exact_time(call.span.start));
+        if let Some(Ok(stamps)) = command.map(CommandEntry::stamps) {
+            stamp_facts(ui, call, stamps);
+        }
+        show_links(ui, cx, surroundings(capture, call));
+    });
+}
+
+fn show_links(ui: &mut Ui, cx: &mut Cx, links: Vec<Link>) {
+    let mut last = "";
+    for (name, text, selection) in links {
+        if linked_fact(ui, if std::mem::replace(&mut last, name) == name { "" } else { name }, text) {
+            match selection {
+                Selection::Object(_) => cx.focus.select(selection),
+                _ => cx.focus.reveal(cx.capture, selection),
             }
         }
-    });
-    if let Some(kernel) = capture.command_of(call).and_then(CommandEntry::kernel) {
-        super::object::source_button(ui, cx, kernel);
     }
 }
 
-fn command_facts(ui: &mut Ui, cx: &Cx, call: &CallEntry, command: &CommandEntry) {
+/// The commands that this call waited for, and the wait that its own command held up.
+fn waits(capture: &Capture, at: CallRef, command: Option<&CommandEntry>) -> Vec<Link> {
+    let awaited = capture.awaited_by(at).filter(|command| command.call != at).filter_map(|command| {
+        let (name, time) = (names::command(capture, capture.call(command.call)?), command.run()?.duration());
+        Some(("Waited for", format!("{name}, {}", format::time(time)), Selection::Call(command.call)))
+    });
+    let held_up = command.and_then(|command| capture.held_up_by(command)).filter(|&wait| wait != at);
+    let held_up = held_up.and_then(|wait| {
+        let call = capture.call(wait)?;
+        let text = format!("{}, {}", call.api.name(), format::time(call.span.duration()));
+        Some(("Held up", text, Selection::Call(wait)))
+    });
+    awaited.take(MOST_LINKS).chain(held_up).collect()
+}
+
+/// Its objects and its frame.
+fn surroundings(capture: &Capture, call: &CallEntry) -> Vec<Link> {
+    let command = capture.command_of(call);
+    let own = command.and_then(CommandEntry::kernel).or(call.object()).map(|id| ("Object", id));
+    let memory = command.into_iter().flat_map(|command| {
+        let relation = |written| match (command.kind, written) {
+            (CommandKind::Kernel | CommandKind::Copy, false) => "Reads",
+            (CommandKind::Kernel, true) => "May write",
+            (CommandKind::Copy, true) => "Writes",
+            _ => "Memory",
+        };
+        capture
+            .commands
+            .memory(command)
+            .take(MOST_LINKS)
+            .map(move |used| (relation(used.written), used.object))
+    });
+    let objects = own.into_iter().chain(memory);
+    let frame = capture.frame_of(call).map(|at| ("Part of", format!("frame {at}"), Selection::Frame(at)));
+    objects.map(|(name, id)| (name, names::object(capture, id), Selection::Object(id))).chain(frame).collect()
+}
+
+fn run_facts(ui: &mut Ui, capture: &Capture, call: &CallEntry, command: &CommandEntry) {
     match command.stamps() {
-        Ok(Stamps { queued, submit, run }) => {
-            fact(ui, "Ran for", format::time(run.duration()));
-            for (name, time) in [
-                ("Queued", Some(queued)),
-                ("Submitted", submit),
-                ("Started", Some(run.start)),
-                ("Ended", Some(run.end)),
-            ] {
-                let text = time.map_or(format::ABSENT.into(), |time| {
-                    format!("{} after the call began", format::time(time - call.span.start))
-                });
-                fact(ui, name, text);
-            }
-        }
-        Err(missing) => drop(fact(ui, "No device times", missing.reason())),
-    }
-    if let Some(compile) = call.command().and_then(|id| cx.capture.inferred_compile(id)) {
+        Ok(stamps) => fact(ui, "Ran for", format::time(stamps.run.duration())),
+        Err(missing) => fact(ui, "No device times", missing.reason()),
+    };
+    if let Some(compile) = call.command().and_then(|id| capture.inferred_compile(id)) {
         fact(ui, "Compiled for", format!("{} (inferred)", format::time(compile.duration())))
             .on_hover_text("This first launch started that much later than launches usually do.");
     }
-    if let Some(shape) = cx.capture.commands.shape(command) {
+    if let Some(shape) = capture.commands.shape(command) {
         fact(ui, "Global size", shape.global_text());
         fact(ui, "Local size", shape.local_text().unwrap_or("the driver's choice".into()));
     }
@@ -110,5 +104,17 @@ fn command_facts(ui: &mut Ui, cx: &Cx, call: &CallEntry, command: &CommandEntry)
             format!("{} GB/s", format::number(command.bytes() as f64 / time as f64))
         });
         fact(ui, "Rate", format!("{rate}, {} memory", if command.pinned { "pinned" } else { "pageable" }));
+    }
+}
+
+fn stamp_facts(ui: &mut Ui, call: &CallEntry, Stamps { queued, submit, run }: Stamps) {
+    for (name, time) in [
+        ("Queued", Some(queued)),
+        ("Submitted", submit),
+        ("Started", Some(run.start)),
+        ("Ended", Some(run.end)),
+    ] {
+        let after = |time| format!("{} after the call began", format::time(time - call.span.start));
+        fact(ui, name, time.map_or(format::ABSENT.into(), after));
     }
 }

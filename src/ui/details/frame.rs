@@ -1,16 +1,18 @@
 //! Where one frame's time went, or the average steady frame's.
 
 use eframe::egui::{
-    Align2, ColorImage, Image, Rect, Role, Sense, TextStyle, TextureHandle, TextureOptions, Ui, WidgetInfo,
-    pos2, vec2,
+    Align, Align2, Layout, Rect, RichText, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
 use crate::capture::{Capture, Frame, Share, Stats};
 use crate::record::{Nanos, Span};
 use crate::ui::background::Derived;
 use crate::ui::theme::{palette, small_font, strong_font};
+use crate::ui::thumbnail::Thumbnail;
 use crate::ui::widgets::{self, fact};
 use crate::ui::{Cx, format};
+
+const THUMBNAIL_PX: f32 = 48.0;
 
 type Shares = [Option<Nanos>; Share::ALL.len()];
 
@@ -39,7 +41,7 @@ fn average(capture: &Capture, span: &Span) -> Option<Average> {
 #[derive(Default)]
 pub struct FrameDetails {
     average: Derived<Span, Option<Average>>,
-    thumbnail: Option<(u32, TextureHandle)>,
+    thumbnail: Thumbnail,
 }
 
 impl FrameDetails {
@@ -51,7 +53,8 @@ impl FrameDetails {
         };
         let Average { active, shares, warm_up } = average;
         let frames = format::counted(active.count, if *warm_up { "warm-up frame" } else { "steady frame" });
-        breakdown(ui, active.mean(), shares, &format!("mean of {frames}"));
+        ui.horizontal(|ui| total(ui, active.mean(), &format!("mean of {frames}")));
+        breakdown(ui, active.mean(), shares);
         widgets::small(
             ui,
             format!(
@@ -63,12 +66,14 @@ impl FrameDetails {
     }
 
     pub fn one(&mut self, ui: &mut Ui, cx: &Cx, frame: &Frame) {
-        breakdown(
-            ui,
-            frame.active(),
-            &Share::ALL.map(|share| frame.share(share)),
-            if frame.warm_up { "warm-up" } else { "" },
-        );
+        ui.horizontal(|ui| {
+            total(ui, frame.active(), if frame.warm_up { "warm-up" } else { "" });
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                let small = self.thumbnail.show(ui, cx, frame.index, THUMBNAIL_PX);
+                small.map(|small| small.on_hover_ui(|ui| self.thumbnail.show_large(ui, cx, frame.index)));
+            });
+        });
+        breakdown(ui, frame.active(), &Share::ALL.map(|share| frame.share(share)));
         let counts = frame.counts;
         widgets::facts(ui, "frame", |ui| {
             fact(ui, "Wall time", format::time(frame.wall()))
@@ -98,40 +103,17 @@ impl FrameDetails {
                 fact(ui, name, format::bytes(bytes));
             }
         });
-        self.thumbnail(ui, cx, frame.index);
-    }
-
-    fn thumbnail(&mut self, ui: &mut Ui, cx: &Cx, frame: u32) {
-        let live = cx.store.live();
-        let Some((nearest, small)) = live.thumbnails.nearest(frame) else { return };
-        self.thumbnail.take_if(|(shown, _)| *shown != nearest);
-        let (_, texture) = self.thumbnail.get_or_insert_with(|| {
-            let image = ColorImage::from_rgb([small.width as usize, small.height as usize], &small.rgb);
-            (nearest, ui.ctx().load_texture("thumbnail", image, TextureOptions::LINEAR))
-        });
-        ui.horizontal_top(|ui| {
-            ui.add(Image::new(&*texture).corner_radius(4).alt_text("The frame's input"));
-            widgets::small(
-                ui,
-                if nearest == frame {
-                    "Its input.".into()
-                } else {
-                    format!("The input of frame {nearest}, the nearest that has a picture.")
-                },
-            );
-        });
     }
 }
 
-/// The total, then a bar for each share, largest first.
-fn breakdown(ui: &mut Ui, total: Nanos, shares: &Shares, caption: &str) {
+fn total(ui: &mut Ui, time: Nanos, caption: &str) {
+    ui.label(RichText::new(format::time(time)).font(strong_font(19.0)).color(palette(ui).strong));
+    ui.weak(caption);
+}
+
+/// A bar for each share, largest first.
+fn breakdown(ui: &mut Ui, total: Nanos, shares: &Shares) {
     let palette = palette(ui);
-    ui.horizontal(|ui| {
-        ui.label(
-            eframe::egui::RichText::new(format::time(total)).font(strong_font(19.0)).color(palette.strong),
-        );
-        ui.weak(caption);
-    });
     let mut rows: Vec<_> = Share::ALL
         .into_iter()
         .zip(*shares)

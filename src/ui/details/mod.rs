@@ -4,7 +4,7 @@ mod call;
 mod frame;
 mod object;
 
-use eframe::egui::{Label, ScrollArea, Ui};
+use eframe::egui::{ScrollArea, Ui};
 
 use super::focus::Selection;
 use super::widgets::{self, Icon};
@@ -26,14 +26,16 @@ impl Details {
             }
             Some(Selection::Object(id)) => super::format::sentence(&names::object(capture, id)),
         };
-        ui.horizontal(|ui| {
-            ui.allocate_ui([ui.available_width() - 26.0, 22.0].into(), |ui| {
-                ui.take_available_width();
-                ui.add(Label::new(widgets::title(ui, title)).truncate());
-            });
+        let with_source = match selection {
+            Some(Selection::Call(at)) => capture.call(at).and_then(|call| capture.command_of(call)?.kernel()),
+            Some(Selection::Object(id)) => Some(id),
+            _ => None,
+        };
+        widgets::heading(ui, &title, "", |ui| {
             if selection.is_some() && widgets::quiet_button(ui, Icon::Close, "Deselect (Esc)").clicked() {
                 cx.focus.selection = None;
             }
+            with_source.inspect(|&id| object::source_button(ui, cx, id));
         });
         ScrollArea::vertical().id_salt("details").auto_shrink(false).show(ui, |ui| {
             let shown = match selection {

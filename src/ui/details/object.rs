@@ -1,6 +1,6 @@
 //! One object: what it cost, how long it lived, and a program's source, options and log.
 
-use eframe::egui::Ui;
+use eframe::egui::{Button, Ui};
 
 use crate::capture::ObjectEntry;
 use crate::record::{Object, ObjectId, ProgramOrigin, status_name};
@@ -8,6 +8,9 @@ use crate::ui::focus::Selection;
 use crate::ui::listing::Listing;
 use crate::ui::widgets::{self, fact, linked_fact};
 use crate::ui::{Action, Cx, format, names};
+
+const NO_SOURCE: &str = "The recording has no source for this program, as when it is made from a binary. \
+    OpenCV builds from source if OPENCV_OPENCL_CACHE_ENABLE=0 is set.";
 
 pub fn show(ui: &mut Ui, cx: &mut Cx, id: ObjectId, entry: &ObjectEntry) {
     let capture = cx.capture;
@@ -79,22 +82,21 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, id: ObjectId, entry: &ObjectEntry) {
         fact(ui, "Created at", format::time(entry.created.start));
         fact(ui, "Lifetime", entry.lifetime().map_or("still alive".into(), format::time));
     });
-    source_button(ui, cx, id);
 }
 
-/// For a program or one of its kernels, if it was made from source.
+/// For a program or one of its kernels.
 pub fn source_button(ui: &mut Ui, cx: &mut Cx, id: ObjectId) {
     let object = |id| cx.capture.objects.get(id).map(|entry| entry.object);
     let (program, kernel) = match object(id) {
         Some(Object::Kernel { program, name, .. }) => (program, Some(cx.capture.text(name))),
         _ => (id, None),
     };
-    let Some(Object::Program { source: Some(source), .. }) = object(program) else { return };
-    if ui
-        .button("Show source")
+    let Some(Object::Program { source, .. }) = object(program) else { return };
+    let button = ui
+        .add_enabled(source.is_some(), Button::new("Show source"))
         .on_hover_text("The OpenCL C that the program was built from, and its options")
-        .clicked()
-    {
+        .on_disabled_hover_text(NO_SOURCE);
+    if let Some(source) = source.filter(|_| button.clicked()) {
         let file_name =
             format!("{}.cl", kernel.unwrap_or("program").replace(|c: char| !c.is_alphanumeric(), "_"));
         let mut listing =

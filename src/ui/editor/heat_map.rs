@@ -30,12 +30,8 @@ pub fn show<'a>(ui: &mut Ui, tuning: &'a Tuning) -> Option<&'a Cell> {
             &Outcome::Time(time) => {
                 // By ratio, and over at least a factor of two, so that noise does not look like a difference.
                 let heat = (time as f32 / least).ln() / (most / least).max(2.0).ln();
-                let [from, to] = if heat < 0.5 {
-                    [palette.good, palette.caution]
-                } else {
-                    [palette.caution, palette.problem]
-                };
-                let fill = from.lerp_to_gamma(to, if heat < 0.5 { 2.0 * heat } else { 2.0 * heat - 1.0 });
+                // One hue, fading as it gets slower, reads the same with any colour blindness.
+                let fill = palette.tint(palette.accent, 0.08 + 0.92 * (1.0 - heat).powi(2));
                 (fill, ms(time * 1_000), format!("{}. Click to use it.", duration(time)))
             }
             Outcome::ChangesOutput => {

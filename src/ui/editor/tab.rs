@@ -40,40 +40,15 @@ impl Editor {
         };
         let frame = Frame::new().inner_margin(Margin { left: 10, ..Margin::ZERO });
         let width = (ui.available_width() * 0.42).min(620.0);
-        Panel::right("pane").frame(frame).resizable(false).show_separator_line(false).exact_size(width).show(
-            ui,
-            |ui| {
-                ScrollArea::vertical()
-                    .id_salt(self.pane as usize)
-                    .auto_shrink(false)
-                    .min_scrolled_height(0.0)
-                    .show(ui, |ui| {
-                        ui.set_max_width(width - 24.0);
-                        let op = &mut settings.ops.0[index];
-                        match (self.pane, self.reading(op)) {
-                            (Pane::Binding, Some(reading)) => binding::table(ui, reading, op),
-                            (Pane::Binding, None) => drop(widgets::small(
-                                ui,
-                                "A built-in op binds its own arguments. Variants and Tune work on it too.",
-                            )),
-                            (Pane::Variants, _) => self.trials.variants(ui, settings, index),
-                            (Pane::Tune, _) => self.trials.tuning(ui, settings, index),
-                        }
-                    });
-            },
-        );
-        let refusal = match &*cx.store.live() {
-            live if live.refused.is_some() => {
-                live.refused.as_ref().map(|why| format!("The last good kernel keeps running, because {why}"))
-            }
-            live => {
-                if let State::Failed(why) = &live.state {
-                    Some(format::sentence(why))
-                } else {
-                    None
-                }
-            }
-        };
+        let panel = Panel::right("pane").frame(frame).resizable(false).show_separator_line(false);
+        let area = ScrollArea::vertical().id_salt(self.pane as usize).auto_shrink(false);
+        panel.exact_size(width).show(ui, |ui| {
+            area.min_scrolled_height(0.0).show(ui, |ui| {
+                ui.set_max_width(width - 24.0);
+                self.pane(ui, settings, index);
+            })
+        });
+        let refusal = refusal(cx);
         match self.document(&settings.ops) {
             Some(document) => {
                 if code::show(ui, document, refusal.as_deref())
@@ -91,6 +66,21 @@ impl Editor {
         }
     }
 
+    fn pane(&mut self, ui: &mut Ui, settings: &mut Settings, index: usize) {
+        let op = &mut settings.ops.0[index];
+        match (self.pane, self.reading(op)) {
+            (Pane::Binding, Some(reading)) => binding::table(ui, reading, op),
+            (Pane::Binding, None) => {
+                widgets::small(
+                    ui,
+                    "A built-in op binds its own arguments. Variants and Tune work on it too.",
+                );
+            }
+            (Pane::Variants, _) => self.trials.variants(ui, settings, index),
+            (Pane::Tune, _) => self.trials.tuning(ui, settings, index),
+        }
+    }
+
     fn bar(&mut self, ui: &mut Ui, cx: &mut Cx, settings: &Settings, index: Option<usize>) {
         let name = |op: &OpSpec| op.file().map_or(op.name.clone(), Source::name_of);
         let mut ask = |request| cx.actions.push(request);
@@ -105,23 +95,18 @@ impl Editor {
                         .chain(headers.map(|file| format!("    {}", Source::name_of(file))))
                         .collect();
                     for (file, name) in names.into_iter().enumerate() {
-                        ui.button(name).clicked().then(|| self.chosen = (Some(index), file));
+                        widgets::entry(ui, &name, "", "").then(|| self.chosen = (Some(index), file));
                     }
                 }
             })
             .on_hover_text(op.file().map_or("The op to work on".into(), |file| file.display().to_string()));
         }
         widgets::dropdown(ui, "Add kernel", |ui| {
-            ui.button("From a file…").clicked().then(|| ask(Action::Ask(Purpose::OpenKernel)));
+            widgets::entry(ui, "From a file…", "", "").then(|| ask(Action::Ask(Purpose::OpenKernel)));
             ui.separator();
             for (name, text) in EXAMPLES {
-                if ui
-                    .button(name)
-                    .on_hover_text(
-                        text.split("\n//\n").next().unwrap_or_default().replace("// ", "").replace('\n', " "),
-                    )
-                    .clicked()
-                {
+                let about = text.split("\n//\n").next().unwrap_or_default();
+                if widgets::entry(ui, name, "", &about.replace("// ", "").replace('\n', " ")) {
                     ask(Action::Editor(Request::Create {
                         name: name.into(),
                         text: text.into(),
@@ -160,6 +145,16 @@ impl Editor {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             widgets::choice(ui, &mut self.pane, &PANES)
         });
+    }
+}
+
+/// Why the file on show does not run.
+fn refusal(cx: &Cx) -> Option<String> {
+    let live = cx.store.live();
+    match (&live.refused, &live.state) {
+        (Some(why), _) => Some(format!("The last good kernel keeps running, because {why}")),
+        (None, State::Failed(why)) => Some(format::sentence(why)),
+        (None, _) => None,
     }
 }
 

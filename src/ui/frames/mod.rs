@@ -12,6 +12,7 @@ use super::background::Derived;
 use super::focus::Selection;
 use super::session::State;
 use super::theme::palette;
+use super::thumbnail::Thumbnail;
 use super::{Cx, format, widgets};
 use crate::capture::Share;
 use crate::record::{Nanos, Producer, Span};
@@ -43,6 +44,7 @@ pub struct PlotOptions {
 
 #[derive(Default)]
 pub struct FramePlot {
+    thumbnail: Thumbnail,
     /// The frames in sight. Frame n lies from n to n + 1.
     first: f64,
     width: f64,
@@ -162,7 +164,10 @@ impl FramePlot {
             cx.focus.reveal(cx.capture, Selection::Frame(column.slowest));
         }
         if !response.dragged() {
-            response.on_hover_ui_at_pointer(|ui| tooltip(ui, column, mode));
+            response.on_hover_ui_at_pointer(|ui| {
+                tooltip(ui, column, mode);
+                self.thumbnail.show_large(ui, cx, column.slowest);
+            });
         }
     }
 }

@@ -106,6 +106,11 @@ pub fn paint_values(painter: &Painter, picture: View, place: Rect) {
     if pixel.x < VALUES_FROM_PX {
         return;
     }
+    let grid = (1.0, Color32::from_rgba_unmultiplied(128, 128, 128, 90));
+    let shown = place.intersect(painter.clip_rect());
+    let corner = |x: u32, y: u32| place.min + vec2(x as f32, y as f32) * pixel;
+    painter.extend((left..right).map(|x| Shape::vline(corner(x, 0).x, shown.y_range(), grid)));
+    painter.extend((top..bottom).map(|y| Shape::hline(shown.x_range(), corner(0, y).y, grid)));
     for (x, y) in (top..bottom).flat_map(|y| (left..right).map(move |x| (x as usize, y as usize))) {
         let (middle, [r, g, b]) =
             (place.min + vec2(x as f32 + 0.5, y as f32 + 0.5) * pixel, picture.rgb_at(x, y));

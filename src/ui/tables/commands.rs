@@ -1,5 +1,7 @@
 //! The table of commands, with their queued, submitted, started and ended times.
 
+use itertools::Itertools;
+
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
 use super::view::Kind;
 use crate::capture::{CallEntry, Capture, CommandEntry, Share};
@@ -23,24 +25,29 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn instant(&self, pick: fn(Stamps) -> Option<Nanos>) -> Cell {
-        Cell::time(self.command.stamps().ok().and_then(pick).map(|time| time - self.origin))
+        self.command
+            .stamps()
+            .ok()
+            .and_then(pick)
+            .map_or(Cell::Absent, |time| Cell::Instant(time - self.origin))
     }
 }
 
 fn build(capture: &Capture, query: &Query) -> Sheet {
     let frame = query.frame.and_then(|index| capture.frame(index));
     let calls: Box<dyn Iterator<Item = _>> = match frame {
-        Some(frame) => Box::new(capture.calls_of(frame)),
-        None => Box::new(capture.threads.iter().flat_map(|lane| lane.calls_in(query.span))),
+        Some(frame) => Box::new(capture.calls_of(frame).sorted_by_key(|(_, call)| call.span.start)),
+        None => Box::new(capture.calls_in_order(query.span)),
     };
-    let origin = frame.map_or(query.span, |frame| capture.extent(frame)).start;
-    let rows = calls.filter_map(|(_, call)| Some(Row { call, command: capture.command_of(call)?, origin }));
+    let mut queueing = calls.filter_map(|(_, call)| Some((call, capture.command_of(call)?))).peekable();
+    let origin = queueing.peek().map_or(0, |(call, _)| call.span.start);
+    let rows = queueing.map(|(call, command)| Row { call, command, origin });
     let columns = [
         text("Command", "", |capture, row: &Row| Cell::text(names::command(capture, row.call))),
-        text("From", "The op or line that queued it.", |capture, row| {
-            row.call.site().map_or(Cell::Absent, |site| Cell::Text(names::site(capture.site(site))))
+        number("Ran for", "From started to ended.", |_, row| {
+            Cell::time(row.command.run().map(|run| run.duration()))
         }),
-        number("Queued", "When it entered its queue, from the start of the frame or range.", |_, row| {
+        number("Queued", "When it entered its queue, counted from the first command's call.", |_, row| {
             row.instant(|stamps| Some(stamps.queued))
         }),
         number("Submitted", "When the driver handed it to the device.", |_, row| {
@@ -48,11 +55,11 @@ fn build(capture: &Capture, query: &Query) -> Sheet {
         }),
         number("Started", "When the device began it.", |_, row| row.instant(|stamps| Some(stamps.run.start))),
         number("Ended", "When the device finished it.", |_, row| row.instant(|stamps| Some(stamps.run.end))),
-        number("Ran for", "From started to ended.", |_, row| {
-            Cell::time(row.command.run().map(|run| run.duration()))
-        }),
         number("Call took", "The host's time in the call that queued it.", |_, row| {
             Cell::Time(row.call.span.duration())
+        }),
+        text("From", "The op or line that queued it.", |capture, row| {
+            row.call.site().map_or(Cell::Absent, |site| Cell::Text(names::site(capture.site(site))))
         }),
     ];
     let identify = |row: &Row| {

@@ -1,7 +1,9 @@
 //! A table's contents: filtered, sorted and cut to size in the background, ready to draw or copy.
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::capture::{Capture, Share};
-use crate::record::{Nanos, Span};
+use crate::record::{Nanos, Span, to_ms};
 use crate::ui::focus::Selection;
 use crate::ui::format;
 use crate::ui::spotlight::Group;
@@ -17,6 +19,8 @@ pub enum Cell {
     /// A mean count.
     Thousandths(u64),
     Time(Nanos),
+    /// A time since some origin. It keeps its microseconds, since it is read against its neighbours.
+    Instant(Nanos),
     Bytes(u64),
     Text(String),
 }
@@ -37,6 +41,7 @@ impl Cell {
             Self::Count(count) => format::count(*count),
             Self::Thousandths(mean) => format::mean_count(*mean as f64 / 1e3),
             Self::Time(time) => format::time(*time),
+            Self::Instant(time) => format!("{:.3} ms", to_ms(*time)),
             Self::Bytes(bytes) => format::bytes(*bytes),
             Self::Text(text) => text.replace('\n', " "),
         }
@@ -49,7 +54,7 @@ impl Cell {
             Self::Id(id) => id.to_string(),
             Self::Count(number) | Self::Bytes(number) => number.to_string(),
             Self::Thousandths(mean) => (*mean as f64 / 1e3).to_string(),
-            Self::Time(time) => time.to_string(),
+            Self::Time(time) | Self::Instant(time) => time.to_string(),
             Self::Text(text) => crate::export::cell(text).into_owned(),
         }
     }
@@ -60,7 +65,7 @@ pub struct Heading {
     pub title: &'static str,
     pub help: &'static str,
     pub is_text: bool,
-    /// The characters in its longest text.
+    /// The width of its longest text, in characters.
     pub longest: usize,
 }
 
@@ -143,8 +148,10 @@ impl Sheet {
         };
         let lines: Vec<_> = kept.into_iter().map(line).collect();
         let heading = |(index, column): (usize, &Column<Row>)| {
-            let texts = lines.iter().filter(|_| column.heading.is_text).map(|line| line.cells[index].shown());
-            Heading { longest: texts.map(|text| text.chars().count()).max().unwrap_or(0), ..column.heading }
+            let cells = lines.iter().map(|line| &line.cells[index]);
+            let texts =
+                cells.filter(|cell| matches!(cell, Cell::Text(_) | Cell::Instant(_))).map(Cell::shown);
+            Heading { longest: texts.map(|text| text.width()).max().unwrap_or(0), ..column.heading }
         };
         Self { headings: columns.iter().enumerate().map(heading).collect(), lines, total }
     }
@@ -153,7 +160,7 @@ impl Sheet {
     pub fn copied(&self) -> String {
         let title = |(index, heading): (usize, &Heading)| {
             let unit = self.lines.iter().find_map(|line| match line.cells[index] {
-                Cell::Time(_) => Some(" (ns)"),
+                Cell::Time(_) | Cell::Instant(_) => Some(" (ns)"),
                 Cell::Bytes(_) => Some(" (bytes)"),
                 _ => None,
             });

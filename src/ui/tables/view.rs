@@ -5,6 +5,7 @@ use egui_extras::{Column, TableBuilder};
 
 use super::sheet::{Cell, Heading, Query, Sheet, Target};
 use crate::capture::Capture;
+use crate::record::Nanos;
 use crate::ui::background::Derived;
 use crate::ui::theme::palette;
 use crate::ui::widgets::{self, Icon};
@@ -58,7 +59,7 @@ impl Table {
         let sheet = sheet.get(cx.store, &query, kind.build).map(|(_, sheet)| sheet);
         ui.horizontal(|ui| {
             controls(ui);
-            ui.add(TextEdit::singleline(filter).hint_text("Filter").desired_width(120.0))
+            ui.add(TextEdit::singleline(filter).hint_text("Filter").desired_width(100.0))
                 .accessible_name("Filter");
             let Some(sheet) = sheet else { return };
             if ui
@@ -68,17 +69,8 @@ impl Table {
             {
                 ui.ctx().copy_text(sheet.copied());
             }
-            let cut = if sheet.total > sheet.lines.len() {
-                format!("First {} of ", format::count(sheet.lines.len() as u64))
-            } else {
-                String::new()
-            };
             let since = Some(cx.capture.detail_from).filter(|&from| from > span.start && frame.is_none());
-            let since = since.map_or(String::new(), |from| format!(", from {} on", format::time(from)));
-            ui.add(
-                Label::new(RichText::new(cut + &format::counted(sheet.total, kind.noun) + &since).weak())
-                    .truncate(),
-            );
+            summary(ui, sheet, kind.noun, since);
         });
         let sheet = sheet?;
         if sheet.lines.is_empty() {
@@ -95,6 +87,21 @@ impl Table {
     }
 }
 
+/// How many rows there are. Where room is short, the tooltip has the rest.
+fn summary(ui: &mut Ui, sheet: &Sheet, noun: &str, since: Option<Nanos>) {
+    let shown = sheet.lines.len();
+    let cut = (sheet.total > shown).then(|| format!("First {} of ", format::count(shown as u64)));
+    let since = since.map(|from| format!(", from {} on", format::time(from)));
+    let whole =
+        [cut, Some(format::counted(sheet.total, noun)), since].into_iter().flatten().collect::<String>();
+    if whole.len() as f32 * CHARACTER_PX <= ui.available_width() {
+        ui.weak(whole);
+    } else {
+        let brief = RichText::new(format::counted(sheet.total, "row")).weak();
+        ui.add(Label::new(brief).truncate()).on_hover_text(whole);
+    }
+}
+
 fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) -> Option<Click> {
     let widths = widths(&sheet.headings, ui.available_width() - 12.0, ui.spacing().item_spacing.x);
     let palette = palette(ui);
@@ -106,7 +113,7 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
         .auto_shrink(false)
         .min_scrolled_height(0.0)
         .cell_layout(Layout::left_to_right(Align::Center));
-    for width in widths {
+    for &width in &widths {
         table = table.column(Column::exact(width).clip(true));
     }
     let aligned = |ui: &mut Ui, heading: &Heading, add: &mut dyn FnMut(&mut Ui)| {
@@ -128,7 +135,14 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
             let line = &sheet.lines[row.index()];
             row.set_selected(Some(&line.target) == selected);
             for (index, (cell, heading)) in line.cells.iter().zip(&sheet.headings).enumerate() {
-                let text = RichText::new(cell.shown());
+                let (shown, room) = (cell.shown(), (widths[index] - padding(index)) / CHARACTER_PX);
+                // The middle gives way, because a name ends with what tells it apart, such as a line number.
+                let fitted = if heading.is_text {
+                    format::shorten(&shown, room.round() as usize)
+                } else {
+                    shown.clone()
+                };
+                let text = RichText::new(&fitted);
                 let text = if matches!(
                     cell,
                     Cell::Absent | Cell::Count(0) | Cell::Thousandths(0) | Cell::Time(0) | Cell::Bytes(0)
@@ -143,7 +157,12 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
                         widgets::swatch(ui, palette.share(line.share));
                         ui.add_space(-6.0);
                     }
-                    aligned(ui, heading, &mut |ui| drop(ui.add(Label::new(text.clone()).truncate())));
+                    aligned(ui, heading, &mut |ui| {
+                        let label = ui.add(Label::new(text.clone()).truncate());
+                        if fitted != shown {
+                            label.on_hover_text(&shown);
+                        }
+                    });
                 });
             }
             let response = row.response();
@@ -155,12 +174,16 @@ fn grid(ui: &mut Ui, kind: &mut Kind, sheet: &Sheet, selected: Option<&Target>) 
     click
 }
 
+/// The first column has a swatch too.
+fn padding(column: usize) -> f32 {
+    if column == 0 { 30.0 } else { 12.0 }
+}
+
 /// Each column gets what its contents need. Where room is short, the longest texts give way first.
 fn widths(headings: &[Heading], room: f32, spacing: f32) -> Vec<f32> {
     let with_cap = |cap: f32| {
         let width = move |(index, heading): (usize, &Heading)| {
-            let text =
-                (heading.longest as f32 * CHARACTER_PX + if index == 0 { 30.0 } else { 12.0 }).min(cap);
+            let text = (heading.longest as f32 * CHARACTER_PX + padding(index)).min(cap);
             text.max(heading.title.len() as f32 * CHARACTER_PX + 16.0).max(60.0)
         };
         headings.iter().enumerate().map(width)

@@ -160,7 +160,9 @@ fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
             ui.add(Label::new(verdict(ui, &frame)).wrap());
             let [before, after] =
                 comparison.frame_times.each_ref().map(|times| format::count(times.len() as u64));
-            widgets::small(ui, format!("Median time of {before} and {after} steady frames, without idling."));
+            let method = format!("Medians of {before} and {after} steady frames, without idling.");
+            widgets::small(ui, method + " They ran at different times, so other load counts too.")
+                .on_hover_text("Experiments run their sides in turn, which cancels such drift.");
             if let Some(histogram) = histogram {
                 histogram.show(
                     ui,

@@ -1,7 +1,11 @@
 //! The list of findings. A click opens one and picks out its evidence.
 
-use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
+use std::path::Path;
 
+use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
+use itertools::Itertools;
+
+use crate::capture::Capture;
 use crate::diagnose::{self, Finding, Severity};
 use crate::engine::Settings;
 use crate::record::Span;
@@ -9,7 +13,7 @@ use crate::ui::background::Derived;
 use crate::ui::spotlight::Spotlight;
 use crate::ui::theme::palette;
 use crate::ui::widgets::prose;
-use crate::ui::{Action, Cx, widgets};
+use crate::ui::{Action, Cx, format, widgets};
 
 #[derive(Default)]
 pub struct Findings {
@@ -18,21 +22,15 @@ pub struct Findings {
     order: Vec<&'static str>,
     /// The rule that the user has opened. Until then, the first is open if it is a problem.
     open: Option<Option<&'static str>>,
+    /// The open card has yet to be scrolled into view.
+    has_just_opened: bool,
 }
 
 impl Findings {
     /// `settings` are the running pipeline's, if there is one to mend.
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, settings: Option<&Settings>) {
         let key = (cx.focus.scope(cx.capture).span, cx.live);
-        let found = self.findings.get(cx.store, &key, |capture, &(span, live)| {
-            diagnose::findings(
-                capture,
-                diagnose::Scope {
-                    span,
-                    ..if live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT }
-                },
-            )
-        });
+        let found = self.findings.get(cx.store, &key, find);
         let found = found
             .filter(|_| !cx.capture.frames().is_empty() || (!cx.live && cx.capture.end.is_some()))
             .map(|(_, findings)| findings);
@@ -60,10 +58,14 @@ impl Findings {
             let response = ui.scope_builder(sensed, |ui| card(ui, cx, finding, is_open, settings)).response;
             response
                 .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Finding {}", finding.rule)));
+            if is_open && self.open == Some(open) && std::mem::take(&mut self.has_just_opened) {
+                response.scroll_to_me(None);
+            }
             if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
                 let is_lit = matches!(&cx.focus.spotlight, Some(Spotlight::Evidence { title, .. }) if title == finding.rule);
                 let closes = is_open && (is_lit || finding.calls.is_empty());
                 self.open = Some((!closes).then_some(finding.rule));
+                self.has_just_opened = !closes && !is_open;
                 cx.focus.spotlight = None;
                 if !closes && !finding.calls.is_empty() {
                     light_up(cx, finding);
@@ -71,6 +73,17 @@ impl Findings {
             }
         }
     }
+}
+
+/// In a narrow panel, source files go by their names alone.
+fn find(capture: &Capture, &(span, live): &(Span, bool)) -> Vec<Finding> {
+    let usual = if live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT };
+    let mut findings = diagnose::findings(capture, diagnose::Scope { span, ..usual });
+    for file in capture.sites.iter().filter_map(|site| site.file.as_deref()).unique() {
+        let [long, short] = [file, &format::file_name(Path::new(file))].map(|name| format!("({name}:"));
+        findings.iter_mut().for_each(|finding| finding.evidence = finding.evidence.replace(&long, &short));
+    }
+    findings
 }
 
 fn light_up(cx: &mut Cx, finding: &Finding) {
@@ -107,7 +120,6 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
         if !is_open {
             return;
         }
-        ui.add(prose(ui, &finding.evidence, palette.weak));
         if !finding.fix.is_empty() {
             ui.add(prose(ui, &format!("Fix: {}", finding.fix), palette.strong));
         }
@@ -127,5 +139,6 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
                 light_up(cx, finding);
             }
         });
+        ui.add(prose(ui, &finding.evidence, palette.weak));
     });
 }
