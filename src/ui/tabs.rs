@@ -86,20 +86,27 @@ impl App {
 
 fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
     let palette = palette(ui);
-    ui.horizontal(|ui| {
+    widgets::strip(ui, 660.0, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         ui.spacing_mut().button_padding.x = 7.0;
         let baseline = ui.cursor().top() + ui.spacing().interact_size.y + 2.5;
         ui.painter().hline(ui.max_rect().x_range(), baseline, (1.0, palette.line));
         for (number, (tab, name, help)) in (1..10).chain([0]).zip(Tab::ALL) {
-let name = if tab == Tab::Lines && cx.capture.begin.producer == Producer::Engine { "Ops" } else { name };
+            let name =
+                if tab == Tab::Lines && cx.capture.begin.producer == Producer::Engine { "Ops" } else { name };
             let text = RichText::new(name).color(if tab == *current { palette.strong } else { palette.weak });
-            let response = ui.add(Button::new(text).frame_when_inactive(false)).on_hover_text(format!("{help} ({number})"));
+            let response = ui
+                .add(Button::new(text).frame_when_inactive(false))
+                .on_hover_text(format!("{help} ({number})"));
             if response.clicked() {
                 *current = tab;
             }
             if tab == *current {
-                ui.painter().hline(response.rect.x_range().shrink(4.0), baseline - 0.5, (2.0, palette.accent));
+                ui.painter().hline(
+                    response.rect.x_range().shrink(4.0),
+                    baseline - 0.5,
+                    (2.0, palette.accent),
+                );
             }
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {

@@ -3,8 +3,8 @@
 use eframe::egui::text::LayoutJob;
 use eframe::egui::{
     Align, Atom, Button, Color32, ComboBox, CornerRadius, Frame, Grid, IntoAtoms, Label, Layout, Margin,
-    Painter, PopupCloseBehavior, Rect, Response, RichText, Role, Sense, Shape, Stroke, TextFormat, TextStyle,
-    TextWrapMode, Ui, WidgetInfo, menu, vec2,
+    Painter, PopupCloseBehavior, Rect, Response, RichText, Role, ScrollArea, Sense, Shape, Stroke,
+    TextFormat, TextStyle, TextWrapMode, Ui, WidgetInfo, menu, vec2,
 };
 
 use super::theme::{palette, small_font, strong_font};
@@ -158,6 +158,15 @@ pub fn heading(ui: &mut Ui, text: &str, help: &str, controls: impl FnOnce(&mut U
                 }
             });
         });
+    });
+}
+
+/// A row of controls that needs `least_px`. With less room it scrolls sideways, and leaves its panel's width alone.
+pub fn strip(ui: &mut Ui, least_px: f32, contents: impl FnOnce(&mut Ui)) {
+    let width = ui.available_width().max(least_px);
+    ScrollArea::horizontal().id_salt(ui.next_auto_id()).show(ui, |ui| {
+        ui.set_width(width);
+        ui.horizontal(contents);
     });
 }
 

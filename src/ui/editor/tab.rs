@@ -30,7 +30,7 @@ const PANES: [(Pane, &str, &str); 3] = [
 impl Editor {
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, settings: &mut Settings) {
         let index = self.index(&settings.ops);
-        ui.horizontal(|ui| self.bar(ui, cx, settings, index));
+        widgets::strip(ui, 760.0, |ui| self.bar(ui, cx, settings, index));
         let Some(index) = index else {
             return widgets::empty_state(
                 ui,

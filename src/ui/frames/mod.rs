@@ -173,24 +173,36 @@ impl FramePlot {
 }
 
 fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Column]) {
-    ui.horizontal(|ui| {
+    widgets::strip(ui, 390.0, |ui| {
         ui.label(widgets::title(ui, "Frames")).on_hover_text(
             "Click a frame to see it on the timeline. Drag to mark a range, turn the wheel to zoom, and drag with \
              the right button to pan.",
         );
         let modes = [
-            (Mode::Shares, "Shares", "Each instant of a frame is charged to one share, so they add up to its time."),
-            (Mode::Busy, "Busy times", "The plain sums of compile, upload, kernel and download times, overlapping or not."),
+            (
+                Mode::Shares,
+                "Shares",
+                "Each instant of a frame is charged to one share, so they add up to its time.",
+            ),
+            (
+                Mode::Busy,
+                "Busy times",
+                "The plain sums of compile, upload, kernel and download times, overlapping or not.",
+            ),
         ];
         widgets::choice(ui, &mut options.mode, &modes);
         if options.mode == Mode::Shares {
-            ui.checkbox(&mut options.show_idle, "Show idle").on_hover_text(format!("Idle: {}.", Share::Idle.meaning()));
+            ui.checkbox(&mut options.show_idle, "Show idle")
+                .on_hover_text(format!("Idle: {}.", Share::Idle.meaning()));
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             if cx.live {
                 let text = if cx.focus.following { "Hold view" } else { "Back to live" };
                 let button = ui.add(Button::new(text).selected(!cx.focus.following));
-                if button.on_hover_text("Whether the plot and the timeline keep to the newest frames (End)").clicked() {
+                if button
+                    .on_hover_text("Whether the plot and the timeline keep to the newest frames (End)")
+                    .clicked()
+                {
                     if cx.focus.following { cx.focus.following = false } else { cx.focus.follow() }
                 }
             }

@@ -195,7 +195,7 @@ impl Pictures {
     }
 
     fn header(&mut self, ui: &mut Ui, cx: &mut Cx) {
-        ui.horizontal(|ui| {
+        widgets::strip(ui, 560.0, |ui| {
             ui.label(widgets::title(ui, "Picture")).on_hover_text(
                 "Turn the wheel to zoom in to pixel values, drag to pan, and double-click to fit.",
             );

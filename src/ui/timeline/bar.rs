@@ -4,7 +4,7 @@ use eframe::egui::{Align, Id, Key, Label, Layout, RichText, TextEdit, Ui};
 
 use crate::record::Span;
 use crate::ui::spotlight::{Matches, Spotlight};
-use crate::ui::widgets::{Icon, icon_button, quiet_button};
+use crate::ui::widgets::{self, Icon, icon_button, quiet_button};
 use crate::ui::{Cx, format};
 
 pub fn search_id() -> Id {
@@ -13,7 +13,7 @@ pub fn search_id() -> Id {
 
 pub fn show(ui: &mut Ui, cx: &mut Cx, matches: Option<&Matches>) {
     let (capture, focus) = (cx.capture, &mut *cx.focus);
-    ui.horizontal(|ui| {
+    widgets::strip(ui, 560.0, |ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
         for (icon, name, by) in [(Icon::Left, "Previous frame (←)", -1), (Icon::Right, "Next frame (→)", 1)]
         {

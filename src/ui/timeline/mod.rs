@@ -128,7 +128,7 @@ fn show_rows(ui: &mut Ui, cx: &Cx, brush: &Brush, lens: &Lens, pointer: Option<P
     let rows = Row::all(cx.capture, lens.view);
     let needed: f32 = rows.iter().flat_map(|row| row.heights(cx.capture)).sum();
     // In steps, so that a row coming or going seldom changes the others.
-    let stretch = ((ui.available_height() / needed * 5.0).floor() / 5.0).clamp(0.8, 1.4);
+    let stretch = ((ui.available_height() / needed * 5.0).floor() / 5.0).clamp(0.8, 2.0);
     for row in rows {
         let [above, height, below] = row.heights(cx.capture);
         let height = (height * stretch).round().max(14.0);
