@@ -26,8 +26,9 @@ impl Study<'_> {
         let spans = spans.into_iter().collect::<SpanSet>().without(&self.billed);
         match under {
             Under::AnyDeviceWork if !self.host_sets_the_pace() => spans.without(&self.device_runs),
+            Under::AnyDeviceWork => spans.without(&self.displacing_runs),
             Under::Kernels => spans.without(&self.kernel_runs),
-            _ => spans,
+            Under::Nothing => spans,
         }
     }
 

@@ -11,7 +11,7 @@ pub use wording::{Advice, listed};
 use super::dialect::Dialect;
 use super::spans::SpanSet;
 use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Share, Stats};
-use crate::record::{Device, Nanos, Object, ObjectId, Span};
+use crate::record::{Device, DeviceKind, Nanos, Object, ObjectId, Span};
 
 /// Which part of a capture to diagnose, and how closely.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +49,13 @@ impl Seen<'_> {
         self.command?.run()
     }
 
+    fn displacing_run(&self, capture: &Capture) -> Option<Span> {
+        let lane = capture.commands.lanes.get(usize::from(self.command?.lane))?;
+        let is_on_cpu = capture.device(lane.device).kind == DeviceKind::Cpu;
+        self.run()
+            .filter(|run| self.share() == Some(Share::Kernel) && (is_on_cpu || run.end <= self.call.span.end))
+    }
+
     /// The part of an enqueue call before its command was queued. Drivers allocate and load things there.
     pub fn before_queued(&self) -> Option<Span> {
         Some(Span::new(self.call.span.start, self.command?.stamps().ok()?.queued))
@@ -71,6 +78,8 @@ pub struct Study<'a> {
     pub frame_time: Nanos,
     pub kernel_runs: SpanSet,
     pub device_runs: SpanSet,
+    /// Kernels that kept the host from running: those on its own processor, and those that ran within their call.
+    displacing_runs: SpanSet,
     /// What the rules so far have billed in a usual frame.
     billed_time: Nanos,
     billed: SpanSet,
@@ -115,6 +124,7 @@ impl<'a> Study<'a> {
             billed_time: 0,
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
+            displacing_runs: calls.iter().filter_map(|seen| seen.displacing_run(capture)).collect(),
             calls,
             billed: SpanSet::default(),
         }

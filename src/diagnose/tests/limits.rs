@@ -32,6 +32,32 @@ fn many_tiny_launches_are_launch_bound() {
 }
 
 #[test]
+fn a_kernel_that_runs_within_its_call_is_not_the_cost_of_calling() {
+    let found = diagnose(|script, kernel, at| {
+        let launch = script.launch(kernel, (at, at + 900));
+        script.ran(launch, at, (at + 20, at + 890));
+    });
+    assert!(rule(&found, "kernel-bound").is_some() && rule(&found, "launch-bound").is_none());
+}
+
+#[test]
+fn a_kernel_that_takes_the_hosts_processor_is_not_the_cost_of_calling() {
+    let limit_on = |kind| {
+        let mut queue = None;
+        let found = diagnose(|script, kernel, at| {
+            script.queue = *queue.get_or_insert_with(|| {
+                let device = script.encoder.device(&Device { kind, ..Device::default() });
+                script.encoder.object(Object::Queue { device, out_of_order: false, label: None })
+            });
+            run(script, kernel, at, 700);
+            script.call(Api::Flush, (at + 3, at + 900), |_| {});
+        });
+        found.iter().map(|finding| finding.rule).find(|rule| rule.ends_with("-bound")).unwrap()
+    };
+    assert_eq!([DeviceKind::Cpu, DeviceKind::Gpu].map(limit_on), ["kernel-bound", "launch-bound"]);
+}
+
+#[test]
 fn tiny_groups_come_first_on_a_gpu_with_the_gain_unknown() {
     let launching = |global, local| {
         diagnose(|script, kernel, at| {
