@@ -160,6 +160,22 @@ mod tests {
     }
 
     #[test]
+    fn settings_of_the_first_release_open_whole() {
+        fn holds(now: &serde_json::Value, then: &serde_json::Value) -> bool {
+            then.as_object()
+                .map_or(now == then, |fields| fields.iter().all(|(key, old)| holds(&now[key], old)))
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let (path, then) =
+            (folder.path().join("window.json"), include_str!("../../tests/formats/1/window.json"));
+        fs::write(&path, then).unwrap();
+        let (prefs, notice) = Prefs::load(&path);
+        assert_eq!(notice, None);
+        let [now, then] = [&serde_json::to_string(&prefs).unwrap(), then].map(|text| text.parse().unwrap());
+        assert!(holds(&now, &then), "{now}");
+    }
+
+    #[test]
     fn a_damaged_file_is_set_aside_with_a_notice() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("window.json");

@@ -29,6 +29,8 @@ use super::{Cx, format, widgets};
 use crate::record::Span;
 
 const MARGIN_PX: f32 = 112.0;
+/// With this much room, as on a 4K screen without scaling, rows may grow further.
+const TALL_PX: f32 = 500.0;
 /// Spans narrower than this are folded.
 const CELL_PX: f32 = 3.0;
 /// With more blocks than this in a queue's row, their waiting lines would only be noise.
@@ -128,7 +130,8 @@ fn show_rows(ui: &mut Ui, cx: &Cx, brush: &Brush, lens: &Lens, pointer: Option<P
     let rows = Row::all(cx.capture, lens.view);
     let needed: f32 = rows.iter().flat_map(|row| row.heights(cx.capture)).sum();
     // In steps, so that a row coming or going seldom changes the others.
-    let stretch = ((ui.available_height() / needed * 5.0).floor() / 5.0).clamp(0.8, 2.0);
+    let most = if ui.available_height() < TALL_PX { 1.4 } else { 2.0 };
+    let stretch = ((ui.available_height() / needed * 5.0).floor() / 5.0).clamp(0.8, most);
     for row in rows {
         let [above, height, below] = row.heights(cx.capture);
         let height = (height * stretch).round().max(14.0);
