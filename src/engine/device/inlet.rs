@@ -3,17 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::Blueprint;
 use super::supply::{Queues, Supply};
+use super::{Blueprint, threaded_copy};
 use crate::engine::cl::{Buffer, ClError, HostMemory, MapFor};
 use crate::engine::strategy::{ContextLife, ObjectLife, SyncMode, Transfer};
 use crate::picture::{Layout, Picture};
 use crate::record::Api;
-
-/// What one thread copies at a time: enough to be worth waking it.
-const COPY_PART_BYTES: usize = 512 << 10;
 
 /// Host memory that frames are copied into: pinned memory, or a device buffer while it is mapped.
 #[derive(Default)]
@@ -119,16 +114,9 @@ impl Dock {
 }
 
 fn copy_in(queues: &Queues, memory: &mut Rc<HostMemory>, data: &[u8]) {
-    // One core copies at a fifth of the speed of PCIe. Where memory is shared, the cores are the device's.
-    let is_worth_sharing =
-        data.len() >= 2 * COPY_PART_BYTES && queues.context.device.info.shared_memory != Some(true);
+    // Where memory is shared, the other cores are the device's.
+    let is_shared = queues.context.device.info.shared_memory == Some(true);
+    let copy = if is_shared { <[u8]>::copy_from_slice } else { threaded_copy::copy };
     let to = &mut memory.bytes_mut()[..data.len()];
-    queues.context.recorder().span(Api::CopyIn, || {
-        if is_worth_sharing {
-            let parts = to.par_chunks_mut(COPY_PART_BYTES).zip(data.par_chunks(COPY_PART_BYTES));
-            parts.for_each(|(to, from)| to.copy_from_slice(from));
-        } else {
-            to.copy_from_slice(data);
-        }
-    });
+    queues.context.recorder().span(Api::CopyIn, || copy(to, data));
 }

@@ -10,6 +10,7 @@ mod programs;
 mod rig;
 mod supply;
 mod task;
+mod threaded_copy;
 
 use std::cell::RefCell;
 use std::rc::Rc;
