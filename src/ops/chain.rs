@@ -232,6 +232,7 @@ mod tests {
             ("gray:size=2", "it takes none"),
             ("gaussian:size=4", "an odd number from 1 to 99"),
             ("gaussian:sigma=NaN", "a number from 0"),
+            ("sobel:dx=-0", "from 0"),
             ("gaussian:size=3:size=5", "given twice"),
             ("gaussian:5", "name=value"),
             (r"kernel:file=C:\a.cl", "holds a colon in double quotes"),

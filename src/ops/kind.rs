@@ -111,7 +111,9 @@ impl ParamKind {
     fn allows(self, text: &str) -> bool {
         match self {
             Self::Int { min, max, step } => {
-                text.parse().is_ok_and(|n: i32| (min..=max).contains(&n) && (n - min) % step == 0)
+                // Ops read some as unsigned numbers, which `-0` is not.
+                (min < 0 || !text.starts_with('-'))
+                    && text.parse().is_ok_and(|n: i32| (min..=max).contains(&n) && (n - min) % step == 0)
             }
             Self::Float { min, max } => text.parse().is_ok_and(|x: f64| (min..=max).contains(&x)),
             Self::Choice { choices } => choices.contains(&text),

@@ -21,7 +21,7 @@ fn every_way_in_gives_the_same_counts_and_output() {
     let vendor = "-L. -lvendor -Wl,--disable-new-dtags,-rpath,$ORIGIN -pthread";
     scratch.compile("frames.c", "on-board", vendor);
     scratch.compile("frames.c", "on-board.so", &format!("-shared -fPIC {vendor}"));
-    let no_layers = format!("env LD_LIBRARY_PATH={}", loader_without_layers().display());
+    let no_layers = format!("env LD_LIBRARY_PATH={}", loader_without_layers().unwrap_or_default().display());
     for script in [
         "./frames",
         &format!("{no_layers} ./frames"),

@@ -17,7 +17,11 @@ fn opencv_gives_its_known_counts_through_both_loaders() {
         ("round_trip", [10, 3, 30, 30, 70]),
         ("fast", [10, 2, 40, 40, 30]),
     ] {
-        for loader in ["libOpenCL.so.1".into(), loader_without_layers().join("libOpenCL.so.1")] {
+        for loader in [Default::default()]
+            .into_iter()
+            .chain(loader_without_layers())
+            .map(|folder| folder.join("libOpenCL.so.1"))
+        {
             let mut trace = scratch.trace("", &[&python(), &program("opencv_cases.py"), &case]);
             trace.env("OPENCV_OPENCL_RUNTIME", &loader).succeeds();
             assert_eq!(counts(&scratch.traced()), expected, "{case} through {loader:?}");
@@ -124,7 +128,7 @@ fn ffmpeg_gives_its_known_counts_through_both_loaders() {
     let arguments = "-init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc2=160x120:d=1:r=30 \
         -vf format=yuv420p,hwupload,avgblur_opencl=3,sobel_opencl,hwdownload,format=yuv420p -f md5 -";
     let mut digests = Vec::new();
-    for libraries in ["/nowhere".into(), loader_without_layers()] {
+    for libraries in ["/nowhere".into()].into_iter().chain(loader_without_layers()) {
         let mut trace = scratch.trace("", &[&"ffmpeg"]);
         trace
             .args(arguments.split_whitespace())
@@ -138,7 +142,7 @@ fn ffmpeg_gives_its_known_counts_through_both_loaders() {
         .args(arguments.split_whitespace())
         .env("OCL_ICD_VENDORS", "pocl-only/")
         .succeeds();
-    assert_eq!(digests, [&*untraced; 2]);
+    digests.iter().for_each(|digest| assert_eq!(*digest, untraced));
 }
 
 #[test]

@@ -12,11 +12,12 @@ pub fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
 }
 
-/// The folder of NVIDIA's loader, which has no layers.
-pub fn loader_without_layers() -> PathBuf {
+/// The folder of NVIDIA's loader, which has no layers. It is published only for x86-64.
+pub fn loader_without_layers() -> Option<PathBuf> {
     let find =
         "import glob, site; print(*glob.glob(site.getsitepackages()[0] + '/nvidia/*/lib/libOpenCL.so.1'))";
-    Path::new(Command::new(python()).args(["-c", find]).succeeds().trim()).parent().unwrap().into()
+    let file = || Command::new(python()).args(["-c", find]).succeeds();
+    cfg!(target_arch = "x86_64").then(|| Path::new(file().trim()).parent().unwrap().into())
 }
 
 /// The number of the line of a program that ends with this comment.
