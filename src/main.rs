@@ -1,7 +1,10 @@
 //! clscope shows where each frame's time goes in an OpenCL vision workload.
 
-// What only the window uses is left in a build without it. The full build finds what nothing uses.
-#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
+// What only the window or the tracer uses is left in a build without it. The full build finds what nothing uses.
+#![cfg_attr(
+    not(all(feature = "gui", target_os = "linux", target_env = "gnu")),
+    allow(dead_code, unused_imports)
+)]
 #![cfg_attr(fuzzing, no_main)]
 
 mod bench;
