@@ -43,8 +43,12 @@ impl Capture {
             }
             Record::Object(object) => {
                 let id = self.objects.push(object, self.now);
-                if let Object::Queue { device, out_of_order, label } = object {
-                    self.waits.open_queue(id, self.commands.claim_lane(device, label), out_of_order);
+                match object {
+                    Object::Queue { device, out_of_order, label } => {
+                        self.waits.open_queue(id, self.commands.claim_lane(device, label), out_of_order);
+                    }
+                    Object::Program { source: Some(source), .. } => self.texts.note_source(source),
+                    _ => {}
                 }
             }
             Record::Build(build) => self.objects.announced_build = Some(build),

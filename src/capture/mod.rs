@@ -27,12 +27,12 @@ mod tail;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod trim;
 mod waits;
 mod warm_up;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -81,7 +81,7 @@ pub struct Capture {
     pub now: Nanos,
     /// Calls and commands before this have left memory.
     pub detail_from: Nanos,
-    texts: Vec<Arc<str>>,
+    texts: texts::Texts,
     /// The fingerprints of what transfer calls sent or fetched.
     contents: rustc_hash::FxHashMap<CallRef, u32>,
     frames: frames::Frames,
@@ -96,7 +96,7 @@ pub struct Capture {
 
 impl Capture {
     pub fn text(&self, id: TextId) -> &str {
-        &self.texts[id.index()]
+        self.texts.get(id)
     }
 
     pub fn site(&self, id: SiteId) -> &Site {

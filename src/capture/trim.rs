@@ -1,7 +1,9 @@
 //! Holds a live recording to a memory budget. Totals stay exact, and the capture file keeps everything.
 
+use rustc_hash::FxHashSet;
+
 use super::{CallRef, Capture};
-use crate::record::{CommandId, Nanos};
+use crate::record::{CommandId, Nanos, Object};
 
 impl Capture {
     /// The memory taken by calls, commands and objects.
@@ -16,7 +18,12 @@ impl Capture {
     }
 
     /// If the detail exceeds `budget_bytes`, drops about the older half of it. Frames keep their numbers.
+    ///
+    /// Program sources get an eighth as much again, for programs that generate new ones as they go.
     pub fn trim_detail(&mut self, budget_bytes: usize) {
+        if self.texts.source_bytes > budget_bytes / 8 {
+            self.drop_old_sources();
+        }
         if self.detail_bytes() <= budget_bytes {
             return;
         }
@@ -39,6 +46,19 @@ impl Capture {
         }
     }
 
+    fn drop_old_sources(&mut self) {
+        let living = self.objects.iter().filter(|(_, entry)| entry.destroyed_at.is_none());
+        // A kernel keeps its program in use after the program's own release.
+        let programs = living.filter_map(|(_, entry)| match entry.object {
+            Object::Kernel { program, .. } => self.objects.get(program),
+            _ => Some(entry),
+        });
+        let in_use: FxHashSet<_> = programs
+            .filter_map(|entry| if let Object::Program { source, .. } = entry.object { source } else { None })
+            .collect();
+        self.texts.drop_old_sources(|id| in_use.contains(&id));
+    }
+
     fn drop_detail_before(&mut self, time: Nanos) {
         let is_old = |at| self.call(at).is_none_or(|call| call.span.end <= time);
         let old = self.commands.entries.kept().iter().take_while(|command| is_old(command.call)).count();
@@ -57,5 +77,27 @@ impl Capture {
         self.contents.retain(|at, _| at.position() >= self.threads[at.thread().index()].calls.start());
         self.first_launches.forget(first_kept, |program| self.objects.get(program).is_some());
         self.detail_from = time;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::capture::testing::Script;
+    use crate::record::{Api, Effect, Object, ProgramOrigin};
+
+    #[test]
+    fn sources_that_keep_coming_leave_memory_unless_their_program_lives() {
+        let mut script = Script::trace();
+        let sources = [0, 1, 2, 3].map(|n| {
+            let source = script.encoder.text(&n.to_string().repeat(100_000));
+            let program = Object::Program { origin: ProgramOrigin::Source, source: Some(source), digest: n };
+            let id = script.create(Api::CreateProgramWithSource, (0, 0), program);
+            let effect = if n == 0 { Effect::None } else { Effect::Destroys };
+            script.call(Api::ReleaseProgram, (0, 0), |call| (call.object, call.effect) = (Some(id), effect));
+            source
+        });
+        let mut capture = script.capture();
+        capture.trim_detail(8 * 300_000);
+        assert_eq!(sources.map(|id| capture.text(id).contains("left memory")), [false, true, false, false]);
     }
 }
