@@ -17,7 +17,8 @@ impl Capture {
         &frames[..frames.partition_point(|frame| frame.span.start < span.end)]
     }
 
-    /// From a frame's first call that is not idling to its end. With frames in flight, that is before its span.
+    /// From a frame's first call that is not idling to its end. With frames in flight, that is before its
+    /// span.
     pub fn extent(&self, frame: &Frame) -> Span {
         let first_work = || {
             let work = self.calls_of(frame).find(|(_, call)| call.api.class() != ApiClass::Idle);

@@ -13,6 +13,7 @@ mod framing;
 mod index;
 mod ingest;
 mod kernels;
+mod last_words;
 mod load;
 #[cfg(feature = "gui")]
 mod lookup;

@@ -3,8 +3,6 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use itertools::Itertools;
-
 use super::Capture;
 use crate::record::{Decoder, Encoder, IdCounts, Level, Note, StreamError};
 
@@ -35,8 +33,9 @@ impl Recording {
         self.decoder.feed(bytes, |record| self.capture.apply(record))
     }
 
-    /// Like `feed`, but leaves the work for [`Recording::catch_up`] as far as memory allows, so as not to compete
-    /// with the program that is being measured. `trim` is called whenever the frames have been refreshed.
+    /// Like `feed`, but leaves the work for [`Recording::catch_up`] as far as memory allows, so as not to
+    /// compete with the program that is being measured. `trim` is called whenever the frames have been
+    /// refreshed.
     pub fn defer(&mut self, bytes: Vec<u8>, trim: impl Fn(&mut Capture)) -> Result<(), StreamError> {
         self.write(&bytes);
         self.deferred_bytes += bytes.len();
@@ -90,46 +89,6 @@ impl Recording {
         encoder.note(&Note { at: self.capture.now, level, text: text.clone() });
         if self.feed(&encoder.take()).is_err() {
             self.capture.notes.push(Note { at: self.capture.now, level, text });
-        }
-    }
-}
-
-impl Capture {
-    /// What was going on when the engine went silent, and what to try, as sentences.
-    pub fn last_words(&self) -> String {
-        let open = &self.commands.entries.kept()
-            [(self.commands.first_unresolved - self.commands.entries.start()) as usize..];
-        let names = open
-            .iter()
-            .filter(|command| command.waited_by.is_none())
-            .filter_map(|command| command.kernel_name());
-        let names: Vec<_> = names.map(|name| format!("`{}`", self.text(name))).unique().collect();
-        let kept = "What was recorded until then is kept";
-        // A launch that crashes at once may not have been recorded.
-        let stages = self.marks.last().into_iter().flat_map(|mark| &mark.stages);
-        let own = stages
-            .filter(|stage| stage.starts_with("kernel:"))
-            .map(|stage| format!("`{stage}`"))
-            .join(" and ");
-        match &names[..] {
-            _ if !own.is_empty() => {
-                let unfinished = if names.is_empty() {
-                    String::new()
-                } else {
-                    format!(", and {} had not finished", names.join(", "))
-                };
-                format!(
-                    "The chain was running your {own}{unfinished}. {kept}; check the kernel's indices and loops."
-                )
-            }
-            [] => format!("{kept}; try again, or another device."),
-            [name] => format!(
-                "The kernel {name} had not finished. {kept}; check that kernel, or try another device."
-            ),
-            _ => format!(
-                "The kernels {} had not finished. {kept}; check them, or try another device.",
-                names.join(", ")
-            ),
         }
     }
 }

@@ -223,15 +223,27 @@ fn activity() -> impl Strategy<Value = Activity> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
-    fn the_sweep_agrees_with_judging_each_instant(items in prop::collection::vec((activity(), 0..60i64, -3..30i64), 0..14)) {
+    fn the_sweep_agrees_with_judging_each_instant(
+        items in prop::collection::vec((activity(), 0..60i64, -3..30i64), 0..14),
+    ) {
         let mut ledger = Ledger::new(Span::new(10, 70));
-        items.iter().for_each(|&(activity, start, length)| ledger.add(activity, Span::new(start, start + length)));
+        items
+            .iter()
+            .for_each(|&(activity, start, length)| ledger.add(activity, Span::new(start, start + length)));
         let mut expected = shares::Charges::default();
         for instant in 10..70 {
-            let now: Vec<_> = items.iter().filter(|(_, start, length)| (*start..start + length).contains(&instant)).map(|item| item.0).collect();
+            let now: Vec<_> = items
+                .iter()
+                .filter(|(_, start, length)| (*start..start + length).contains(&instant))
+                .map(|item| item.0)
+                .collect();
             let waiting = now.contains(&Activity::Waiting);
             let claims = now.iter().filter_map(|activity| match *activity {
                 Activity::Claim(share) | Activity::Device(share) => Some(share),
@@ -239,7 +251,8 @@ proptest! {
                 Activity::Blind => waiting.then_some(Share::Unknown),
             });
             expected.shares[claims.min().unwrap_or(Share::Host) as usize] += 1;
-            expected.hidden += Nanos::from(!waiting && now.iter().any(|activity| matches!(activity, Activity::Device(_))));
+            expected.hidden +=
+                Nanos::from(!waiting && now.iter().any(|activity| matches!(activity, Activity::Device(_))));
         }
         prop_assert_eq!(ledger.settle(), expected);
     }
@@ -250,10 +263,18 @@ proptest! {
         let mut start = 0;
         for frame in capture.frames() {
             prop_assert_eq!(std::mem::replace(&mut start, frame.span.end), frame.span.start);
-            prop_assert_eq!(Share::ALL.iter().map(|&share| frame.share(share).unwrap_or(0)).sum::<Nanos>(), frame.wall());
+            prop_assert_eq!(
+                Share::ALL.iter().map(|&share| frame.share(share).unwrap_or(0)).sum::<Nanos>(),
+                frame.wall()
+            );
         }
         for (name, count) in COUNT_COLUMNS {
-            prop_assert_eq!(capture.frames().iter().map(|frame| count(&frame.counts)).sum::<u64>(), count(&capture.totals), "{}", name);
+            prop_assert_eq!(
+                capture.frames().iter().map(|frame| count(&frame.counts)).sum::<u64>(),
+                count(&capture.totals),
+                "{}",
+                name
+            );
         }
     }
 
@@ -278,10 +299,17 @@ proptest! {
     }
 
     #[test]
-    fn the_index_finds_every_overlap(spans in prop::collection::vec((0..100i64, 1..40i64), 0..40), from in 0..100i64) {
+    fn the_index_finds_every_overlap(
+        spans in prop::collection::vec((0..100i64, 1..40i64), 0..40),
+        from in 0..100i64,
+    ) {
         let mut index = index::IntervalIndex::default();
-        spans.iter().enumerate().for_each(|(n, &(start, length))| index.insert(Span::new(start, start + length), n));
-        let found: Vec<_> = index.near(Span::new(from, from + 5)).iter().map(|interval| interval.item).collect();
+        spans
+            .iter()
+            .enumerate()
+            .for_each(|(n, &(start, length))| index.insert(Span::new(start, start + length), n));
+        let found: Vec<_> =
+            index.near(Span::new(from, from + 5)).iter().map(|interval| interval.item).collect();
         for (n, &(start, length)) in spans.iter().enumerate() {
             prop_assert!(found.contains(&n) || start >= from + 5 || start + length <= from);
         }

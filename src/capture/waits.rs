@@ -11,7 +11,8 @@ struct Queue {
     out_of_order: bool,
     /// What the next command must wait for: the last command, or an out-of-order queue's last barrier.
     gate: Option<CommandId>,
-    /// The commands that no finish has covered, with their enqueue times. An in-order queue needs only its last.
+    /// The commands that no finish has covered, with their enqueue times. An in-order queue needs only its
+    /// last.
     open: Vec<(CommandId, Nanos)>,
 }
 

@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::wire::{self, Context, Fields, MAX_TIME, has, tag};
+use super::wire::{self, Context, FORMAT_VERSION, Fields, MAX_TIME, has, tag};
 use super::{
     Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, IdCounts,
     Invocation, Mark, MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin, Record, Shape,
@@ -13,7 +13,7 @@ use super::{
 pub enum StreamError {
     #[error("this is not a clscope capture: captures come from `--capture` or from Export in the window")]
     NotACapture,
-    #[error("this capture has format {0}, and this clscope reads up to {max}: update clscope", max = wire::FORMAT_VERSION)]
+    #[error("this capture has format {0}, and this clscope reads up to {FORMAT_VERSION}: update clscope")]
     Newer(u8),
     #[error("the capture is damaged somewhere after byte {sound_bytes}")]
     Damaged { sound_bytes: u64 },
@@ -100,7 +100,7 @@ fn header_length(bytes: &[u8]) -> Result<usize, StreamError> {
     }
     match bytes.get(wire::MAGIC.len()) {
         None => Ok(0),
-        Some(&version) if version > wire::FORMAT_VERSION => Err(StreamError::Newer(version)),
+        Some(&version) if version > FORMAT_VERSION => Err(StreamError::Newer(version)),
         Some(_) => Ok(wire::MAGIC.len() + 1),
     }
 }
@@ -110,7 +110,8 @@ fn json<T: DeserializeOwned>(payload: &[u8]) -> Option<T> {
 }
 
 impl Context {
-    /// Calls and times are nearly all of a stream, and a record is large: they are built where the sink gets them.
+    /// Calls and times are nearly all of a stream, and a record is large: they are built where the sink gets
+    /// them.
     fn pass_on(&mut self, tag: u8, payload: &[u8], sink: &mut impl FnMut(Record)) -> Option<()> {
         let fields = &mut Fields(payload);
         match tag {

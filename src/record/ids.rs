@@ -6,7 +6,8 @@ macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident($int:ty), $count:ident;)*) => {
         $(
             $(#[$doc])*
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+            #[derive(Serialize, Deserialize)]
             pub struct $name(pub $int);
         )*
 

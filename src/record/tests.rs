@@ -136,7 +136,12 @@ fn other_files_and_newer_formats_are_named() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2_000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     /// A changed byte is refused, or at worst makes the stream look cut off. It never passes as whole.
     #[test]

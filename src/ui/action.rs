@@ -124,17 +124,18 @@ impl App {
                     self.views.focus.follow();
                 }
             }
-            Action::Step | Action::RestartWorker => {
+            Action::Step => {
+                let Origin::Pipeline(pipeline) = &self.session.origin else { return };
+                self.views.focus.follow();
+                if std::mem::replace(&mut self.playback.paused, true) {
+                    pipeline.step();
+                }
+            }
+            Action::RestartWorker => {
                 let Origin::Pipeline(pipeline) = &mut self.session.origin else { return };
                 self.views.focus.follow();
-                match action {
-                    Action::Step if self.playback.paused => pipeline.step(),
-                    Action::Step => self.playback.paused = true,
-                    _ => {
-                        self.devices.start(&ctx);
-                        pipeline.restart();
-                    }
-                }
+                self.devices.start(&ctx);
+                pipeline.restart();
             }
             Action::AskTrace => self.dialog = Some(Dialog::Trace(None)),
             Action::Trace(launch) => match launch.start() {

@@ -86,7 +86,8 @@ impl Focus {
         (self.selection, self.following) = (Some(selection), false);
     }
 
-    /// Selects it and brings it into view: a frame fills the view, and anything else is shown within its frame.
+    /// Selects it and brings it into view: a frame fills the view, and anything else is shown within its
+    /// frame.
     pub fn reveal(&mut self, capture: &Capture, selection: Selection) {
         self.select(selection);
         let Some(span) = self.selected_span(capture) else { return };

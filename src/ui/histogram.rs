@@ -36,7 +36,8 @@ impl Histogram {
         Some(Self { counts: series.iter().map(count).collect(), edges })
     }
 
-    /// Each series is scaled to its own fullest bin, and the second is drawn narrower. Returns the bin under the pointer, with the first series' count.
+    /// Each series is scaled to its own fullest bin, and the second is drawn narrower. Returns the bin under
+    /// the pointer, with the first series' count.
     pub fn show(
         &self,
         ui: &mut Ui,

@@ -117,7 +117,13 @@ pub fn help(ui: &mut Ui) -> bool {
                 }
             });
             shares.label(widgets::title(shares, "Shares"));
-            shares.add(Label::new("Each instant of a frame is charged to one share, so that they add up to the frame's time. It is the time in which:").halign(Align::Min));
+            shares.add(
+                Label::new(
+                    "Each instant of a frame is charged to one share, so that they add up to the frame's \
+                     time. It is the time in which:",
+                )
+                .halign(Align::Min),
+            );
             widgets::facts(shares, "shares", |ui| {
                 for share in Share::ALL {
                     widgets::share_entry(ui, share);

@@ -66,7 +66,8 @@ impl App {
     }
 }
 
-/// Gives `contents` all the room there is, and no more: what overflows is cut off rather than pushing panels about.
+/// Gives `contents` all the room there is, and no more: what overflows is cut off rather than pushing panels
+/// about.
 fn filling(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
     let rect = ui.available_rect_before_wrap();
     let mut inner = ui.new_child(UiBuilder::new().max_rect(rect));

@@ -62,7 +62,8 @@ impl Listing {
         close
     }
 
-    /// Scrolls to the `picked` line when that changes. `annotate` paints a line's margin, which is `margin_px` wide.
+    /// Scrolls to the `picked` line when that changes. `annotate` paints a line's margin, which is
+    /// `margin_px` wide.
     pub fn show(
         &self,
         ui: &mut Ui,

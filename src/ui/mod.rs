@@ -95,8 +95,8 @@ pub fn open(start: Start) -> anyhow::Result<()> {
         let cause = error.to_string();
         let cause = cause.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
         anyhow!(
-            "cannot open a window: {cause}. Without a display or OpenGL, use `clscope run` or `clscope trace` with \
-             `--capture FILE`, and open that file on another machine"
+            "cannot open a window: {cause}. Without a display or OpenGL, use `clscope run` or `clscope \
+             trace` with `--capture FILE`, and open that file on another machine"
         )
     })
 }

@@ -73,7 +73,10 @@ impl Notice {
 impl App {
     pub fn banners(&mut self, ui: &mut Ui, cx: &mut Cx, write_error: Option<&std::io::Error>) {
         let unwritten = write_error.map(|error| {
-            Notice::caution(format!("The recording is no longer being written to disk ({error}). It goes on in memory, where old detail is dropped."))
+            Notice::caution(format!(
+                "The recording is no longer being written to disk ({error}). It goes on in memory, where \
+                 old detail is dropped."
+            ))
         });
         for (id, notice) in [self.trouble(cx), unwritten].into_iter().enumerate() {
             notice.map(|mut notice| notice.show(ui, id, false, cx.actions));
@@ -111,7 +114,8 @@ impl App {
             }
             (Origin::Pipeline(pipeline), _) => {
                 let text = format!(
-                    "No frame has come for {} s. A compiler may be slow, or a kernel or the source may be stuck.",
+                    "No frame has come for {} s. A compiler may be slow, or a kernel or the source may be \
+                     stuck.",
                     pipeline.stalled_for()?.as_secs()
                 );
                 let own = self.prefs.pipeline.ops.0.iter().filter(|op| op.is_kernel());

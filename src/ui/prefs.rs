@@ -107,7 +107,8 @@ impl Prefs {
         let aside = path.with_extension("damaged.json");
         let kept = if fs::rename(path, &aside).is_ok() { &aside } else { path };
         let notice = format!(
-            "The window's settings could not be read ({problem}), so it starts with the defaults. The old file is at {}.",
+            "The window's settings could not be read ({problem}), so it starts with the defaults. The old \
+             file is at {}.",
             kept.display()
         );
         (Self::default(), Some(notice))

@@ -39,7 +39,8 @@ fn size(ui: &mut Ui, capture: &Capture, spooled_bytes: u64) {
     ];
     parts.extend((spooled_bytes > 0).then(|| format!("{} on disk", format::bytes(spooled_bytes))));
     ui.label(small(parts.join(" · ")).weak()).on_hover_text(format!(
-        "A live recording keeps at most {} of calls and commands in memory, and all of them in a private file.",
+        "A live recording keeps at most {} of calls and commands in memory, and all of them in a private \
+         file.",
         format::bytes(DETAIL_BUDGET_BYTES as u64)
     ));
     if capture.detail_from > 0 {

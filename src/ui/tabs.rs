@@ -77,7 +77,8 @@ impl App {
             Tab::Log => log::show(ui, cx),
             Tab::Editor if self.session.is_pipeline() => self.editor.show(ui, cx, &mut self.prefs.pipeline),
             Tab::Editor => {
-                let advice = "Kernels run in the built-in pipeline. To work on a traced one, select its launch, show its source, save it and open that file.";
+                let advice = "Kernels run in the built-in pipeline. To work on a traced one, select its \
+                              launch, show its source, save it and open that file.";
                 widgets::empty_state(ui, "No editor here", advice)
             }
         });
@@ -114,9 +115,14 @@ fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
             if scope.is_range && widgets::quiet_button(ui, Icon::Close, "Clear the range").clicked() {
                 cx.focus.range = None;
             }
-            let text = RichText::new(scope.describe(cx.capture)).small().color(if scope.is_range { palette.accent } else { palette.weak });
+            let text = RichText::new(scope.describe(cx.capture)).small().color(if scope.is_range {
+                palette.accent
+            } else {
+                palette.weak
+            });
             ui.add(Label::new(text).truncate()).on_hover_text(
-                "What tables and findings cover. Drag across the frame plot or the timeline's ruler to choose a range.",
+                "What tables and findings cover. Drag across the frame plot or the timeline's ruler to \
+                 choose a range.",
             );
         });
     });

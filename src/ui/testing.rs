@@ -40,7 +40,8 @@ pub fn sample_capture() -> Capture {
     crate::capture::read(&sample_stream()[..], |_| {}).unwrap()
 }
 
-/// A traced program's 12 frames: line 2 of `file` uploads and launches `step` twice, and line 3 waits for that.
+/// A traced program's 12 frames: line 2 of `file` uploads and launches `step` twice, and line 3 waits for
+/// that.
 pub fn sample_trace(file: &std::path::Path) -> Vec<u8> {
     let mut script = Script::trace();
     let [flow, mean] = [("cv2.flow", 2), ("cv2.mean", 3)].map(|(function, line)| {

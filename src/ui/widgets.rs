@@ -161,7 +161,8 @@ pub fn heading(ui: &mut Ui, text: &str, help: &str, controls: impl FnOnce(&mut U
     });
 }
 
-/// A row of controls that needs `least_px`. With less room it scrolls sideways, and leaves its panel's width alone.
+/// A row of controls that needs `least_px`. With less room it scrolls sideways, and leaves its panel's width
+/// alone.
 pub fn strip(ui: &mut Ui, least_px: f32, contents: impl FnOnce(&mut Ui)) {
     let width = ui.available_width().max(least_px);
     ScrollArea::horizontal().id_salt(ui.next_auto_id()).show(ui, |ui| {

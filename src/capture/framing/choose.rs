@@ -70,7 +70,8 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    /// Narrows a candidate that comes several times in a frame, from different lines or for different kernels.
+    /// Narrows a candidate that comes several times in a frame, from different lines or for different
+    /// kernels.
     fn once_per_frame(&self, candidate: Candidate) -> Candidate {
         let Candidate { anchor, positions } = &candidate;
         let mut by_site = group(positions.iter().copied(), |at| self.landmarks[at].site);
@@ -141,7 +142,8 @@ impl<'a> Evidence<'a> {
         Some(if is_inner_loop { opener } else { closer })
     }
 
-    /// What comes before each of the first occurrences, the very first included, and so belongs to their frames.
+    /// What comes before each of the first occurrences, the very first included, and so belongs to their
+    /// frames.
     fn lead(&self, candidate: &Candidate) -> Vec<Key> {
         let before = |at: usize| self.landmarks[..at].iter().rev().map(|landmark| landmark.key);
         let mut lead: Vec<_> = before(candidate.positions[0]).take(LONGEST_LEAD).collect();

@@ -22,7 +22,8 @@ pub struct StrategyPanel {
 impl StrategyPanel {
     /// `shared_memory` is whether the device works in the host's memory, once that is known.
     pub fn show(&mut self, ui: &mut Ui, strategy: &mut Strategy, shared_memory: Option<bool>) {
-        let help = "How the host drives the device. Each switch changes what the code really does, and none changes the picture.";
+        let help = "How the host drives the device. Each switch changes what the code really does, and none \
+                    changes the picture.";
         widgets::heading(ui, "Strategy", help, |ui| {
             if strategy.preset_name().is_none() {
                 ui.weak("custom");

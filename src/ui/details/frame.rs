@@ -48,7 +48,10 @@ impl FrameDetails {
     pub fn average(&mut self, ui: &mut Ui, cx: &Cx) {
         let Some((_, Some(average))) = self.average.get(cx.store, &cx.focus.scope(cx.capture).span, average)
         else {
-            ui.weak("Once there are frames, this shows where their time goes. Click a frame, call or object for its details.");
+            ui.weak(
+                "Once there are frames, this shows where their time goes. Click a frame, call or object for \
+                 its details.",
+            );
             return;
         };
         let Average { active, shares, warm_up } = average;

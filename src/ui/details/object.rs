@@ -10,7 +10,7 @@ use crate::ui::widgets::{self, fact, linked_fact};
 use crate::ui::{Action, Cx, format, names};
 
 const NO_SOURCE: &str = "The recording has no source for this program, as when it is made from a binary. \
-    OpenCV builds from source if OPENCV_OPENCL_CACHE_ENABLE=0 is set.";
+                         OpenCV builds from source if OPENCV_OPENCL_CACHE_ENABLE=0 is set.";
 
 pub fn show(ui: &mut Ui, cx: &mut Cx, id: ObjectId, entry: &ObjectEntry) {
     let capture = cx.capture;

@@ -11,8 +11,9 @@ use crate::ops::user::{Class, Source, is_type, pieces};
 use crate::ui::theme::palette;
 
 const GUTTER_PX: i8 = 40;
-const KEYWORDS: &str = "kernel global local constant private const restrict volatile static inline if else for while do \
-    switch case default break continue return typedef struct union enum sizeof read_only write_only read_write attribute";
+const KEYWORDS: &str = "kernel global local constant private const restrict volatile static inline if else \
+                        for while do switch case default break continue return typedef struct union enum \
+                        sizeof read_only write_only read_write attribute";
 
 /// A line of a compiler's log.
 #[derive(Debug, PartialEq)]
@@ -142,7 +143,8 @@ mod tests {
 
     #[test]
     fn complaints_are_placed_only_in_their_own_file() {
-        let log = "refused `kernel:file=k.cl:n=3`\nerror: k.cl:12:5: undeclared\n\nk.cl:3:1: error: expected\nblock.cl:7:1: note";
+        let log = "refused `kernel:file=k.cl:n=3`\nerror: k.cl:12:5: undeclared\n\nk.cl:3:1: error: \
+                   expected\nblock.cl:7:1: note";
         let lines: Vec<_> = complaints(log, "k.cl").iter().map(|complaint| complaint.line).collect();
         assert_eq!(lines, [None, Some(11), Some(2), None]);
     }

@@ -31,7 +31,8 @@ use crate::ops::{Chain, OpSpec};
 
 /// What the Editor asks of the app.
 pub enum Request {
-    /// Writes a file of this name and text among the user's kernels, and runs it in place of an op, or else last.
+    /// Writes a file of this name and text among the user's kernels, and runs it in place of an op, or else
+    /// last.
     Create {
         name: String,
         text: String,

@@ -31,7 +31,8 @@ fn a_header_that_is_saved_by_rename_reloads_the_kernel() {
 fn an_open_question_is_answered_in_the_table() {
     let folder = tempfile::tempdir().unwrap();
     let editor = Editor::new(folder.path().into());
-    let text = "kernel void k(global uchar *src, global uchar *dst, constant int *mask, float gain) { dst[get_global_id(0)] = 0; }";
+    let text = "kernel void k(global uchar *src, global uchar *dst, constant int *mask, float gain) { \
+                dst[get_global_id(0)] = 0; }";
     let path = editor.create("k.cl", text).unwrap();
     assert_ne!(editor.create("k.cl", "another").unwrap(), path);
     let mut has_fonts = false;

@@ -154,7 +154,8 @@ impl Trials {
         let Some((variants, texture)) = &self.variants else {
             widgets::small(
                 ui,
-                "Runs this op (A) in turn with B on one frame, and compares their times and outputs. Without B, it measures A alone. The live stream stands still meanwhile.",
+                "Runs this op (A) in turn with B on one frame, and compares their times and outputs. \
+                 Without B, it measures A alone. The live stream stands still meanwhile.",
             );
             return;
         };
@@ -208,7 +209,8 @@ impl Trials {
         else {
             widgets::small(
                 ui,
-                "Times every work-group size, rejects those that change the output, and applies the best. The live stream stands still meanwhile.",
+                "Times every work-group size, rejects those that change the output, and applies the best. \
+                 The live stream stands still meanwhile.",
             );
             return;
         };

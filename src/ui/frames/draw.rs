@@ -106,7 +106,8 @@ fn busy_lines<'a>(
     })
 }
 
-/// An arrowhead on each column that is taller than the plot. Warm-up gets its height too, where there is room.
+/// An arrowhead on each column that is taller than the plot. Warm-up gets its height too, where there is
+/// room.
 fn overflow<'a>(
     painter: &Painter,
     transform: &PlotTransform,

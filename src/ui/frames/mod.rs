@@ -2,19 +2,19 @@
 
 mod columns;
 mod draw;
+mod words;
 
-use eframe::egui::{Align, Button, Layout, PointerButton, Rect, Response, StrokeKind, Ui, Vec2, vec2};
+use eframe::egui::{PointerButton, Rect, Response, StrokeKind, Ui, Vec2, vec2};
 use egui_plot::PlotTransform;
 use serde::{Deserialize, Serialize};
 
-use self::columns::{BUSY, COUNTED, Column, Request};
+use self::columns::{Column, Request};
 use super::background::Derived;
 use super::focus::Selection;
 use super::session::State;
 use super::theme::palette;
 use super::thumbnail::Thumbnail;
-use super::{Cx, format, widgets};
-use crate::capture::Share;
+use super::{Cx, widgets};
 use crate::record::{Nanos, Producer, Span};
 
 /// A live plot shows this much of the past…
@@ -65,7 +65,7 @@ impl FramePlot {
             columns.map_or(Vec::new(), |(_, columns)| columns.clone())
         };
         ui.spacing_mut().item_spacing.y = 3.0;
-        header(ui, cx, options, &columns);
+        words::header(ui, cx, options, &columns);
         if cx.capture.frames().is_empty() {
             let advice = match (&cx.store.live().state, cx.capture.begin.producer) {
                 (State::Starting | State::Running, Producer::Engine) => {
@@ -165,64 +165,11 @@ impl FramePlot {
         }
         if !response.dragged() {
             response.on_hover_ui_at_pointer(|ui| {
-                tooltip(ui, column, mode);
+                words::tooltip(ui, column, mode);
                 self.thumbnail.show_large(ui, cx, column.slowest);
             });
         }
     }
-}
-
-fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Column]) {
-    widgets::strip(ui, 390.0, |ui| {
-        ui.label(widgets::title(ui, "Frames")).on_hover_text(
-            "Click a frame to see it on the timeline. Drag to mark a range, turn the wheel to zoom, and drag with \
-             the right button to pan.",
-        );
-        let modes = [
-            (
-                Mode::Shares,
-                "Shares",
-                "Each instant of a frame is charged to one share, so they add up to its time.",
-            ),
-            (
-                Mode::Busy,
-                "Busy times",
-                "The plain sums of compile, upload, kernel and download times, overlapping or not.",
-            ),
-        ];
-        widgets::choice(ui, &mut options.mode, &modes);
-        if options.mode == Mode::Shares {
-            ui.checkbox(&mut options.show_idle, "Show idle")
-                .on_hover_text(format!("Idle: {}.", Share::Idle.meaning()));
-        }
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            if cx.live {
-                let text = if cx.focus.following { "Hold view" } else { "Back to live" };
-                let button = ui.add(Button::new(text).selected(!cx.focus.following));
-                if button
-                    .on_hover_text("Whether the plot and the timeline keep to the newest frames (End)")
-                    .clicked()
-                {
-                    if cx.focus.following { cx.focus.following = false } else { cx.focus.follow() }
-                }
-            }
-        });
-    });
-    ui.scope(|ui| {
-        ui.spacing_mut().interact_size.y = 18.0;
-        ui.horizontal_wrapped(|ui| {
-            let occurs = |share: Share| columns.iter().any(|column| column.shares_ms[share as usize] > 0.0);
-            let is_drawn = |&share: &Share| match (options.mode, share) {
-                (Mode::Busy, _) => BUSY.contains(&share),
-                (_, Share::Idle) => options.show_idle,
-                (_, Share::Unknown | Share::Source) => occurs(share),
-                _ => true,
-            };
-            for share in Share::ALL.into_iter().filter(is_drawn) {
-                widgets::share_entry(ui, share);
-            }
-        });
-    });
 }
 
 /// Shades what is outside the range, and marks the frames that the timeline shows.
@@ -256,43 +203,5 @@ fn overlay(ui: &Ui, cx: &Cx, transform: &PlotTransform, rect: Rect) {
     }
     if let Some(selected) = cx.focus.selected_frame().and_then(|index| over(cx.capture.frame(index)?.span)) {
         painter.rect_stroke(selected, 0, (1.0, palette.strong), StrokeKind::Outside);
-    }
-}
-
-fn tooltip(ui: &mut Ui, column: &Column, mode: Mode) {
-    let ms = |ms: f64| format::known_time((!ms.is_nan()).then_some((ms * 1e6).round() as Nanos));
-    let warm_up = if column.warm_up { " (warm-up)" } else { "" };
-    let title = match column.frames.len() {
-        1 => format!("Frame {}{warm_up}: {}", column.slowest, ms(column.slowest_ms)),
-        _ => format!(
-            "Mean of frames {}–{}: {}",
-            column.frames.start,
-            column.frames.end - 1,
-            ms(column.height_ms(false))
-        ),
-    };
-    ui.label(widgets::title(ui, title));
-    let times: Vec<_> = match mode {
-        Mode::Shares => Share::ALL
-            .map(|share| (share, column.shares_ms[share as usize]))
-            .into_iter()
-            .filter(|&(_, time)| time > 0.0)
-            .collect(),
-        Mode::Busy => BUSY.into_iter().zip(column.busy_ms).collect(),
-    };
-    widgets::facts(ui, "column", |ui| {
-        for (share, time) in times {
-            widgets::share_entry(ui, share);
-            ui.label(ms(time));
-            ui.end_row();
-        }
-        for ((name, ..), count) in COUNTED.into_iter().zip(column.counts).filter(|&(_, count)| count > 0.0) {
-            ui.weak(name);
-            ui.label(format::mean_count(count));
-            ui.end_row();
-        }
-    });
-    if column.frames.len() > 1 {
-        ui.weak(format!("The dash marks the slowest, frame {}: {}.", column.slowest, ms(column.slowest_ms)));
     }
 }

@@ -51,7 +51,8 @@ impl Brush<'_> {
             }
             running.push(block.span.end);
             rects.push(rect);
-            let failed = matches!(block.subject, Subject::Call(at) if self.capture.call(at).is_some_and(|call| call.status != 0));
+            let has_failed = |at| self.capture.call(at).is_some_and(|call| call.status != 0);
+            let failed = matches!(block.subject, Subject::Call(at) if has_failed(at));
             let colour = if failed { self.palette.problem } else { self.palette.share(block.share) };
             let strength = if block.lit { 1.0 } else { DIMMED };
             let shade = |amount: f32| self.palette.canvas.lerp_to_gamma(colour, amount * strength);

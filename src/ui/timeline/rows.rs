@@ -85,8 +85,8 @@ impl Row {
                 let info = &capture.threads[id.index()].info;
                 let name = [&info.name, &info.process_name].into_iter().find(|name| !name.is_empty());
                 let help = format!(
-                    "The calls of thread {} in process {} ({}). Hatched ones wait for the device, and gaps are the \
-                     program's own code.",
+                    "The calls of thread {} in process {} ({}). Hatched ones wait for the device, and gaps \
+                     are the program's own code.",
                     info.tid, info.pid, info.process_name
                 );
                 let title = name.map_or("Host".into(), |name| format!("Host: {name}"));
@@ -100,8 +100,8 @@ impl Row {
             }
             Self::Queue(lane) => {
                 let label = capture.commands.lanes[lane].label.map(|label| capture.text(label));
-                let help = "What the device ran. The thin line under a command is its time in the queue: from the \
-                            dot (queued) past the tick (submitted) to its start.";
+                let help = "What the device ran. The thin line under a command is its time in the queue: \
+                            from the dot (queued) past the tick (submitted) to its start.";
                 let unnamed =
                     capture.commands.lanes[..=lane].iter().filter(|lane| lane.label.is_none()).count();
                 (

@@ -110,7 +110,11 @@ mod tests {
         }
 
         #[test]
-        fn zooming_keeps_the_time_under_the_pointer(scale in scales(), part in 0.0..1.0_f32, by in -4.0..4.0_f64) {
+        fn zooming_keeps_the_time_under_the_pointer(
+            scale in scales(),
+            part in 0.0..1.0_f32,
+            by in -4.0..4.0_f64,
+        ) {
             let x = scale.left + part * scale.width;
             let zoomed = Scale { view: scale.zoomed(x, by.exp(), Nanos::MAX), ..scale };
             prop_assert!(zoomed.view.duration() >= LEAST_VIEW_NS);

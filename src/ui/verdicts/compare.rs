@@ -97,7 +97,8 @@ impl Compare {
             }
         });
         let [Some(before), Some(after)] = picks else {
-            let advice = "Change a setting, and the frames before and after it are compared here. Or choose a marked range or another capture above.";
+            let advice = "Change a setting, and the frames before and after it are compared here. Or choose \
+                          a marked range or another capture above.";
             return widgets::empty_state(ui, "Nothing to compare yet", advice);
         };
         let key = [before, after];

@@ -98,7 +98,8 @@ impl Experiments {
         let area = ScrollArea::both().auto_shrink(false);
         match (&self.0, subject) {
             (_, None) => {
-                let advice = "They need the built-in pipeline, or a program that was traced from this window and has ended.";
+                let advice = "They need the built-in pipeline, or a program that was traced from this \
+                              window and has ended.";
                 widgets::empty_state(ui, "No experiments here", advice);
             }
             (Stage::Queued(_), _) => self.0 = if progress(ui, 0.0, "") { Stage::Idle } else { return },
@@ -119,10 +120,16 @@ impl Experiments {
             }
             (stage, Some(subject)) => {
                 let advice = match subject {
-                    Subject::Pipeline(_) => "Each switch is changed in turn, on these frames and this device, and its gain and output \
-                        are checked. You also get the CPU's time and the device's limits. The live stream stands still meanwhile.".into(),
-                    Subject::Program(..) => format!("This runs your program many times, without input: {USUAL_ROUNDS} times each as it is, \
-                        without OpenCL, with other caches and pools, and on other devices, as far as those apply to it."),
+                    Subject::Pipeline(_) => "Each switch is changed in turn, on these frames and this \
+                                             device, and its gain and output are checked. You also get the \
+                                             CPU's time and the device's limits. The live stream stands \
+                                             still meanwhile."
+                        .into(),
+                    Subject::Program(..) => format!(
+                        "This runs your program many times, without input: {USUAL_ROUNDS} times each as it \
+                         is, without OpenCL, with other caches and pools, and on other devices, as far as \
+                         those apply to it."
+                    ),
                 };
                 widgets::empty_state(ui, "Measure before you change", &advice);
                 ui.vertical_centered(|ui| {

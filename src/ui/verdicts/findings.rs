@@ -62,7 +62,8 @@ impl Findings {
                 response.scroll_to_me(None);
             }
             if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
-                let is_lit = matches!(&cx.focus.spotlight, Some(Spotlight::Evidence { title, .. }) if title == finding.rule);
+                let lit = &cx.focus.spotlight;
+                let is_lit = matches!(lit, Some(Spotlight::Evidence { title, .. }) if title == finding.rule);
                 let closes = is_open && (is_lit || finding.calls.is_empty());
                 self.open = Some((!closes).then_some(finding.rule));
                 self.has_just_opened = !closes && !is_open;

@@ -65,7 +65,8 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, report: &Report) {
         });
         widgets::small(
             ui,
-            "Moving one call to a Mat adds a download before it and an upload after it, unless its neighbours move too.",
+            "Moving one call to a Mat adds a download before it and an upload after it, unless its \
+             neighbours move too.",
         );
     }
     report.remarks.iter().for_each(|remark| drop(widgets::small(ui, remark)));

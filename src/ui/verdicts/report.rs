@@ -102,9 +102,13 @@ fn sizes(ui: &mut Ui, report: &Report) {
         [("device", Share::Kernel, |point| point.device), ("CPU", Share::Host, |point| point.cpu)];
     let palette = palette(ui);
     ui.horizontal(|ui| {
-        ui.label(widgets::title(ui, "Device against CPU"))
-            .on_hover_text("Whole frames of the built-in scene: the device at its best, transfers included, against clscope's own threaded CPU code.");
-        series.into_iter().for_each(|(name, share, _)| drop(widgets::legend_entry(ui, palette.share(share), name)));
+        ui.label(widgets::title(ui, "Device against CPU")).on_hover_text(
+            "Whole frames of the built-in scene: the device at its best, transfers included, against \
+             clscope's own threaded CPU code.",
+        );
+        series
+            .into_iter()
+            .for_each(|(name, share, _)| drop(widgets::legend_entry(ui, palette.share(share), name)));
     });
     ui.add(Label::new(break_even.text()).wrap());
     let x = |point: &SizePoint| (point.layout.pixels() as f64).log10();

@@ -1,128 +1,19 @@
 //! The whole window, driven as a user would, without a display or a worker.
 
+mod window;
+
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use eframe::egui::{
-    Event, Key, Modifiers, MouseWheelUnit, OutputCommand, PointerButton, Pos2, Rect, TouchPhase, vec2,
-};
-use egui_kittest::Harness;
+use eframe::egui::{Event, Key, Modifiers, MouseWheelUnit, OutputCommand, TouchPhase, vec2};
 use egui_kittest::kittest::Queryable;
-use tempfile::TempDir;
 
-use super::focus::{Focus, Selection};
-use super::prefs::{Places, Prefs};
-use super::session::Session;
+use self::window::Window;
+use super::files::Purpose;
+use super::focus::Selection;
+use super::notices::Notice;
+use super::session::{Session, Spool};
 use super::testing::{sample_stream, sample_trace};
-use super::{App, Start};
-
-/// The harness panics if a control has no name for screen readers, or a character has no glyph.
-struct Window {
-    harness: Harness<'static, Option<App>>,
-    folder: TempDir,
-}
-
-impl Window {
-    fn on(stream: impl FnOnce(&TempDir) -> Vec<u8>) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("sample.clscope");
-        std::fs::write(&path, stream(&folder)).unwrap();
-        let places =
-            Places { prefs: folder.path().join("window.json"), spools: folder.path().join("spools") };
-        let show = move |ui: &mut eframe::egui::Ui, app: &mut Option<App>| match app {
-            Some(app) => app.show(ui),
-            None => {
-                *app =
-                    Some(App::new(ui.ctx(), places.clone(), Prefs::default(), Start::Capture(path.clone())))
-            }
-        };
-        let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05).with_max_steps(100);
-        let mut window = Self { harness: builder.build_ui_state(show, None), folder };
-        window.until("the capture", |window| window.app().session.name() == "sample.clscope");
-        window
-    }
-
-    fn new() -> Self {
-        Self::on(|_| sample_stream())
-    }
-
-    fn app(&mut self) -> &mut App {
-        self.harness.state_mut().as_mut().unwrap()
-    }
-
-    fn focus(&mut self) -> &Focus {
-        &self.app().views.focus
-    }
-
-    fn file(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn until(&mut self, what: &str, is_done: impl Fn(&mut Self) -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(30);
-        while !is_done(self) {
-            assert!(Instant::now() < deadline, "{what} never came");
-            std::thread::sleep(Duration::from_millis(2));
-            self.harness.step();
-        }
-        self.harness.run_steps(2);
-    }
-
-    fn shows(&self, text: &str) -> bool {
-        self.harness.query_all_by_label_contains(text).next().is_some()
-    }
-
-    fn wait_for(&mut self, text: &str) {
-        self.until(text, |window| window.shows(text));
-    }
-
-    fn click(&mut self, label: &str) {
-        self.until(label, |window| window.harness.query_all_by_label(label).next().is_some());
-        self.harness.query_all_by_label(label).next().unwrap().click();
-        self.harness.run_steps(2);
-    }
-
-    fn press(&mut self, modifiers: Modifiers, key: Key) {
-        self.harness.key_press_modifiers(modifiers, key);
-        self.harness.run_steps(3);
-    }
-
-    fn enter(&mut self, text: &str) {
-        self.press(Modifiers::COMMAND, Key::A);
-        self.harness.event(Event::Text(text.into()));
-        self.press(Modifiers::NONE, Key::Enter);
-    }
-
-    fn rect(&self, label: &str) -> Rect {
-        self.harness.get_by_label(label).rect()
-    }
-
-    /// With one point, a click.
-    fn drag(&mut self, points: &[Pos2]) {
-        let button = |pos, pressed| Event::PointerButton {
-            pos,
-            button: PointerButton::Primary,
-            pressed,
-            modifiers: Modifiers::NONE,
-        };
-        self.harness.hover_at(points[0]);
-        self.harness.event(button(points[0], true));
-        points[1..].iter().for_each(|&point| self.harness.hover_at(point));
-        self.harness.event(button(points[points.len() - 1], false));
-        self.harness.run_steps(2);
-    }
-
-    fn in_plot(&self, frame: f32) -> Pos2 {
-        self.rect("Frame times").lerp_inside([(frame + 0.5) / 40.0, 0.8])
-    }
-
-    fn save(&mut self, purpose: super::files::Purpose, path: &std::path::Path) {
-        self.app().apply(super::Action::Type(purpose));
-        self.harness.run_steps(3);
-        self.enter(path.to_str().unwrap());
-        self.until("the end of the task", |window| window.app().chores.is_empty());
-    }
-}
 
 #[test]
 fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
@@ -194,7 +85,7 @@ fn a_dragged_range_limits_tables_and_exports() {
     assert_eq!(window.harness.query_all_by_label("13").count(), 2, "each kernel ran in 13 frames");
 
     let path = window.file("range");
-    window.save(super::files::Purpose::Export(crate::export::Kind::FramesCsv), &path);
+    window.save(Purpose::Export(crate::export::Kind::FramesCsv), &path);
     let csv = std::fs::read_to_string(window.file("range.csv")).unwrap();
     let frames: Vec<u32> =
         csv.lines().skip(1).map(|row| row.split(',').next().unwrap().parse().unwrap()).collect();
@@ -249,7 +140,7 @@ fn bad_files_get_a_message_and_the_recording_stays() {
         window.enter(window.file(name).to_str().unwrap());
         window.wait_for(expected);
     }
-    let export = super::files::Purpose::Export(crate::export::Kind::EventsCsv);
+    let export = Purpose::Export(crate::export::Kind::EventsCsv);
     window.save(export.clone(), &window.file("gone/events.csv"));
     assert!(window.shows("Cannot write"));
     window.save(export, &window.file("sample.clscope"));
@@ -262,7 +153,7 @@ fn a_piped_stream_is_shown_and_saved_byte_for_byte() {
     let (ctx, spools) = (window.harness.ctx.clone(), window.file("spools"));
     window.app().replace_session(Session::stream(&ctx, &spools, std::io::Cursor::new(sample_stream())));
     window.until("the stream's end", |window| !window.app().session.is_live());
-    window.save(super::files::Purpose::SaveCapture, &window.file("copy.clscope"));
+    window.save(Purpose::SaveCapture, &window.file("copy.clscope"));
     assert!(
         window.shows("40 frames") && std::fs::read(window.file("copy.clscope")).unwrap() == sample_stream()
     );
@@ -322,7 +213,7 @@ fn compare_follows_the_last_change_and_takes_another_capture() {
     window.wait_for("1.00 ms → 800 µs");
     assert!(window.shows("gains 0.200"));
     let other = window.file("sample.clscope");
-    window.save(super::files::Purpose::Compare { side: 0, name: None }, &other);
+    window.save(Purpose::Compare { side: 0, name: None }, &other);
     window.wait_for("800 µs → 800 µs");
     assert!(window.shows("no difference") && !window.shows("gains"));
 }
@@ -352,7 +243,7 @@ fn a_dropped_file_is_opened() {
 
 #[test]
 fn a_traced_kernels_source_opens_from_its_span() {
-    let mut window = Window::on(|_| include_bytes!("../../tests/formats/1/trace.clscope").to_vec());
+    let mut window = Window::on(|_| include_bytes!("../../../tests/formats/1/trace.clscope").to_vec());
     window.press(Modifiers::COMMAND, Key::F);
     window.enter("add");
     window.click("Show source");
@@ -362,4 +253,17 @@ fn a_traced_kernels_source_opens_from_its_span() {
     window.harness.step();
     let commands = &window.harness.output().platform_output.commands;
     assert!(matches!(&commands[..], [OutputCommand::CopyText(text)] if text.starts_with("kernel void add(")));
+}
+
+#[test]
+fn a_recording_that_a_crash_left_behind_is_recovered() {
+    let mut window = Window::new();
+    let (spools, stream) = (window.file("spools"), sample_stream());
+    std::fs::create_dir(&spools).unwrap();
+    std::fs::write(spools.join("unsaved-1.clscope"), &stream[..stream.len() / 2]).unwrap();
+    window.app().notices.push(Notice::orphan(Spool::orphan(&spools).unwrap()));
+    window.click("Recover");
+    window.wait_for("Cut off");
+    assert_eq!(window.app().session.name(), "Recovered recording");
+    assert!((10..40).contains(&window.app().session.store.read().capture.frames().len()));
 }
