@@ -8,6 +8,7 @@ use super::background::Task;
 use super::dialogs::Dialog;
 use super::files::{self, Purpose};
 use super::format;
+use super::layout::Enlarged;
 use super::listing::Listing;
 use super::notices::Notice;
 use super::session::{Origin, Session, Spool};
@@ -53,6 +54,8 @@ pub enum Action {
     /// The frames have been cut anew.
     Refocus,
     ShowTab(Tab),
+    /// Enlarges a panel or, if it is already, goes back.
+    Enlarge(Enlarged),
     List(Listing),
     Help,
     /// Something went well, and the status bar says so.
@@ -154,7 +157,11 @@ impl App {
                 self.chores.push(Chore { label: Some("Cutting frames".into()), is_cancellable: false, task });
             }
             Action::Refocus => self.refocus(),
-            Action::ShowTab(tab) => self.prefs.tab = tab,
+            Action::ShowTab(tab) => {
+                self.prefs.tab = tab;
+                self.enlarged.take_if(|panel| *panel == Enlarged::Picture);
+            }
+            Action::Enlarge(panel) => self.enlarged = (self.enlarged != Some(panel)).then_some(panel),
             Action::List(listing) => self.dialog = Some(Dialog::Listing(listing)),
             Action::Help => self.dialog = Some(Dialog::Help),
             Action::Done(message) => self.message = Some(message),

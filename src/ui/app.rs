@@ -14,6 +14,7 @@ use super::editor::Editor;
 use super::files::Purpose;
 use super::focus::Focus;
 use super::frames::FramePlot;
+use super::layout::Enlarged;
 use super::notices::Notice;
 use super::picture::Pictures;
 use super::prefs::{Places, Prefs, ThemeChoice};
@@ -50,6 +51,7 @@ pub struct App {
     pub editor: Editor,
     pub prefs: Prefs,
     pub places: Places,
+    pub enlarged: Option<Enlarged>,
     pub playback: Playback,
     /// The scenario or pipeline file whose notes are on show.
     pub story: Option<PipelineFile>,
@@ -76,6 +78,7 @@ impl App {
             playback: Playback { paused: false, paced: true, looping: true },
             devices: Survey::new(list_devices),
             cameras: Survey::new(list_cameras),
+            enlarged: None,
             story: None,
             earlier: Vec::new(),
             chores: Vec::new(),

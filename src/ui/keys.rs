@@ -4,6 +4,7 @@ use eframe::egui::{Align, Context, Grid, Key, Label, Modifiers, RichText, Scroll
 
 use super::app::App;
 use super::files::Purpose;
+use super::layout::Enlarged;
 use super::tabs::Tab;
 use super::{Action, Cx, timeline, widgets};
 use crate::capture::Share;
@@ -34,6 +35,7 @@ const HELP: [(&str, &[(&str, &str)]); 3] = [
         "Window",
         &[
             ("1 to 9, 0", "Switch tabs"),
+            ("Z", "Enlarge the tabs, or go back"),
             ("Ctrl+O, Ctrl+L", "Open a file, type its path"),
             ("Ctrl+T", "Trace a program"),
             ("Ctrl+S, Ctrl+E", "Save the capture or kernel, export the frame CSV"),
@@ -86,6 +88,7 @@ impl App {
         for (modifiers, by) in [(Modifiers::SHIFT, -1), (Modifiers::NONE, 1)] {
             (focus.spotlight.is_some() && pressed(modifiers, Key::N)).then(|| focus.pending_step = Some(by));
         }
+        cx.actions.extend(plain(Key::Z).then_some(Action::Enlarge(Enlarged::Tabs)));
         plain(Key::F).then(|| focus.fit_selection(capture));
         plain(Key::M).then(|| focus.jump_to_slowest(capture));
         plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));

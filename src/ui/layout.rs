@@ -4,11 +4,30 @@ use eframe::egui::{Align2, CentralPanel, Frame, Id, LayerId, Margin, Order, Pane
 
 use super::app::App;
 use super::theme::{palette, strong_font};
-use super::{Cx, status};
+use super::widgets::{self, Icon};
+use super::{Action, Cx, status};
 use crate::capture::Recording;
 
 /// What the frame plot keeps, however large the panels around it are made.
 const FRAMES_PX: f32 = 190.0;
+
+/// A panel that has taken the room of its neighbours for the moment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Enlarged {
+    Picture,
+    Tabs,
+}
+
+impl Enlarged {
+    pub fn button(self, ui: &mut Ui, cx: &mut Cx) {
+        let name = match self {
+            Self::Picture => "Enlarge the picture, or go back",
+            Self::Tabs => "Enlarge the tabs, or go back (Z)",
+        };
+        let clicked = widgets::quiet_button(ui, Icon::Enlarge, name).clicked();
+        cx.actions.extend(clicked.then_some(Action::Enlarge(self)));
+    }
+}
 
 impl App {
     pub fn panels(&mut self, ui: &mut Ui, cx: &mut Cx, recording: &Recording) {
@@ -29,10 +48,17 @@ impl App {
             layout.controls_width =
                 panel.show(ui, |ui| filling(ui, |ui| self.controls(ui, cx))).response.rect.width();
         }
-        let has_picture = layout.show_picture && self.session.is_pipeline();
+        let has_picture =
+            layout.show_picture && self.session.is_pipeline() && self.enlarged != Some(Enlarged::Tabs);
+        let enlarged = self.enlarged.filter(|&panel| has_picture || panel == Enlarged::Tabs);
         // Without a picture, its room is shared between the plot and the tabs.
         let extra = if has_picture { 0.0 } else { 0.12 };
-        let mut tabs = layout.tabs + extra;
+        let (mut tabs, mut picture) = match enlarged {
+            None => (layout.tabs + extra, layout.picture),
+            Some(Enlarged::Picture) => (0.0, 1.0),
+            Some(Enlarged::Tabs) => (1.0, 0.0),
+        };
+        let before = (tabs, picture);
         part(ui, Panel::bottom, "tabs", Frame::NONE, whole.y, &mut tabs, |ui| {
             if layout.show_findings && self.prefs.tab.has_details() {
                 let panel =
@@ -42,9 +68,6 @@ impl App {
 
             CentralPanel::default().frame(frame).show(ui, |ui| filling(ui, |ui| self.tabs(ui, cx)));
         });
-        if tabs != layout.tabs + extra {
-            layout.tabs = tabs - extra;
-        }
         if layout.show_findings {
             let panel = Panel::right("findings")
                 .frame(frame)
@@ -54,13 +77,16 @@ impl App {
                 panel.show(ui, |ui| filling(ui, |ui| self.verdicts(ui, cx))).response.rect.width();
         }
         if has_picture {
-            part(ui, Panel::top, "picture", frame, whole.y, &mut layout.picture, |ui| {
+            part(ui, Panel::top, "picture", frame, whole.y, &mut picture, |ui| {
                 self.views.pictures.show(ui, cx)
             });
         }
         CentralPanel::default()
             .frame(frame)
             .show(ui, |ui| filling(ui, |ui| self.views.frames.show(ui, cx, &mut self.prefs.plot)));
+        if enlarged.is_none() && (tabs, picture) != before {
+            (layout.tabs, layout.picture) = (tabs - extra, picture);
+        }
         self.prefs.layout = layout;
         drop_hint(ui);
     }

@@ -4,6 +4,7 @@ use eframe::egui::{Align, Button, Label, Layout, RichText, Ui};
 use serde::{Deserialize, Serialize};
 
 use super::app::App;
+use super::layout::Enlarged;
 use super::tables::Tables;
 use super::theme::palette;
 use super::timeline::Timeline;
@@ -89,7 +90,7 @@ fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
     let palette = palette(ui);
     widgets::strip(ui, 660.0, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
-        ui.spacing_mut().button_padding.x = 7.0;
+        ui.spacing_mut().button_padding.x = 6.0;
         let baseline = ui.cursor().top() + ui.spacing().interact_size.y + 2.5;
         ui.painter().hline(ui.max_rect().x_range(), baseline, (1.0, palette.line));
         for (number, (tab, name, help)) in (1..10).chain([0]).zip(Tab::ALL) {
@@ -111,6 +112,7 @@ fn bar(ui: &mut Ui, cx: &mut Cx, current: &mut Tab) {
             }
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            Enlarged::Tabs.button(ui, cx);
             let scope = cx.focus.scope(cx.capture);
             if scope.is_range && widgets::quiet_button(ui, Icon::Close, "Clear the range").clicked() {
                 cx.focus.range = None;

@@ -22,6 +22,7 @@ pub enum Icon {
     Down,
     Left,
     Right,
+    Enlarge,
 }
 
 impl Icon {
@@ -46,6 +47,8 @@ impl Icon {
             Self::Close => [line(&[(-3.5, -3.5), (3.5, 3.5)]), line(&[(-3.5, 3.5), (3.5, -3.5)])][0],
             Self::Up => line(&[(-4.0, 2.0), (0.0, -2.0), (4.0, 2.0)]),
             Self::Down => line(&[(-4.0, -2.0), (0.0, 2.0), (4.0, -2.0)]),
+            Self::Enlarge => [1.0, -1.0]
+                .map(|way| line(&[(0.0, -4.5 * way), (4.5 * way, -4.5 * way), (4.5 * way, 0.0)]))[0],
             Self::Left => line(&[(2.0, -4.0), (-2.0, 0.0), (2.0, 4.0)]),
             Self::Right => line(&[(-2.0, -4.0), (2.0, 0.0), (-2.0, 4.0)]),
         };

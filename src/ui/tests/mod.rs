@@ -267,3 +267,13 @@ fn a_recording_that_a_crash_left_behind_is_recovered() {
     assert_eq!(window.app().session.name(), "Recovered recording");
     assert!((10..40).contains(&window.app().session.store.read().capture.frames().len()));
 }
+
+#[test]
+fn the_tabs_take_the_room_and_give_it_back() {
+    let mut window = Window::new();
+    let (usual, layout) = (window.rect("Timeline lanes"), window.app().prefs.layout);
+    window.press(Modifiers::NONE, Key::Z);
+    assert!(window.rect("Timeline lanes").height() > usual.height() + 100.0);
+    window.click("Enlarge the tabs, or go back (Z)");
+    assert_eq!((window.rect("Timeline lanes"), window.app().prefs.layout), (usual, layout));
+}
