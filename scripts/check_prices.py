@@ -4,10 +4,9 @@
 From the tuned strategy with sync=per-frame, it worsens one switch at a time, in runs that alternate with the
 baseline, and sets the measured loss beside the sum of the findings that the change brought. It also gives how
 much longer the kernels themselves took, which no finding bills.
-
-Usage: check_prices.py CLSCOPE [PIPELINE ARGUMENT...]
 """
 
+import argparse
 import json
 import statistics
 import subprocess
@@ -16,7 +15,6 @@ from typing import Any
 
 CHAIN = "gray,gaussian:size=5,dilate:shape=ellipse:size=5,threshold:value=100"
 PIPELINE = ["--source", "scene:1920x1080:yuyv", "--ops", CHAIN, "--preload", "4"]
-ROUNDS = 3
 # Each change, with the number of frames that it is run for.
 CHANGES = {
     "program=per-frame": 12,
@@ -32,7 +30,10 @@ FORCED = {"residency=round-trip": ["fuse=off"]}
 
 def run(command: list[str], frames: int, *switches: str) -> dict[str, Any]:
     arguments = ["--frames", str(frames), "--json", "-", "--set", "sync=per-frame", *switches]
-    return json.loads(subprocess.run([*command, *arguments], capture_output=True, check=True).stdout)
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
 
 
 def growth_ms(pairs: list[tuple[dict[str, Any], dict[str, Any]]], column: str) -> float:
@@ -52,15 +53,18 @@ def priced(report: dict[str, Any]) -> dict[str, float]:
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    command = [sys.argv[1], "run", *PIPELINE, *sys.argv[2:]]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clscope", help="a release build")
+    parser.add_argument("--device", help="as for clscope")
+    parser.add_argument("--rounds", type=int, default=5, help="pairs of runs for each change")
+    args = parser.parse_args()
+    command = [args.clscope, "run", *PIPELINE, *(["--device", args.device] if args.device else [])]
     print(run(command, 3)["device"])
     print("| Change | Frame ms | Loss ms | Findings ms | Off by | Kernels' growth ms | Rules |")
     print("| --- " * 7 + "|")
     for change, frames in CHANGES.items():
         forced = FORCED.get(change, [])
-        pairs = [(run(command, 200, *forced), run(command, frames, change)) for _ in range(ROUNDS)]
+        pairs = [(run(command, 200, *forced), run(command, frames, change)) for _ in range(args.rounds)]
         base = statistics.median(steady_ms(before, "wall_ms") for before, _ in pairs)
         loss, kernels = growth_ms(pairs, "wall_ms"), growth_ms(pairs, "kernel_busy_ms")
         billed = statistics.median(

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Measures what `clscope trace` costs a program, and prints Markdown tables. Needs a C compiler.
 
 The launches are those of tests/programs/launch_storm.c, which takes the first GPU or else the first device.

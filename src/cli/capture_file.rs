@@ -21,7 +21,7 @@ impl Gate {
     }
 }
 
-/// Leaves its path alone until the first write after its gate has opened.
+/// Leaves its path alone until the first write or flush after its gate has opened.
 pub struct CaptureFile {
     path: PathBuf,
     gate: Gate,
@@ -37,9 +37,7 @@ impl CaptureFile {
 
 impl Write for CaptureFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.file.is_none() && self.gate.0.load(Ordering::Relaxed) {
-            self.file.insert(File::create(&self.path)?).write_all(&std::mem::take(&mut self.held))?;
-        }
+        self.flush()?;
         match &mut self.file {
             Some(file) => file.write(bytes),
             None => self.held.write(bytes),
@@ -47,6 +45,26 @@ impl Write for CaptureFile {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        if self.file.is_none() && self.gate.0.load(Ordering::Relaxed) {
+            self.file.insert(File::create(&self.path)?).write_all(&std::mem::take(&mut self.held))?;
+        }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_held_back_is_written_once_the_gate_is_open() {
+        let (folder, gate) = (tempfile::tempdir().unwrap(), Gate::default());
+        let path = folder.path().join("run.clscope");
+        let mut file = CaptureFile::new(path.clone(), gate.clone());
+        file.write_all(b"early").and_then(|()| file.flush()).unwrap();
+        assert!(!path.exists());
+        gate.open();
+        file.flush().unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"early");
     }
 }

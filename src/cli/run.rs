@@ -88,6 +88,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         // With no frame there is nothing to export, and files from earlier runs are left as they are.
         bail!("{failure}");
     }
+    // A run that was stopped before its first frame has not flushed its capture yet.
+    started.open();
+    recording.feed(&[]).ok();
     let finished =
         args.outputs.finish(&recording.capture, false).and(args.outputs.check_capture(&mut recording));
     if let Some(failure) = failure {
