@@ -18,6 +18,7 @@ mod load;
 #[cfg(feature = "gui")]
 mod lookup;
 mod objects;
+mod pace;
 mod recording;
 mod shares;
 mod sites;
@@ -47,6 +48,7 @@ pub use index::{Interval, leading};
 pub use kernels::KernelRow;
 pub use load::{load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
+pub use pace::Pace;
 pub use recording::Recording;
 pub use shares::Share;
 pub use sites::SiteTotals;

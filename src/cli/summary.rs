@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::findings;
 use super::table::{and_more, printable, row, table};
 use super::trace_summary::{by_line, framing, tracer_cost};
-use crate::capture::{Capture, Frame, Share, Stats};
+use crate::capture::{Capture, Frame, Pace, Share, Stats};
 use crate::record::{DeviceKind, Level, Nanos, Span};
 use crate::units::{self, count, ms};
 
@@ -78,37 +78,49 @@ fn frames(capture: &Capture) -> String {
     let mut text = count(capture.frame_count().into(), "frame");
     match Stats::of(steady.iter().map(|frame| frame.active())) {
         _ if warm_up.is_empty() && steady.is_empty() => text + ".\n",
-        None => text + &format!(", all warm-up ({warm_up_time}). Where its time went:\n") + &shares(&warm_up),
+        None => {
+            text + &format!(", all warm-up ({warm_up_time}). Where its time went:\n")
+                + &shares(&warm_up, Pace { window: 1 })
+        }
         Some(active) => {
             let wall: Nanos = steady.iter().map(|frame| frame.wall()).sum();
+            let pace = Pace::of(steady.iter().copied());
+            let usual = pace.median(steady.iter().map(|frame| frame.active())).unwrap_or(active.median);
             let rate = steady.len() as f64 * 1e9 / wall.max(1) as f64;
             text += &format!(", {} of them warm-up ({warm_up_time}). ", warm_up.len());
             text += &format!(
                 "A steady frame takes {} ms (p95 {}), at {rate:.1} frames/s",
-                ms(active.median),
+                ms(usual),
                 ms(active.p95)
             );
             if let Some(latency) = Stats::of(steady.iter().filter_map(|frame| frame.latency)) {
                 text += &format!(", with a latency of {} ms", ms(latency.median));
             }
-            text + ".\n" + &shares(&steady)
+            if pace.window > 1 {
+                let window = pace.window;
+                text += &format!(
+                    ".\nFrames in flight end in bursts, so these medians are of means over {window} frames"
+                );
+            }
+            text + ".\n" + &shares(&steady, pace)
         }
     }
 }
 
 /// A row for each share that has time, or whose time is unknown.
-fn shares(frames: &[&Frame]) -> String {
+fn shares(frames: &[&Frame], pace: Pace) -> String {
     let wall: Nanos = frames.iter().map(|frame| frame.wall()).sum();
     let mut rows = vec![row([&"share", &"median ms", &"p95 ms", &"of all"])];
     for share in Share::ALL {
-        match Stats::of(frames.iter().filter_map(|frame| frame.share(share))) {
+        let times = frames.iter().filter_map(|frame| frame.share(share));
+        match Stats::of(times.clone()).zip(pace.median(times)) {
             None => rows.push(row([&share.name(), &"unknown"])),
-            Some(stats) if stats.total > 0 => {
+            Some((stats, median)) if stats.total > 0 => {
                 let part = stats.total as f64 / wall.max(1) as f64;
                 let bar = "█".repeat((part * BAR_CELLS).round() as usize);
                 rows.push(row([
                     &share.name(),
-                    &ms(stats.median),
+                    &ms(median),
                     &ms(stats.p95),
                     &format!("{:.1}%", part * 100.0),
                     &bar,

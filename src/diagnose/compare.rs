@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Difference;
-use crate::capture::{COUNT_COLUMNS, Capture, Frame, Share, Stats};
+use crate::capture::{COUNT_COLUMNS, Capture, Frame, Pace, Share, Stats};
 use crate::record::{Nanos, Span};
 
 /// Device times are placed on the host's clock no more exactly than this.
@@ -70,12 +70,15 @@ pub struct NothingToCompare(&'static str);
 
 pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
     let frame_times = sides.map(|side| side.frames().map(Frame::active).collect_vec());
-    let frame = Difference::of_series(&frame_times[0], &frame_times[1]);
+    let paces = sides.map(|side| Pace::of(side.frames()));
+    let [before, after] = [0, 1].map(|side| paces[side].evened(frame_times[side].iter().copied()));
+    let frame = Difference::of_series(&before, &after);
     let frame = frame.ok_or(NothingToCompare(if frame_times[0].is_empty() { "first" } else { "second" }))?;
     let shares = Share::ALL.into_iter().filter(|&share| share != Share::Idle).map(|share| {
         compared(
             share.name(),
-            sides.map(|side| side.frames().filter_map(|frame| frame.share(share)).collect()),
+            [0, 1]
+                .map(|side| paces[side].evened(sides[side].frames().filter_map(|frame| frame.share(share)))),
         )
     });
     let launches = sides.map(Side::kernels);
@@ -109,4 +112,35 @@ fn compared(name: &str, series: [Vec<Nanos>; 2]) -> Compared {
     let difference = difference
         .map(|difference| Difference { spread: difference.spread.max(RESOLUTION_NS), ..difference });
     Compared { name: name.into(), medians, difference }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capture::testing::{Script, US};
+    use crate::record::Api;
+
+    /// Three frames start together, and end 10 µs apart once `burst` has nearly passed.
+    fn in_bursts(burst: Nanos) -> Capture {
+        let mut script = Script::new();
+        for first in (0..40).map(|n| 3 * n) {
+            let start = Nanos::from(first / 3) * burst;
+            for frame in first..first + 3 {
+                script.frame = Some(frame);
+                script.call(Api::Flush, (start, start), |_| {});
+            }
+            for (frame, early) in (first..).zip([20, 10, 0]) {
+                script.frame = Some(frame);
+                script.end_frame(start + burst - early);
+            }
+        }
+        script.capture()
+    }
+
+    #[test]
+    fn frames_that_end_in_bursts_are_compared_by_their_rate() {
+        let captures = [in_bursts(900), in_bursts(1_800)];
+        let frame = compare(captures.each_ref().map(Side::whole)).unwrap().frame;
+        assert_eq!((frame.before, frame.after, frame.is_real()), (300 * US, 600 * US, true));
+    }
 }

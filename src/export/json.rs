@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::capture::{COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
+use crate::capture::{COUNT_COLUMNS, Capture, Frame, Pace, Stats, TIME_COLUMNS};
 use crate::diagnose::{self, Cost, Scope, Severity};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
@@ -18,6 +18,7 @@ struct Report<'a> {
     settings: Option<Settings<'a>>,
     frames: u32,
     warm_up_frames: usize,
+    frame_ms: Option<f64>,
     trace: Option<super::json_trace::Trace<'a>>,
     lost_records: u64,
     cut_off: bool,
@@ -135,6 +136,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         }),
         frames: if span == Span::ALL { capture.frame_count() } else { frames.len() as u32 },
         warm_up_frames: frames.len() - steady.clone().count(),
+        frame_ms: Pace::of(steady.clone()).median(steady.clone().map(Frame::active)).map(to_ms),
         trace: super::json_trace::trace(capture),
         lost_records: capture.lost_records,
         cut_off: capture.is_cut_off(),

@@ -64,16 +64,11 @@ fn describe(report: &Report) -> String {
     };
     if let Some(break_even) = report.break_even() {
         let point = |point: &SizePoint| {
-            let ratio = point.cpu.max(point.device) as f64 / point.cpu.min(point.device).max(1) as f64;
-            let winner = format!(
-                "{} {ratio:.1} times faster",
-                if point.device < point.cpu { "device" } else { "CPU" }
-            );
             row([
                 &format!("{}x{}", point.layout.width, point.layout.height),
                 &ms(point.device),
                 &ms(point.cpu),
-                &winner,
+                &point.verdict(),
             ])
         };
         let rows: Vec<_> = std::iter::once(row([&"size", &"device ms", &"CPU ms"]))

@@ -10,8 +10,8 @@ pub use wording::{Advice, listed};
 
 use super::dialect::Dialect;
 use super::spans::SpanSet;
-use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Share, Stats};
 use crate::record::{Device, DeviceKind, Nanos, Object, ObjectId, Span};
+use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Pace, Share, Stats};
 
 /// Which part of a capture to diagnose, and how closely.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,7 +83,8 @@ pub struct Study<'a> {
     /// What the rules so far have billed in a usual frame.
     billed_time: Nanos,
     billed: SpanSet,
-    alike: bool,
+    /// None unless the frames are alike.
+    pace: Option<Pace>,
 }
 
 impl<'a> Study<'a> {
@@ -109,7 +110,7 @@ impl<'a> Study<'a> {
         let runs = |keep: fn(Share) -> bool| {
             calls.iter().filter(|seen| seen.share().is_some_and(keep)).filter_map(Seen::run).collect()
         };
-        let alike = are_alike(frames);
+        let pace = are_alike(frames).then(|| Pace::of(frames));
         let device =
             stretch.last().and_then(|last| capture.mark_of(last.index)?.device).map(|id| capture.device(id));
         Self {
@@ -119,8 +120,8 @@ impl<'a> Study<'a> {
             warm_up,
             steady,
             frames,
-            frame_time: usual(frames.iter().map(Frame::active), alike),
-            alike,
+            frame_time: usual(frames.iter().map(Frame::active), pace),
+            pace,
             billed_time: 0,
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
@@ -140,14 +141,14 @@ impl<'a> Study<'a> {
 
     /// The usual value in a frame, of a time that each frame has.
     pub fn usual(&self, time: impl Fn(&Frame) -> Nanos) -> Nanos {
-        usual(self.frames.iter().map(time), self.alike)
+        usual(self.frames.iter().map(time), self.pace)
     }
 
     /// The usual sum in a frame, of a time that these calls have.
     pub fn usual_sum(&self, calls: &[Seen], time: impl Fn(&Seen) -> Nanos) -> Nanos {
         let mut sums = vec![0; self.frames.len()];
         calls.iter().for_each(|seen| sums[seen.frame] += time(seen));
-        usual(sums, self.alike)
+        usual(sums, self.pace)
     }
 
     /// Whether these calls come in frame after frame, rather than once or twice in a long run.
@@ -183,8 +184,12 @@ fn are_alike(frames: &[Frame]) -> bool {
     kinds.into_values().max().is_none_or(|commonest| commonest + 1 >= frames.len())
 }
 
-/// The median, which a hiccup cannot move, if the frames are alike. Otherwise the mean, since a cost may then
-/// come in only a few.
-fn usual(times: impl IntoIterator<Item = Nanos>, alike: bool) -> Nanos {
-    Stats::of(times).map_or(0, |stats| if alike { stats.median } else { stats.mean() })
+/// The median, which a hiccup cannot move, if the frames are alike and so have a `pace`. Otherwise the mean, since
+/// a cost may then come in only a few.
+fn usual(times: impl IntoIterator<Item = Nanos>, pace: Option<Pace>) -> Nanos {
+    match pace {
+        Some(pace) => pace.median(times),
+        None => Stats::of(times).map(|stats| stats.mean()),
+    }
+    .unwrap_or(0)
 }

@@ -12,6 +12,8 @@ use crate::source::SourceSpec;
 
 const SIZES: [(u32, u32); 6] = [(160, 90), (320, 180), (640, 360), (1280, 720), (1920, 1080), (3840, 2160)];
 const ROUNDS: usize = 3;
+/// So few rounds cannot tell times apart that are closer than this.
+const SMALLEST_RATIO: f64 = 1.1;
 /// Larger sizes are left out once a frame takes this long.
 const SLOWEST_NS: Nanos = 150_000_000;
 
@@ -23,11 +25,26 @@ pub struct SizePoint {
     pub cpu: Nanos,
 }
 
+impl SizePoint {
+    /// How many times as fast the device is.
+    fn speed_up(&self) -> f64 {
+        self.cpu.max(1) as f64 / self.device.max(1) as f64
+    }
+
+    pub fn verdict(&self) -> String {
+        match self.speed_up() {
+            ratio @ SMALLEST_RATIO.. => format!("device {ratio:.1} times faster"),
+            ratio if 1.0 / ratio >= SMALLEST_RATIO => format!("CPU {:.1} times faster", 1.0 / ratio),
+            _ => "about the same".into(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BreakEven {
     /// The device is faster at every size that was measured.
     Always,
-    /// The CPU is faster at the largest size.
+    /// The device is not clearly faster at the largest size.
     Never,
     /// Interpolated between the two measured sizes around it.
     From { pixels: u64 },
@@ -37,7 +54,7 @@ impl BreakEven {
     pub fn text(self) -> String {
         match self {
             Self::Always => "The device wins at every size measured.".into(),
-            Self::Never => "The CPU still wins at the largest size measured.".into(),
+            Self::Never => "The device is not clearly ahead at the largest size measured.".into(),
             Self::From { pixels } => {
                 let height = (pixels as f64 * 9.0 / 16.0).sqrt();
                 let [width, height] = [height * 16.0 / 9.0, height].map(|side| (side / 10.0).round() * 10.0);
@@ -83,14 +100,14 @@ pub fn sweep(
 
 pub fn break_even(points: &[SizePoint]) -> Option<BreakEven> {
     points.first()?;
-    let Some(last_loss) = points.iter().rposition(|point| point.device >= point.cpu) else {
+    let Some(last_loss) = points.iter().rposition(|point| point.speed_up() < SMALLEST_RATIO) else {
         return Some(BreakEven::Always);
     };
     let (loss, Some(win)) = (points[last_loss], points.get(last_loss + 1)) else {
         return Some(BreakEven::Never);
     };
     // Both times are close to a straight line in the number of pixels.
-    let (behind, ahead) = ((loss.device - loss.cpu) as f64, (win.cpu - win.device) as f64);
+    let (behind, ahead) = ((loss.device - loss.cpu).max(0) as f64, (win.cpu - win.device) as f64);
     let between = (win.layout.pixels() - loss.layout.pixels()) as f64 * behind / (behind + ahead);
     Some(BreakEven::From { pixels: loss.layout.pixels() as u64 + between as u64 })
 }
@@ -112,5 +129,7 @@ mod tests {
         assert_eq!(points([50, 300, 300]), BreakEven::From { pixels: 300 });
         assert_eq!(points([50, 60, 70]), BreakEven::Always);
         assert_eq!(points([50, 60, 400]), BreakEven::Never);
+        assert_eq!(points([200, 300, 390]), BreakEven::Never);
+        assert_eq!(points([200, 195, 300]), BreakEven::From { pixels: 200 });
     }
 }

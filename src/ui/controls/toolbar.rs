@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Label, Layout, Ui};
 
 use super::{devices, sources};
-use crate::capture::{Frame, Stats};
+use crate::capture::{Frame, Pace, Stats};
 use crate::export::Kind;
 use crate::pipeline_file::{SCENARIOS, scenario};
 use crate::record::{Nanos, Span};
@@ -168,9 +168,10 @@ impl App {
             crate::ui::focus::Scope::of_stretch(cx.capture, cx.capture.frame_count().saturating_sub(1)).span;
         let recent = cx.capture.frames_touching(stretch.intersect(Span::new(end - RATE_OVER_NS, end)));
         let steady = recent.iter().rev().take(2_000).filter(|frame| !frame.warm_up);
-        let (Some(walls), Some(active)) =
-            (Stats::of(steady.clone().map(Frame::wall)), Stats::of(steady.map(Frame::active)))
-        else {
+        let (Some(walls), Some(active)) = (
+            Stats::of(steady.clone().map(Frame::wall)),
+            Pace::of(steady.clone()).median(steady.map(Frame::active)),
+        ) else {
             return;
         };
         let rate = match cx.store.live().state {
@@ -185,7 +186,7 @@ impl App {
                 1e9 / walls.mean().max(1) as f64
             ),
         };
-        let text = widgets::title(ui, format!("{rate} · {}", format::time(active.median)));
+        let text = widgets::title(ui, format!("{rate} · {}", format::time(active)));
         ui.add(Label::new(text).truncate())
             .on_hover_text("The latest steady frames: their rate, and their median time without idling.");
     }
