@@ -12,7 +12,7 @@ const BURST_FRAMES: usize = 3;
 const WINDOWS: usize = 8;
 const LONGEST_WINDOW: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pace {
     /// Over how many neighbouring frames a time is evened out. 1 unless they are in flight together.
     pub window: usize,

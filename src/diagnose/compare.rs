@@ -70,15 +70,16 @@ pub struct NothingToCompare(&'static str);
 
 pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
     let frame_times = sides.map(|side| side.frames().map(Frame::active).collect_vec());
-    let paces = sides.map(|side| Pace::of(side.frames()));
-    let [before, after] = [0, 1].map(|side| paces[side].evened(frame_times[side].iter().copied()));
+    // Means take in hiccups that a median leaves out, so both sides are evened alike.
+    let [first, second] = sides.map(|side| Pace::of(side.frames()));
+    let pace = first.max(second);
+    let [before, after] = frame_times.each_ref().map(|times| pace.evened(times.iter().copied()));
     let frame = Difference::of_series(&before, &after);
     let frame = frame.ok_or(NothingToCompare(if frame_times[0].is_empty() { "first" } else { "second" }))?;
     let shares = Share::ALL.into_iter().filter(|&share| share != Share::Idle).map(|share| {
         compared(
             share.name(),
-            [0, 1]
-                .map(|side| paces[side].evened(sides[side].frames().filter_map(|frame| frame.share(share)))),
+            sides.map(|side| pace.evened(side.frames().filter_map(|frame| frame.share(share)))),
         )
     });
     let launches = sides.map(Side::kernels);

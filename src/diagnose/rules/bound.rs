@@ -113,9 +113,13 @@ fn launch_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
     );
     let commands =
         study.per_frame(study.calls.iter().filter(|seen| seen.command.is_some()).count(), "command");
-    let evidence = format!(
-        "Each frame queues {commands}, each too short to keep the device busy. Timing them adds to this cost."
-    );
+    let mut evidence = format!("Each frame queues {commands}");
+    if study.frames.iter().all(|frame| frame.hidden().is_some()) {
+        let idle = (study.frame_time - study.time_of(&study.device_runs)).max(0);
+        evidence += &format!(", and leaves the device idle for {} of it", study.percent(idle));
+        evidence += ". Timing the commands adds to the cost";
+    }
+    evidence += ".";
     let advice = Advice {
         switches: "",
         opencl: "Do more in each launch: merge kernels, or process larger or several frames at once. Small work is often faster on the CPU.",
