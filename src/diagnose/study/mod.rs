@@ -10,8 +10,8 @@ pub use wording::{Advice, listed};
 
 use super::dialect::Dialect;
 use super::spans::SpanSet;
-use crate::record::{Device, DeviceKind, Nanos, Object, ObjectId, Span};
 use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Pace, Share, Stats};
+use crate::record::{Device, DeviceKind, Nanos, Object, ObjectId, Span};
 
 /// Which part of a capture to diagnose, and how closely.
 #[derive(Clone, Copy, Debug, PartialEq)]
