@@ -110,6 +110,7 @@ fn files_work_as_people_save_and_name_them() {
     for (name, bytes) in [
         ("with space, comma=é.cl", format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes()),
         ("-wide 'one'.CL", utf16),
+        ("from a web page.cl", text.replace(' ', "\u{a0}").into_bytes()),
         ("$latin;#.cl", text.chars().map(|c| c as u8).collect()),
     ] {
         scratch.write(name, bytes);

@@ -135,8 +135,10 @@ pub fn with_places(log: &str, program: &str) -> String {
     itertools::join(log.lines().map(|line| placed(line).unwrap_or(line.into())), "\n")
 }
 
+/// Code that was copied from a web page has no-break spaces, which compilers refuse without naming them.
 fn read(path: &Path) -> Result<String, KernelError> {
     read_text(path, MOST_SOURCE_BYTES)
+        .map(|text| text.replace('\u{a0}', " "))
         .map_err(|cause| KernelError::Read { path: path.display().to_string(), cause: cause.to_string() })
 }
 
