@@ -22,6 +22,10 @@ fn classify(path: &Path) -> Result<Opened, FileProblem> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match images::sniff(&head) {
         Some(format) if !JPEG_STREAMS.contains(&extension.as_str()) => images::open(path, format),
+        // Some versions of ffmpeg turn these upside down.
+        _ if matches!(head[..], [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..]) => {
+            Err(FileProblem::UnsupportedImage("a floating-point PFM".into()))
+        }
         _ if DUMPS.contains(&extension.as_str()) && !head.starts_with(video::y4m::MAGIC) => {
             Err(FileProblem::Headerless)
         }

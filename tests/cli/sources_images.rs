@@ -192,3 +192,10 @@ fn a_folder_plays_in_natural_order_around_its_strays() {
     seen.assert_said("img3.png` is a damaged image");
     assert!(!seen.said.contains("._img1"));
 }
+
+#[test]
+fn a_float_map_is_refused_rather_than_turned_over() {
+    let scratch = Scratch::new();
+    scratch.write("depth.pfm", b"Pf\n1 1\n-1.0\n\0\0\0\0");
+    scratch.clscope("run --device reference --source depth.pfm").fails_with(&["PFM", "save it as PNG"]);
+}
