@@ -3,7 +3,7 @@
 use super::frame::BUSY_SHARES;
 use super::shares::{Activity, Ledger};
 use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share};
-use crate::record::{ApiClass, CommandKind, MemoryKind, Nanos, Object, Span, ThreadId};
+use crate::record::{ApiClass, CommandKind, DeviceKind, MemoryKind, Nanos, Object, Span, ThreadId};
 
 impl Capture {
     pub(super) fn account(&self, index: u32, span: Span, thread: ThreadId, calls: Span) -> Frame {
@@ -90,6 +90,12 @@ impl Capture {
         self.commands.get(call.command()?)
     }
 
+    /// Whether its device is the host's own processor.
+    pub fn runs_on_cpu(&self, command: &CommandEntry) -> bool {
+        let lane = self.commands.lanes.get(usize::from(command.lane));
+        lane.is_some_and(|lane| self.device(lane.device).kind == DeviceKind::Cpu)
+    }
+
     /// The share that a call's own time goes to, unless something with precedence goes on meanwhile.
     pub fn call_share(&self, call: &CallEntry) -> Share {
         let copies_in = |id| {
@@ -121,9 +127,11 @@ impl Capture {
     }
 
     /// The part of a transfer call that comes after the commands before it have ended.
+    ///
+    /// A CPU device stages nothing: its command is the copy, and the rest of the call is threads waking up.
     pub fn staging(&self, call: &CallEntry) -> Option<(Share, Span)> {
         let command = self.command_of(call).filter(|command| command.is_transfer())?;
-        if command.run().is_none() || (command.pinned && !call.is_sync()) {
+        if command.run().is_none() || (command.pinned && !call.is_sync()) || self.runs_on_cpu(command) {
             return None;
         }
         let start = self.commands.unblocked_at(command)?.max(call.span.start);

@@ -343,3 +343,14 @@ fn a_launch_keeps_its_kernel_and_which_buffers_it_may_change() {
         kept[16..].iter().zip(&memory[16..]).all(|(kept, used)| kept.written && kept.object == used.object)
     );
 }
+
+#[test]
+fn a_cpu_device_stages_nothing() {
+    let mut script = Script::new();
+    let device = script.encoder.device(&Device { kind: crate::record::DeviceKind::Cpu, ..Device::default() });
+    script.queue = script.encoder.object(Object::Queue { device, out_of_order: false, label: None });
+    let read = script.transfer(CommandKind::Read, true, (0, 1_000));
+    script.ran(read, 1, (400, 412));
+    script.end_frame(1_000);
+    assert_eq!(shares(&script.capture().frames()[0]), [("download", 12), ("sync", 988)]);
+}

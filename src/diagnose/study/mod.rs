@@ -11,7 +11,7 @@ pub use wording::{Advice, listed};
 use super::dialect::Dialect;
 use super::spans::SpanSet;
 use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Pace, Share, Stats};
-use crate::record::{Device, DeviceKind, Nanos, Object, ObjectId, Span};
+use crate::record::{Device, Nanos, Object, ObjectId, Span};
 
 /// Which part of a capture to diagnose, and how closely.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,8 +50,7 @@ impl Seen<'_> {
     }
 
     fn displacing_run(&self, capture: &Capture) -> Option<Span> {
-        let lane = capture.commands.lanes.get(usize::from(self.command?.lane))?;
-        let is_on_cpu = capture.device(lane.device).kind == DeviceKind::Cpu;
+        let is_on_cpu = capture.runs_on_cpu(self.command?);
         self.run()
             .filter(|run| self.share() == Some(Share::Kernel) && (is_on_cpu || run.end <= self.call.span.end))
     }

@@ -4,7 +4,7 @@ use eframe::egui::{
     Align, Align2, Layout, Rect, RichText, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
-use crate::capture::{Capture, Frame, Share, Stats};
+use crate::capture::{Capture, Frame, Pace, Share, Stats};
 use crate::record::{Nanos, Span};
 use crate::ui::background::Derived;
 use crate::ui::theme::{palette, small_font, strong_font};
@@ -18,6 +18,8 @@ type Shares = [Option<Nanos>; Share::ALL.len()];
 
 struct Average {
     active: Stats,
+    /// The median, with bursts of pipelined frames evened out.
+    usual: Nanos,
     shares: Shares,
     /// There was no steady frame, so these are warm-up.
     warm_up: bool,
@@ -35,7 +37,8 @@ fn average(capture: &Capture, span: &Span) -> Option<Average> {
             .reduce(Nanos::saturating_add)
             .map(|sum| sum / active.count as Nanos)
     };
-    Some(Average { active, shares: Share::ALL.map(mean), warm_up })
+    let usual = Pace::of(frames.clone()).median(frames.clone().map(Frame::active))?;
+    Some(Average { active, usual, shares: Share::ALL.map(mean), warm_up })
 }
 
 #[derive(Default)]
@@ -54,7 +57,7 @@ impl FrameDetails {
             );
             return;
         };
-        let Average { active, shares, warm_up } = average;
+        let Average { active, usual, shares, warm_up } = average;
         let frames = format::counted(active.count, if *warm_up { "warm-up frame" } else { "steady frame" });
         ui.horizontal(|ui| total(ui, active.mean(), &format!("mean of {frames}")));
         breakdown(ui, active.mean(), shares);
@@ -62,7 +65,7 @@ impl FrameDetails {
             ui,
             format!(
                 "Median {}, p95 {}. Idle time is left out.",
-                format::time(active.median),
+                format::time(*usual),
                 format::time(active.p95)
             ),
         );
