@@ -4,6 +4,7 @@ mod bench;
 mod cameras;
 mod capture_file;
 mod compare;
+mod completions;
 mod desktop;
 mod devices;
 mod doctor;
@@ -30,7 +31,7 @@ pub use summary::summary;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 /// The exit status of every error.
 const FAILURE: u8 = 2;
@@ -115,7 +116,7 @@ pub fn main() -> ExitCode {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
         Some(Command::Trace(args)) => Ok(trace::run(args)),
-        Some(Command::Completions { shell }) => completions(shell),
+        Some(Command::Completions { shell }) => completions::run(shell),
         Some(Command::DesktopEntry) => desktop::run(),
         Some(Command::Doctor) => doctor::run(),
         Some(Command::Report(args)) => report::run(args),
@@ -131,12 +132,6 @@ pub fn main() -> ExitCode {
         warn(&format!("error: {error:#}"));
         ExitCode::from(FAILURE)
     })
-}
-
-fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "clscope", &mut script);
-    print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
 }
 
 /// Prints to stdout. A reader that has had enough, such as `head`, is no error.
@@ -161,6 +156,7 @@ fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
     use itertools::Itertools;
 
     use super::*;
