@@ -37,7 +37,20 @@ pub struct Watch<'a> {
 /// What is wrong in the latest stretch of equal settings within `scope`, costliest first.
 pub fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {
     let mut study = study::Study::new(capture, scope);
-    let mut findings: Vec<_> = rules::ALL.iter().flat_map(|rule| rule(&mut study)).collect();
+    let apply_rules =
+        |study: &mut study::Study| rules::ALL.iter().flat_map(|rule| rule(study)).collect::<Vec<_>>();
+    let mut findings = apply_rules(&mut study);
+    // A cost that looked harmless beside a larger fault may be the next to mend, which only the whole bill shows.
+    let was_misjudged = |finding: &Finding| match (finding.severity, finding.cost) {
+        (Severity::Harmless, Cost::Measured(cost) | Cost::Estimated(cost)) => {
+            study.severity(cost) != Severity::Harmless
+        }
+        _ => false,
+    };
+    if findings.iter().any(was_misjudged) {
+        study.start_over();
+        findings = apply_rules(&mut study);
+    }
     findings.sort_by_key(|finding| std::cmp::Reverse((finding.rank(study.negligible()), finding.severity)));
     findings
 }

@@ -50,9 +50,16 @@ impl Study<'_> {
         HARMLESS_NS.max(self.frame_time / HARMLESS_DIVISOR)
     }
 
-    /// Harmless means harmless even once the faults that have been billed already are mended.
+    /// Empties the ledger, and remembers what it came to.
+    pub fn start_over(&mut self) {
+        (self.billed_in_the_end, self.billed_time) = (self.billed_time, 0);
+        self.billed = SpanSet::default();
+    }
+
+    /// Harmless means harmless even once the other faults are mended.
     pub fn severity(&self, cost: Nanos) -> Severity {
-        let rest = (self.frame_time - self.billed_time + cost).min(self.frame_time);
+        let mendable = self.billed_time.max(self.billed_in_the_end);
+        let rest = (self.frame_time - mendable + cost).min(self.frame_time);
         if cost < HARMLESS_NS.max(rest / HARMLESS_DIVISOR) {
             Severity::Harmless
         } else if cost < PROBLEM_NS.max(self.frame_time / PROBLEM_DIVISOR) {

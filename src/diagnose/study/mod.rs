@@ -81,6 +81,8 @@ pub struct Study<'a> {
     displacing_runs: SpanSet,
     /// What the rules so far have billed in a usual frame.
     billed_time: Nanos,
+    /// What all the rules billed, once they have been through.
+    billed_in_the_end: Nanos,
     billed: SpanSet,
     /// None unless the frames are alike.
     pace: Option<Pace>,
@@ -122,6 +124,7 @@ impl<'a> Study<'a> {
             frame_time: usual(frames.iter().map(Frame::active), pace),
             pace,
             billed_time: 0,
+            billed_in_the_end: 0,
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
             displacing_runs: calls.iter().filter_map(|seen| seen.displacing_run(capture)).collect(),

@@ -114,3 +114,23 @@ fn buffers_left_by_callbacks_that_came_late_are_no_leak() {
     });
     assert_eq!(rule(&found, "leak"), None);
 }
+
+#[test]
+fn a_rebuild_is_not_harmless_for_standing_beside_a_larger_fault() {
+    let rebuild_beside = |has_context| {
+        let (mut script, length) = (Script::new(), 100 * FRAME);
+        for at in (0..24).map(|n| n * length) {
+            if has_context {
+                let context = Object::Context { device: Some(script.device) };
+                let context = script.create(Api::CreateContext, (at, at + 97_000), context);
+                release(&mut script, Api::ReleaseContext, (at + 97_000, at + 97_000), context);
+            }
+            let kernel = script.kernel("blur", (at + 97_000, at + 98_500));
+            run(&mut script, kernel, at + 98_600, 500);
+            script.finish((at + 98_700, at + 99_200));
+            script.end_frame(at + length);
+        }
+        rule(&findings(&script.capture(), Scope::REPORT), "rebuild").map(|(severity, _)| severity)
+    };
+    assert_eq!([false, true].map(rebuild_beside), [Some(Severity::Harmless), Some(Severity::Note)]);
+}
