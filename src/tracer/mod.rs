@@ -41,7 +41,7 @@ pub enum Console {
 
 #[derive(Debug)]
 pub enum Event {
-    /// Whole records, for [`Recording::feed`](crate::capture::Recording::feed).
+    /// Whole records, as a capture holds them.
     Stream(Vec<u8>),
     /// A line of stdout or stderr, without its ending.
     Output(String),
