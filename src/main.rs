@@ -1,6 +1,7 @@
 //! clscope shows where each frame's time goes in an OpenCL vision workload.
 
-// What only the window or the tracer uses is left in a build without it. The full build finds what nothing uses.
+// What only the window or the tracer uses is left in a build without it. The full build finds what nothing
+// uses.
 #![cfg_attr(
     not(all(feature = "gui", target_os = "linux", target_env = "gnu")),
     allow(dead_code, unused_imports)

@@ -148,7 +148,8 @@ pub struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// Times the chain of `settings`, and either each of its ops or `all_ops`. A batch lasts about `batch_time`.
+    /// Times the chain of `settings`, and either each of its ops or `all_ops`. A batch lasts about
+    /// `batch_time`.
     pub fn run(
         mut settings: Settings,
         all_ops: bool,

@@ -1,7 +1,7 @@
 //! What is usual in a run of frames, even if their results come in bursts.
 //!
-//! With three frames in flight, the host often waits long for one and then finds the next two ready. The median of
-//! such frames is next to nothing, whatever the rate, so their times are evened out first.
+//! With three frames in flight, the host often waits long for one and then finds the next two ready. The
+//! median of such frames is next to nothing, whatever the rate, so their times are evened out first.
 
 use super::{Frame, Stats};
 use crate::record::Nanos;

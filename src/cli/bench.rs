@@ -24,7 +24,12 @@ Examples:
   clscope bench --device nvidia --ops 'gray,canny' --json bench.json")]
 pub struct Args {
     /// How long each batch of frames lasts. Longer is steadier
-    #[arg(long, value_name = "MS", default_value_t = 150, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    #[arg(
+        long,
+        value_name = "MS",
+        default_value_t = 150,
+        value_parser = clap::value_parser!(u64).range(1..=10_000)
+    )]
     batch_ms: u64,
     #[command(flatten)]
     report: JsonReport,

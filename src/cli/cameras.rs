@@ -15,7 +15,8 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
         print_json(&cameras)?;
     } else if cameras.is_empty() {
         print(
-            "No camera was found. Plug one in, or use --source with `scene`, an image, a folder or a video.\n",
+            "No camera was found. Plug one in, or use --source with `scene`, an image, a folder or a \
+             video.\n",
         )?;
     } else {
         print(&printable(&cameras.iter().map(describe).join("")))?;

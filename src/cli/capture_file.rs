@@ -1,5 +1,5 @@
-//! The file of `--capture`. It is written in place as the run goes, yet a run that never starts must not cost an
-//! earlier capture of the same name.
+//! The file of `--capture`. It is written in place as the run goes, yet a run that never starts must not cost
+//! an earlier capture of the same name.
 
 use std::fs::File;
 use std::io::{self, Write};

@@ -16,9 +16,9 @@ const MOST_KERNELS: usize = 12;
 const BINS: usize = 48;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  clscope compare before.clscope after.clscope\n  clscope compare before.clscope after.clscope --fail-above 10"
-)]
+#[command(after_help = "Examples:
+  clscope compare before.clscope after.clscope
+  clscope compare before.clscope after.clscope --fail-above 10")]
 pub struct Args {
     /// The capture from before
     #[arg(value_name = "A")]

@@ -70,9 +70,8 @@ enum Command {
     /// Time each op and a chain against the limits of the device
     Bench(bench::Args),
     /// Check the loaders, drivers and devices, and that tracing works on them
-    #[command(
-        after_help = "Example:\n  clscope doctor\n\nIt exits with status 2 if there is no device, or if one fails."
-    )]
+    #[command(after_help = "Example:\n  clscope doctor\n\nIt exits with status 2 if there is no device, or \
+                            if one fails.")]
     Doctor,
     /// List the OpenCL devices
     #[command(after_help = "Examples:\n  clscope devices\n  clscope devices --json")]
@@ -84,9 +83,8 @@ enum Command {
     #[command(after_help = "Examples:\n  clscope ops\n  clscope ops --json")]
     Ops(Listing),
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  clscope completions bash > ~/.local/share/bash-completion/completions/clscope"
-    )]
+    #[command(after_help = "Example:\n  clscope completions bash > \
+                            ~/.local/share/bash-completion/completions/clscope")]
     Completions {
         /// The shell that will read it
         shell: clap_complete::Shell,

@@ -40,7 +40,8 @@ pub fn is_stdio(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Refuses, before anything runs, outputs that could not be written or would overwrite an input or each other.
+/// Refuses, before anything runs, outputs that could not be written or would overwrite an input or each
+/// other.
 fn check<'a>(outputs: impl Iterator<Item = &'a Path>, inputs: &[PathBuf]) -> anyhow::Result<()> {
     let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
     let is_device = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());

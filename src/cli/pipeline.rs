@@ -19,17 +19,23 @@ pub struct PipelineArgs {
     /// The chain, such as 'gray,gaussian:size=5,dilate:shape=ellipse:size=5'; `clscope ops` lists them
     #[arg(long, value_name = "OPS")]
     pub ops: Option<String>,
-    /// An index, part of a device's or platform's name, or `reference` for plain CPU code [default: the first GPU, else the first device]
+    /// An index, part of a device's or platform's name, or `reference` for plain CPU code [default: the
+    /// first GPU, else the first device]
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,
     /// How the host drives the device: naive, opencv or tuned [default: tuned]
     #[arg(long, value_name = "NAME")]
     strategy: Option<String>,
-    /// Change switches of the strategy: context, program, kernel, buffers, transfer, residency, sync, local, fuse
+    /// Change switches of the strategy: context, program, kernel, buffers, transfer, residency, sync, local,
+    /// fuse
     #[arg(long, value_name = "SWITCH=VALUE", num_args = 1..)]
     set: Vec<String>,
     /// Decode N frames first, into the transfer's own memory, and loop them
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Settings::MAX_PRELOAD_FRAMES)))]
+    #[arg(
+        long,
+        value_name = "N",
+        value_parser = clap::value_parser!(u32).range(1..=i64::from(Settings::MAX_PRELOAD_FRAMES))
+    )]
     preload: Option<u32>,
     /// Start from a scenario: kernel-objects, tiny-work-groups, slower-than-cpu, slow-yuv or sync-every-call
     #[arg(long, value_name = "NAME", conflicts_with = "pipeline_file")]

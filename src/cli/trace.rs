@@ -37,7 +37,13 @@ pub struct Args {
     #[arg(long)]
     host_only: bool,
     /// Whether to record the line that each call came from
-    #[arg(long, value_name = "on|off", default_value = "on", value_parser = ["on", "off"], hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "on|off",
+        default_value = "on",
+        value_parser = ["on", "off"],
+        hide_possible_values = true
+    )]
     sites: String,
     #[command(flatten)]
     framing: Framing,
@@ -97,7 +103,8 @@ fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Re
 #[cfg(not(feature = "gui"))]
 fn watch(_: &Launch, _: Recording, _: &Outputs) -> anyhow::Result<u8> {
     bail!(
-        "this clscope was built without its window: leave out --live, or pipe `--capture -` to one that has it"
+        "this clscope was built without its window: leave out --live, or pipe `--capture -` to one that has \
+         it"
     )
 }
 

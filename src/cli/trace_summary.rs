@@ -68,7 +68,8 @@ pub fn by_line(capture: &Capture) -> String {
         rows.push(cells);
     }
     format!(
-        "By line, in ms over {covered}. Cost is the time in the call, with each wait moved to the line that caused it.\n{}{}",
+        "By line, in ms over {covered}. Cost is the time in the call, with each wait moved to the line that \
+         caused it.\n{}{}",
         table("llrrrrlrrrl", &rows),
         and_more(sites.len(), MOST_LINES),
     )

@@ -180,15 +180,30 @@ fn tuning_json(subject: &Subject, tuning: &Tuning) -> Value {
             Outcome::ChangesOutput => Some("it changes the output"),
             Outcome::Failed(why) => Some(&**why),
         };
-        json!({ "defines": cell.defines, "local": cell.local.text(), "kernel_ms": cell.time().map(to_ms), "rejected": rejected })
+        json!({
+            "defines": cell.defines,
+            "local": cell.local.text(),
+            "kernel_ms": cell.time().map(to_ms),
+            "rejected": rejected,
+        })
     };
     let best = tuning.best.map(|(n, gain)| {
         let Cell { op, local, .. } = &tuning.cells[n];
-        json!({ "op": op.to_string(), "local": local.text(), "before_ms": to_ms(gain.before), "after_ms": to_ms(gain.after), "spread_ms": to_ms(gain.spread) })
+        json!({
+            "op": op.to_string(),
+            "local": local.text(),
+            "before_ms": to_ms(gain.before),
+            "after_ms": to_ms(gain.after),
+            "spread_ms": to_ms(gain.spread),
+        })
     });
     json!({
-        "format": 1, "device": tuning.device.name, "op": subject.op().to_string(), "kernel_ms": to_ms(tuning.time),
-        "kernels": kernels_json(&tuning.launches), "unwritten_pixels": tuning.unwritten.map( |unwritten| unwritten.pixels),
+        "format": 1,
+        "device": tuning.device.name,
+        "op": subject.op().to_string(),
+        "kernel_ms": to_ms(tuning.time),
+        "kernels": kernels_json(&tuning.launches),
+        "unwritten_pixels": tuning.unwritten.map(|unwritten| unwritten.pixels),
         "trials": tuning.cells.iter().map(cell).collect::<Vec<_>>(), "best": best,
     })
 }
@@ -196,15 +211,24 @@ fn tuning_json(subject: &Subject, tuning: &Tuning) -> Value {
 fn variants_json(variants: &Variants) -> Value {
     let side = |side: &Measured| {
         json!({
-            "op": side.op.to_string(), "kernel_ms": to_ms(side.time.median), "range_ms": ([side.time.least, side.time.most].map(to_ms)), "gb_s": side.rate_gb_s(),
-            "kernels": kernels_json(&side.launches), "unwritten_pixels": side.unwritten.map( |unwritten| unwritten.pixels),
+            "op": side.op.to_string(),
+            "kernel_ms": to_ms(side.time.median),
+            "range_ms": ([side.time.least, side.time.most].map(to_ms)),
+            "gb_s": side.rate_gb_s(),
+            "kernels": kernels_json(&side.launches),
+            "unwritten_pixels": side.unwritten.map(|unwritten| unwritten.pixels),
         })
     };
     let (difference, deviation) = (variants.difference, variants.deviation.as_ref());
     json!({
-        "format": 1, "device": variants.device.name, "copy_gb_s": variants.copy_gb_s, "variants": variants.sides.iter().map(side).collect::<Vec<_>>(),
-        "change_ms": difference.map(|found| to_ms(found.change())), "spread_ms": difference.map(|found| to_ms(found.spread)),
+        "format": 1,
+        "device": variants.device.name,
+        "copy_gb_s": variants.copy_gb_s,
+        "variants": variants.sides.iter().map(side).collect::<Vec<_>>(),
+        "change_ms": difference.map(|found| to_ms(found.change())),
+        "spread_ms": difference.map(|found| to_ms(found.spread)),
         "significant": difference.map(|found| found.is_real()),
-        "differing_pixels": deviation.map(|found| found.pixels), "largest_error": deviation.map(|found| found.largest),
+        "differing_pixels": deviation.map(|found| found.pixels),
+        "largest_error": deviation.map(|found| found.largest),
     })
 }

@@ -35,7 +35,8 @@ pub fn run(Args { file, mut pipeline }: Args) -> anyhow::Result<ExitCode> {
             if file == "-" {
                 ensure!(
                     !std::io::stdin().is_terminal(),
-                    "`-` shows a stream from a pipe, as in `ssh board clscope trace --capture - -- ./app | clscope -`"
+                    "`-` shows a stream from a pipe, as in `ssh board clscope trace --capture - -- ./app | \
+                     clscope -`"
                 );
                 Start::Stdin
             } else {

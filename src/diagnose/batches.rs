@@ -22,7 +22,10 @@ pub enum BatchError {
     /// The settings could not be run. The worker can go on with others.
     #[error("{0}")]
     Refused(String),
-    #[error("no call has returned for {} s: a kernel may never end. Try it with `clscope run`", PATIENCE.as_secs())]
+    #[error(
+        "no call has returned for {} s: a kernel may never end. Try it with `clscope run`",
+        PATIENCE.as_secs()
+    )]
     Silent,
     #[error("the experiment was cancelled")]
     Cancelled,

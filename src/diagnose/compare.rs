@@ -29,7 +29,8 @@ impl<'a> Side<'a> {
             .filter(move |frame| frame.span.start < self.span.end && frame.span.end > self.span.start)
     }
 
-    /// Each kernel's launch times, in the frames whose calls are still in memory. None for a launch without times.
+    /// Each kernel's launch times, in the frames whose calls are still in memory. None for a launch without
+    /// times.
     fn kernels(self) -> BTreeMap<&'a str, Vec<Option<Nanos>>> {
         let (capture, mut kernels) = (self.capture, BTreeMap::<_, Vec<_>>::new());
         for (_, call) in self.frames().flat_map(|frame| capture.calls_of(frame)) {

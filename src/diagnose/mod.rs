@@ -40,7 +40,8 @@ pub fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {
     let apply_rules =
         |study: &mut study::Study| rules::ALL.iter().flat_map(|rule| rule(study)).collect::<Vec<_>>();
     let mut findings = apply_rules(&mut study);
-    // A cost that looked harmless beside a larger fault may be the next to mend, which only the whole bill shows.
+    // A cost that looked harmless beside a larger fault may be the next to mend, which only the whole bill
+    // shows.
     let was_misjudged = |finding: &Finding| match (finding.severity, finding.cost) {
         (Severity::Harmless, Cost::Measured(cost) | Cost::Estimated(cost)) => {
             study.severity(cost) != Severity::Harmless

@@ -54,13 +54,26 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(3),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn difference_agrees_with_judging_each_instant(sets in prop::array::uniform2(prop::collection::vec((0..50i64, 0..12i64), 0..8))) {
-            let [a, b] = sets.each_ref().map(|spans| spans.iter().map(|&(start, length)| Span::new(start, start + length)).collect::<SpanSet>());
-            let has = |set: usize, at| sets[set].iter().any(|&(start, length)| (start..start + length).contains(&at));
-            prop_assert_eq!(a.without(&b).time_within(Span::new(5, 55)), (5..55).filter(|&at| has(0, at) && !has(1, at)).count() as Nanos);
+        fn difference_agrees_with_judging_each_instant(
+            sets in prop::array::uniform2(prop::collection::vec((0..50i64, 0..12i64), 0..8)),
+        ) {
+            let [a, b] = sets.each_ref().map(|spans| {
+                spans.iter().map(|&(start, length)| Span::new(start, start + length)).collect::<SpanSet>()
+            });
+            let has = |set: usize, at| {
+                sets[set].iter().any(|&(start, length)| (start..start + length).contains(&at))
+            };
+            prop_assert_eq!(
+                a.without(&b).time_within(Span::new(5, 55)),
+                (5..55).filter(|&at| has(0, at) && !has(1, at)).count() as Nanos
+            );
         }
     }
 }

@@ -34,13 +34,24 @@ pub enum EngineError {
         size[0], size[1], most.map(|most| format!(", whose groups hold at most {most} work-items")).unwrap_or_default()
     )]
     LocalSize { kernel: String, size: [usize; 2], most: Option<u64> },
-    #[error("`{op}` needs a buffer of {} MiB, and this device allows {} MiB: use smaller frames", bytes >> 20, most >> 20)]
+    #[error(
+        "`{op}` needs a buffer of {} MiB, and this device allows {} MiB: use smaller frames",
+        bytes >> 20,
+        most >> 20
+    )]
     TooLarge { op: String, bytes: u64, most: u64 },
-    #[error("the chain's buffers need {} MiB or more, and this device has {} MiB: use smaller frames or fewer ops", bytes >> 20, most >> 20)]
+    #[error(
+        "the chain's buffers need {} MiB or more, and this device has {} MiB: use smaller frames or fewer ops",
+        bytes >> 20,
+        most >> 20
+    )]
     OutOfMemory { bytes: u64, most: u64 },
     #[error("{frames} preloaded frames would take more than {} GiB: preload fewer", most_bytes >> 30)]
     Preload { frames: u32, most_bytes: u64 },
-    #[error("cannot keep program binaries in {}: {cause}. Make it writable by you alone, or use program=per-frame", folder.display())]
+    #[error(
+        "cannot keep program binaries in {}: {cause}. Make it writable by you alone, or use program=per-frame",
+        folder.display()
+    )]
     BinaryCache { folder: PathBuf, cause: io::Error },
 }
 

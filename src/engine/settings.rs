@@ -10,7 +10,8 @@ use crate::source::SourceSpec;
 pub struct Settings {
     pub source: SourceSpec,
     pub ops: Chain,
-    /// An index, part of a device's or platform's name, or `reference`. None is the first GPU, else the first.
+    /// An index, part of a device's or platform's name, or `reference`. None is the first GPU, else the
+    /// first.
     pub device: Option<String>,
     pub strategy: Strategy,
     /// Decode this many frames first, into the transfer's own memory, and loop them.

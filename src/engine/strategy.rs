@@ -9,7 +9,10 @@ use crate::ops::plan::LocalSize;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StrategyError {
-    #[error("unknown strategy `{0}`: choose from {names}", names = Strategy::PRESETS.map(|(name, _)| name).join(", "))]
+    #[error(
+        "unknown strategy `{0}`: choose from {names}",
+        names = Strategy::PRESETS.map(|(name, _)| name).join(", ")
+    )]
     Preset(String),
     #[error("unknown switch `{0}`: choose from {names}", names = SWITCHES.map(|switch| switch.name).join(", "))]
     Switch(String),

@@ -51,8 +51,8 @@ impl Versions {
         Some(Proven { texts: chain.0.iter().map(|op| op.text.clone()).collect(), chain })
     }
 
-    /// After a kernel's fault: first the same chain with the last good texts, so that controls go on working, and
-    /// then the last good chain. Returns whether there was anything left to try.
+    /// After a kernel's fault: first the same chain with the last good texts, so that controls go on working,
+    /// and then the last good chain. Returns whether there was anything left to try.
     pub fn step_back(&mut self, error: &EngineError) -> bool {
         let (Some(current), Some(good)) = (&mut self.current, &self.good) else { return false };
         if !error.is_in_kernel() || current == good || !current.0.iter().any(OpSpec::is_kernel) {

@@ -30,7 +30,10 @@ impl Kind {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room", path.display())]
+#[error(
+    "cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room",
+    path.display()
+)]
 pub struct ExportError {
     pub path: PathBuf,
     pub cause: io::Error,

@@ -1,4 +1,5 @@
-//! Chrome's trace JSON, which ui.perfetto.dev opens: named lanes, counters, and flows from enqueue to execution.
+//! Chrome's trace JSON, which ui.perfetto.dev opens: named lanes, counters, and flows from enqueue to
+//! execution.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -39,7 +40,16 @@ impl Trace<'_> {
         args: Value,
     ) -> io::Result<()> {
         let (ts, dur) = (micros(span.start), micros(span.duration()));
-        self.event(&json!({"ph": "X", "name": name, "cat": category, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args}))
+        self.event(&json!({
+            "ph": "X",
+            "name": name,
+            "cat": category,
+            "pid": pid,
+            "tid": tid,
+            "ts": ts,
+            "dur": dur,
+            "args": args,
+        }))
     }
 }
 
@@ -76,7 +86,10 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn 
     let mut tick = ticker(capture, span, progress);
     for (at, call) in capture.calls_in_order(span) {
         let lane = lane_of(&capture.threads[at.thread().index()]);
-        let mut args = json!({"frame": capture.frame_of(call), "site": call.site().map(|id| capture.site(id).to_string())});
+        let mut args = json!({
+            "frame": capture.frame_of(call),
+            "site": call.site().map(|id| capture.site(id).to_string()),
+        });
         if call.status != 0 {
             args["status"] = status_name(call.status).into();
         }
@@ -171,7 +184,18 @@ impl DeviceRows {
         };
         let name = capture.kernel_name(call).unwrap_or(call.api.name().trim_start_matches("clEnqueue"));
         trace.slice(lane, run, name, command.share().map_or("marker", Share::name), args)?;
-        let flow = |phase, (pid, tid): Lane, at| json!({"ph": phase, "bp": "e", "id": id.0, "name": "enqueue", "cat": "flow", "pid": pid, "tid": tid, "ts": micros(at)});
+        let flow = |phase, (pid, tid): Lane, at| {
+            json!({
+                "ph": phase,
+                "bp": "e",
+                "id": id.0,
+                "name": "enqueue",
+                "cat": "flow",
+                "pid": pid,
+                "tid": tid,
+                "ts": micros(at),
+            })
+        };
         trace.event(&flow("s", host, call.span.start))?;
         trace.event(&flow("f", (pid, tid), run.start))
     }

@@ -55,10 +55,17 @@ fn one_of(files: &[(&str, &str)]) -> impl Strategy<Value = String> + use<> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
-    fn changed_records_are_read_or_refused(which in 0..2usize, changes in prop::collection::vec(any::<(u32, Index, u8)>(), 1..4)) {
+    fn changed_records_are_read_or_refused(
+        which in 0..2usize,
+        changes in prop::collection::vec(any::<(u32, Index, u8)>(), 1..4),
+    ) {
         let mut parts = Parts::of(CAPTURES[which]);
         for (choice, place, value) in changes {
             parts.change(choice, |payload| {
@@ -76,7 +83,9 @@ proptest! {
     }
 
     #[test]
-    fn any_sizes_give_a_valid_launch_or_are_refused(text in "((0|1|7|1e9|-1|width|local_x)([-+*/%](0|3|height))?( x (1|4|1e9|height))?\n){1,5}") {
+    fn any_sizes_give_a_valid_launch_or_are_refused(
+        text in "((0|1|7|1e9|-1|width|local_x)([-+*/%](0|3|height))?( x (1|4|1e9|height))?\n){1,5}",
+    ) {
         texts::check_sizes(text.as_bytes());
     }
 

@@ -9,8 +9,8 @@ use crate::pipeline_file::PipelineFile;
 
 /// The CPU reference runs on pictures up to this size.
 const MOST_REFERENCE_BYTES: usize = 1 << 10;
-const KERNEL: &str =
-    "kernel void k(global const uchar *src, global uchar *dst, int width, int height, local int *tile) {
+const KERNEL: &str = "kernel void k(global const uchar *src, global uchar *dst, int width, int height, \
+                      local int *tile) {
     int x = get_global_id(0), y = get_global_id(1);
     if (x < width && y < height) dst[y * width + x] = src[y * width + x];
 }";

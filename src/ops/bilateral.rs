@@ -109,7 +109,8 @@ impl Bilateral {
                         }
                     }
                     for ((out, &sum), &total) in out.iter_mut().zip(&sums).zip(&totals) {
-                        // Doubles divide these exactly enough, and in vectors. Adding 2^52 leaves the level in the low bits.
+                        // Doubles divide these exactly enough, and in vectors. Adding 2^52 leaves the level
+                        // in the low bits.
                         *out = ((f64::from(sum + total / 2) / f64::from(total)).floor() + (1u64 << 52) as f64)
                             .to_bits() as u8;
                     }

@@ -24,7 +24,8 @@ impl Op for Equalize {
         planner.include(include_str!("../../kernels/equalize.cl"));
         let histogram_bytes = LEVELS * size_of::<u32>();
         let (histogram, table) = (planner.scratch(histogram_bytes), planner.scratch(LEVELS));
-        // Each group adds a whole histogram to the total, so it should have counted far more pixels than levels.
+        // Each group adds a whole histogram to the total, so it should have counted far more pixels than
+        // levels.
         let (group, group_pixels) = if target.is_gpu { ([256, 1], 1 << 14) } else { ([1, 1], 1 << 16) };
         let items = [group[0], input.pixels().div_ceil(group_pixels)];
         planner.clear(histogram, histogram_bytes);

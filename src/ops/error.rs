@@ -19,8 +19,8 @@ pub enum OpError {
     #[error("{op}:{name} is given twice: keep one")]
     Repeated { op: String, name: String },
     #[error(
-        "'{0}' is no op: put commas between ops, a point in decimals, and a value that holds a comma in double \
-         quotes, as in gray,kernel:file=\"a,b.cl\":amount=1.5"
+        "'{0}' is no op: put commas between ops, a point in decimals, and a value that holds a comma in \
+         double quotes, as in gray,kernel:file=\"a,b.cl\":amount=1.5"
     )]
     Stray(String),
     #[error(

@@ -50,7 +50,8 @@ impl<'a> Planner<'a> {
         planner
     }
 
-    /// Has a work-item take `RUN` vectors in turn. On a CPU, starting one costs more than a simple op on a vector.
+    /// Has a work-item take `RUN` vectors in turn. On a CPU, starting one costs more than a simple op on a
+    /// vector.
     pub fn runs_on_cpus(&mut self, vectors: usize) -> &mut Self {
         let run = if self.target.is_gpu { 1 } else { vectors };
         self.item_width *= run;

@@ -68,7 +68,8 @@ pub enum LayoutError {
     #[error("{0}x{1} is not a usable picture size: each side must be from 1 to {MAX_SIDE} pixels")]
     Size(u32, u32),
     #[error(
-        "{0} shares colour between pairs of pixels, so its {1} must be even, not {2}: use an even {1}, or rgb"
+        "{0} shares colour between pairs of pixels, so its {1} must be even, not {2}: use an even {1}, or \
+         rgb"
     )]
     Odd(Format, &'static str, u32),
 }

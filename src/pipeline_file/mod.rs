@@ -37,7 +37,10 @@ pub enum PipelineError {
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot use the pipeline {}: {problem}", path.display())]
     Content { path: PathBuf, problem: String },
-    #[error("cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room", path.display())]
+    #[error(
+        "cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room",
+        path.display()
+    )]
     Write { path: PathBuf, cause: io::Error },
     #[error("unknown scenario `{0}`: choose from {names}", names = SCENARIOS.map(|(name, _)| name).join(", "))]
     Scenario(String),

@@ -26,8 +26,8 @@ pub enum SourceError {
 #[derive(Debug, thiserror::Error)]
 pub enum FileProblem {
     #[error(
-        "does not exist: a source is scene[:WxH[:FORMAT]], camera[:N], or the path of an image, a video or a \
-         folder on this computer"
+        "does not exist: a source is scene[:WxH[:FORMAT]], camera[:N], or the path of an image, a video or \
+         a folder on this computer"
     )]
     Missing,
     #[error("cannot be read ({0}): check its permissions and the drive that it is on")]
@@ -53,7 +53,10 @@ pub enum FileProblem {
          raw:WxH:FORMAT:PATH, such as raw:640x480:nv12:frames.yuv"
     )]
     Headerless,
-    #[error("has {bytes} bytes, but one {layout} frame takes {}: check the size and the format", layout.bytes())]
+    #[error(
+        "has {bytes} bytes, but one {layout} frame takes {}: check the size and the format",
+        layout.bytes()
+    )]
     ShortDump { bytes: u64, layout: Layout },
     #[error(
         "is not an image, and video needs `{program}`, which cannot be started ({cause}): install ffmpeg \
@@ -61,8 +64,8 @@ pub enum FileProblem {
     )]
     NoFfmpeg { program: &'static str, cause: io::Error },
     #[error(
-        "is not an image or a video that can be decoded ({0}): convert it to PNG, JPEG or MP4, or for a dump of \
-         frames write raw:WxH:FORMAT:PATH"
+        "is not an image or a video that can be decoded ({0}): convert it to PNG, JPEG or MP4, or for a \
+         dump of frames write raw:WxH:FORMAT:PATH"
     )]
     Undecodable(String),
     #[error("has sound but no video: choose a file with a picture")]

@@ -28,8 +28,8 @@ pub(super) fn open(path: &Path, layout: Layout) -> Result<Opened, SourceError> {
     }
     let notice = (spare > 0).then(|| {
         format!(
-            "`{}` is not a whole number of {layout} frames, and its last {spare} bytes are left out: either it \
-             is cut off, or the size or the format is wrong",
+            "`{}` is not a whole number of {layout} frames, and its last {spare} bytes are left out: either \
+             it is cut off, or the size or the format is wrong",
             path.display()
         )
     });

@@ -70,7 +70,8 @@ impl Stopper {
 pub enum TraceError {
     #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
     #[error(
-        "tracing works only on Linux with glibc. Trace on a Linux machine with `clscope trace --capture FILE`, and open the file here"
+        "tracing works only on Linux with glibc. Trace on a Linux machine with `clscope trace --capture \
+         FILE`, and open the file here"
     )]
     Unsupported,
     #[error("there is no program to trace: give its command, such as `python app.py`")]

@@ -97,7 +97,8 @@ fn each_scenario_shows_its_fault_and_its_fix_removes_it_without_changing_the_out
 fn whatif_measures_each_switch_and_checks_the_output() {
     let scratch = Scratch::new();
     let whatif = format!(
-        "whatif --device {POCL} --source scene:64x48:gray --ops threshold --set program=per-frame --json w.json"
+        "whatif --device {POCL} --source scene:64x48:gray --ops threshold --set program=per-frame --json \
+         w.json"
     );
     assert!(scratch.clscope(&whatif).succeeds().contains("Best: "));
     let report = scratch.json("w.json");

@@ -26,13 +26,14 @@ fn header(csv: &[u8]) -> String {
 fn the_csv_files_have_the_promised_columns() {
     let scratch = recorded();
     assert!(header(&scratch.read("f.csv")).starts_with(
-        "frame start_ms wall_ms latency_ms compile_ms objects_ms upload_ms kernel_ms download_ms sync_ms api_ms idle_ms \
-         source_ms host_ms unknown_ms compile_busy_ms upload_busy_ms kernel_busy_ms download_busy_ms blocked_ms hidden_ms \
-         builds kernels_created kernels_released buffers_created launches syncs upload_bytes download_bytes mapped_bytes"
+        "frame start_ms wall_ms latency_ms compile_ms objects_ms upload_ms kernel_ms download_ms sync_ms \
+         api_ms idle_ms source_ms host_ms unknown_ms compile_busy_ms upload_busy_ms kernel_busy_ms \
+         download_busy_ms blocked_ms hidden_ms builds kernels_created kernels_released buffers_created \
+         launches syncs upload_bytes download_bytes mapped_bytes"
     ));
     assert!(header(&scratch.read("e.csv")).starts_with(
-        "frame process thread queue call name site host_start_ns host_end_ns queued_ns submit_ns start_ns end_ns bytes \
-         global_size local_size status"
+        "frame process thread queue call name site host_start_ns host_end_ns queued_ns submit_ns start_ns \
+         end_ns bytes global_size local_size status"
     ));
     assert_eq!(header(&scratch.read("f.csv")), documented("Frame CSV", 0).join(" "));
     assert_eq!(header(&scratch.read("e.csv")), documented("Events CSV", 0).join(" "));

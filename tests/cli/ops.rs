@@ -82,7 +82,13 @@ fn the_listing_gives_parameters_with_their_ranges() {
         serde_json::from_str(&scratch.clscope("ops --json").succeeds()).unwrap();
     let median = listed.iter().find(|op| op["name"] == "median").unwrap();
     let size = serde_json::json!({
-        "name": "size", "type": "int", "min": 3, "max": 5, "step": 2, "default": "3", "help": "The window's side in pixels"
+        "name": "size",
+        "type": "int",
+        "min": 3,
+        "max": 5,
+        "step": 2,
+        "default": "3",
+        "help": "The window's side in pixels",
     });
     assert_eq!(median["params"][0], size);
     let kernel = listed.iter().find(|op| op["name"] == "kernel").unwrap();

@@ -52,7 +52,8 @@ fn colour_tags_are_followed() {
 fn a_phone_clip_is_turned_upright() {
     let (scratch, input) = with_card(64, 48);
     ffmpeg(&scratch, &format!("{input} -c:v png phone.mov"));
-    // The track's matrix, as a phone that is held upright writes it. ffmpeg's option for this varies by version.
+    // The track's matrix, as a phone that is held upright writes it. ffmpeg's option for this varies by
+    // version.
     let mut clip = scratch.read("phone.mov");
     let matrix = clip.windows(4).position(|name| name == b"tkhd").unwrap() + 44;
     clip.splice(matrix..matrix + 20, [0, 1 << 16, 0, -1 << 16, 0].into_iter().flat_map(i32::to_be_bytes));

@@ -116,7 +116,8 @@ fn each_switch_changes_the_calls() {
 fn compiling_at_the_first_launch_counts_as_compile() {
     let scratch = Scratch::new();
     let run = format!(
-        "run --device {POCL} --source scene:64x64:gray --ops threshold --frames 2 --csv f.csv --events-csv e.csv"
+        "run --device {POCL} --source scene:64x64:gray --ops threshold --frames 2 --csv f.csv --events-csv \
+         e.csv"
     );
     scratch.clscope(&run).args(["--set", "program=per-frame-cold", "sync=per-frame"]).succeeds();
     let events = scratch.csv("e.csv");

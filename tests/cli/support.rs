@@ -117,7 +117,8 @@ pub fn rows(csv: &[u8]) -> Vec<Row> {
     csv::Reader::from_reader(csv).deserialize().map(|row| Row(row.unwrap())).collect()
 }
 
-/// Checks that the frames follow each other without a gap, and that each one's shares add up to its wall time.
+/// Checks that the frames follow each other without a gap, and that each one's shares add up to its wall
+/// time.
 #[track_caller]
 pub fn assert_accounted(frames: &[Row]) {
     let shares = [

@@ -55,7 +55,12 @@ fn all_kinds_of_object_and_command_are_recorded_unnoticed() {
 
     let report = scratch.traced();
     let totals = json!({
-        "builds": 4, "kernels_created": 3, "kernels_released": 1, "buffers_created": 6, "launches": 1, "syncs": 9,
+        "builds": 4,
+        "kernels_created": 3,
+        "kernels_released": 1,
+        "buffers_created": 6,
+        "launches": 1,
+        "syncs": 9,
         "upload_bytes": 4096 + 32 * 16 * 4 + 100, "download_bytes": 32 * 16, "mapped_bytes": 4096,
     });
     assert_eq!((&report["totals"], &report["missing_times"]), (&totals, &json!([])));

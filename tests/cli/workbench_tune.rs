@@ -16,7 +16,8 @@ fn tune(scratch: &Scratch, arguments: &str) -> (String, Value) {
 #[test]
 fn the_best_size_is_remembered_until_the_kernel_changes() {
     // Any group but one that is 8 wide does thousands of times the work, for the same result.
-    let body = "src[x]; for (int n = get_local_size(0) == 8 ? 0 : 3000; n--;) ((volatile global uchar *)dst)[y * width + x] = src[x]";
+    let body = "src[x]; for (int n = get_local_size(0) == 8 ? 0 : 3000; n--;) ((volatile global uchar \
+                *)dst)[y * width + x] = src[x]";
     let scratch = with_body(body);
     let (text, found) = tune(&scratch, "--ops kernel:file=k.cl --sizes 4x4,8x2,driver,128x128");
     assert_eq!(found["best"]["local"], "8x2", "{text}");

@@ -121,7 +121,12 @@ fn to_json(report: &Report) -> Value {
         })
     };
     let sizes = report.sizes.iter().map(|point| {
-        json!({"width": point.layout.width, "height": point.layout.height, "device_ms": to_ms(point.device), "cpu_ms": to_ms(point.cpu)})
+        json!({
+            "width": point.layout.width,
+            "height": point.layout.height,
+            "device_ms": to_ms(point.device),
+            "cpu_ms": to_ms(point.cpu),
+        })
     });
     json!({
         "format": 1,

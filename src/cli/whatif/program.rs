@@ -24,7 +24,12 @@ const MOST_LINES: usize = 20;
 #[command(group = clap::ArgGroup::new("for-program").args(["runs", "env", "frame_on"]).multiple(true).requires("command"))]
 pub struct Args {
     /// Measure each variant of the program N times
-    #[arg(long, value_name = "N", default_value_t = USUAL_ROUNDS, value_parser = clap::value_parser!(u16).range(1..=1_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = USUAL_ROUNDS,
+        value_parser = clap::value_parser!(u16).range(1..=1_000)
+    )]
     runs: u16,
     /// Also try the program with this variable set; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
@@ -59,7 +64,13 @@ pub fn run(args: Args, output: &JsonReport) -> anyhow::Result<(String, Value)> {
 }
 
 fn to_json(report: &Report) -> Value {
-    let spread = |time: Spread| json!({"median": to_ms(time.median), "min": to_ms(time.least), "max": to_ms(time.most)});
+    let spread = |time: Spread| {
+        json!({
+            "median": to_ms(time.median),
+            "min": to_ms(time.least),
+            "max": to_ms(time.most),
+        })
+    };
     let variants = report.outcomes.iter().map(|outcome| {
         json!({
             "name": outcome.variant,
@@ -134,7 +145,8 @@ fn describe(report: &Report) -> String {
         }
         text += &table("llrrl", &rows);
         text += "These runs time each command, which some drivers charge several µs for.\n";
-        text += "Moving one call to a Mat adds a download before it and an upload after it, unless its neighbours move too.\n";
+        text += "Moving one call to a Mat adds a download before it and an upload after it, unless its \
+                 neighbours move too.\n";
     }
     let settings =
         report.outcomes[1..].iter().map(|outcome| row([&outcome.variant, &outcome.settings.join(" ")]));

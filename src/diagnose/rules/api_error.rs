@@ -50,7 +50,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 }
 
 fn problem(study: &Study, calls: &[Seen], summary: String, evidence: String, remedy: &str) -> Finding {
-    let opencv = "OpenCV falls back to the CPU when this happens. OPENCV_OPENCL_RAISE_ERROR=1 makes it throw at the call instead.";
+    let opencv = "OpenCV falls back to the CPU when this happens. OPENCV_OPENCL_RAISE_ERROR=1 makes it \
+                  throw at the call instead.";
     let finding = Finding {
         severity: Severity::Problem,
         ..study.finding("api-error", Cost::Unknown, calls, summary, evidence)
@@ -81,7 +82,8 @@ fn remedy(status: i32) -> &'static str {
             "Look for a kernel that goes outside its buffers, or asks for too much local or constant memory."
         }
         _ => {
-            "Check this call's arguments, and handle its status: the program may be going on without its result."
+            "Check this call's arguments, and handle its status: the program may be going on without its \
+             result."
         }
     }
 }

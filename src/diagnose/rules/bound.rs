@@ -1,4 +1,5 @@
-//! `kernel-bound`, `host-bound`, `launch-bound` and `source-bound`: what limits the frame rate, if no fault does.
+//! `kernel-bound`, `host-bound`, `launch-bound` and `source-bound`: what limits the frame rate, if no fault
+//! does.
 
 use itertools::Itertools;
 
@@ -76,9 +77,11 @@ fn kernel_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
     let advice = Advice {
         switches: "",
         opencl: &format!(
-            "Make `{name}` faster, give it fewer pixels, or use a faster device. Changes to the host code will win little."
+            "Make `{name}` faster, give it fewer pixels, or use a faster device. Changes to the host code \
+             will win little."
         ),
-        opencv: "Give that call fewer pixels or cheaper parameters, or try it on a Mat: `clscope whatif -- PROGRAM` compares the two.",
+        opencv: "Give that call fewer pixels or cheaper parameters, or try it on a Mat: `clscope whatif -- \
+                 PROGRAM` compares the two.",
     };
     study.advise(study.finding("kernel-bound", Cost::AtMost(time), calls, summary, evidence), advice)
 }
@@ -100,8 +103,10 @@ fn host_bound(study: &Study, time: Nanos, kernels: Nanos) -> Finding {
     }
     let advice = Advice {
         switches: "",
-        opencl: "Profile the host code with a CPU profiler, or move its largest part to the device or another thread.",
-        opencv: "Profile the code between the UMat calls with a CPU profiler: decoding, drawing and calls that run on the CPU are all in it.",
+        opencl: "Profile the host code with a CPU profiler, or move its largest part to the device or \
+                 another thread.",
+        opencv: "Profile the code between the UMat calls with a CPU profiler: decoding, drawing and calls \
+                 that run on the CPU are all in it.",
     };
     study.advise(study.finding("host-bound", Cost::AtMost(time), &[], summary, evidence), advice)
 }
@@ -122,7 +127,8 @@ fn launch_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
     evidence += ".";
     let advice = Advice {
         switches: "",
-        opencl: "Do more in each launch: merge kernels, or process larger or several frames at once. Small work is often faster on the CPU.",
+        opencl: "Do more in each launch: merge kernels, or process larger or several frames at once. Small \
+                 work is often faster on the CPU.",
         opencv: "Pass a Mat to calls on small images: the device wins only where a call has much work.",
     };
     study.advise(study.finding("launch-bound", Cost::AtMost(time), launches, summary, evidence), advice)
@@ -137,7 +143,8 @@ fn source_bound(study: &Study, time: Nanos, calls: &[Seen]) -> Finding {
     );
     let evidence =
         format!("Copying the frame in takes {}; the rest is waiting for the decoder.", duration(copying));
-    let fix = "Use --preload to measure the device alone. In your own code: decode on another thread, straight into pinned or mapped memory.";
+    let fix = "Use --preload to measure the device alone. In your own code: decode on another thread, \
+               straight into pinned or mapped memory.";
     study.advise(
         study.finding("source-bound", Cost::AtMost(time), calls, summary, evidence),
         Advice::for_all(fix),

@@ -26,7 +26,8 @@ const CHURNS: [Churn; 3] = [
         advice: Advice {
             switches: "context=once",
             opencl: "Create the context and its queues once, before the first frame.",
-            opencv: "OpenCV makes a queue for each thread that uses UMats. Keep your threads, and any ocl::Context, alive between frames.",
+            opencv: "OpenCV makes a queue for each thread that uses UMats. Keep your threads, and any \
+                     ocl::Context, alive between frames.",
         },
     },
     Churn {
@@ -37,8 +38,8 @@ const CHURNS: [Churn; 3] = [
         advice: Advice {
             switches: "kernel=once",
             opencl: "Create each kernel object once, and only set its arguments for each launch.",
-            opencv: "OpenCV makes a kernel object for every call, and that cannot be changed from outside. With this \
-                driver, make fewer calls on UMats, and pass a Mat to the small ones.",
+            opencv: "OpenCV makes a kernel object for every call, and that cannot be changed from outside. \
+                     With this driver, make fewer calls on UMats, and pass a Mat to the small ones.",
         },
     },
     Churn {
@@ -49,8 +50,8 @@ const CHURNS: [Churn; 3] = [
         advice: Advice {
             switches: "buffers=once",
             opencl: "Create the buffers once, and write each frame into them.",
-            opencv: "Turn on OpenCV's buffer pool (OPENCV_OPENCL_BUFFERPOOL_LIMIT=256MB in the environment), or keep \
-                your UMats and pass them as `dst`.",
+            opencv: "Turn on OpenCV's buffer pool (OPENCV_OPENCL_BUFFERPOOL_LIMIT=256MB in the \
+                     environment), or keep your UMats and pass them as `dst`.",
         },
     },
 ];

@@ -105,6 +105,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         summary,
         String::new(),
     );
-    let fix = "Pass a Mat (in Python, an array) to these calls: fetch the data once with .get(), and use that copy for all of them.";
+    let fix = "Pass a Mat (in Python, an array) to these calls: fetch the data once with .get(), and use \
+               that copy for all of them.";
     vec![study.advise(Finding { evidence, ..finding }, Advice::for_all(fix))]
 }

@@ -52,7 +52,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         alike.len(),
         medians.map(duration).join(", ")
     );
-    let fix = "Look for heat or power throttling, another program on the device, something that grows, or frames with harder content.";
+    let fix = "Look for heat or power throttling, another program on the device, something that grows, or \
+               frames with harder content.";
     vec![study.advise(
         study.finding("drift", Cost::AtMost(late - early), &[], summary, evidence),
         Advice::for_all(fix),

@@ -53,7 +53,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let summary =
         format!("{api} looks slow ({} a frame), but mostly waits for {what} `{name}`.", duration(whole));
     let evidence = format!(
-        "Its own transfer takes {}. A stopwatch around the call would blame it for the work queued before it.",
+        "Its own transfer takes {}. A stopwatch around the call would blame it for the work queued before \
+         it.",
         duration(own)
     );
     let fix = format!("Leave the transfer alone: the time belongs to {what} `{name}`.");

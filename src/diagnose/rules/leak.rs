@@ -18,8 +18,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         let frame = &study.frames[frame];
         frame.span.end.max(frame.calls_span().start + frame.latency.unwrap_or(0)) + GRACE_NS
     };
-    // OpenCV lets go of a launch's kernel object and buffers together, in a callback. One that came as late as
-    // the last frame may leave its buffers to a clean-up that the program never gets to.
+    // OpenCV lets go of a launch's kernel object and buffers together, in a callback. One that came as late
+    // as the last frame may leave its buffers to a clean-up that the program never gets to.
     let is_late = |seen: &&Seen| {
         let mut made = seen.call.created().filter_map(|id| capture.objects.get(id));
         deadline(seen.frame) > last.span.end
@@ -82,7 +82,8 @@ fn describe(study: &Study, noun: &str, kept: &[(Seen, Object)], frames: usize) -
     let advice = Advice {
         switches: "",
         opencl: &format!("Release each {noun} when its frame is done with it, or make it once and reuse it."),
-        opencv: "Something keeps each frame's UMats alive, such as a list that grows. Drop them, or keep .get() copies instead.",
+        opencv: "Something keeps each frame's UMats alive, such as a list that grows. Drop them, or keep \
+                 .get() copies instead.",
     };
     let calls = kept.iter().map(|(seen, _)| *seen).collect_vec();
     study.advise(

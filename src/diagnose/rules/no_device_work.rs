@@ -33,10 +33,12 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         };
         let advice = Advice {
             switches: "",
-            opencl: "Check the program's choice of platform and device against `clscope devices`, and that it does not fall back silently. \
-                If it uses OpenCV, see that OPENCV_OPENCL_DEVICE and OPENCV_OPENCL_RUNTIME are not `disabled`.",
-            opencv: "OpenCV falls back without a word. Pass UMats, and check ocl.useOpenCL(). It takes only a GPU by itself: \
-                OPENCV_OPENCL_DEVICE=:CPU: selects a CPU device. `clscope devices` shows what there is.",
+            opencl: "Check the program's choice of platform and device against `clscope devices`, and that \
+                     it does not fall back silently. If it uses OpenCV, see that OPENCV_OPENCL_DEVICE and \
+                     OPENCV_OPENCL_RUNTIME are not `disabled`.",
+            opencv: "OpenCV falls back without a word. Pass UMats, and check ocl.useOpenCL(). It takes only \
+                     a GPU by itself: OPENCV_OPENCL_DEVICE=:CPU: selects a CPU device. `clscope devices` \
+                     shows what there is.",
         };
         let finding = Finding {
             severity: Severity::Problem,

@@ -38,8 +38,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         let advice = Advice {
             switches: "context=once,program=once",
             opencl: "Build each program once, before the first frame, and keep it and its context.",
-            opencv: "OpenCV keeps programs for as long as their context lives. Do not create a new ocl::Context or \
-                call ocl::Program yourself for each frame, and keep one process running rather than one per frame.",
+            opencv: "OpenCV keeps programs for as long as their context lives. Do not create a new \
+                     ocl::Context or call ocl::Program yourself for each frame, and keep one process \
+                     running rather than one per frame.",
         };
         findings.push(priced(study, "rebuild", &again.iter().collect_vec(), what, advice));
     }
@@ -57,8 +58,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
                 "Pass {option} to the kernel as an argument or in a buffer, not as a build option."
             ),
             opencv: &format!(
-                "OpenCV compiles this call's parameters ({option}) into the program. Keep them constant, or round them \
-                 to a few values so that each is built once. If they must change, pass a Mat to this call."
+                "OpenCV compiles this call's parameters ({option}) into the program. Keep them constant, or \
+                 round them to a few values so that each is built once. If they must change, pass a Mat to \
+                 this call."
             ),
         };
         findings.push(priced(study, "rebuild-options", &builds, what, advice));

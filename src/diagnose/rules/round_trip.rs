@@ -61,7 +61,8 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
         "only the sizes could be compared, so this is an estimate"
     };
     let mut evidence = format!(
-        "{} a frame go each way; {how}. The cost is the transfers, their waits and the restart of the device.",
+        "{} a frame go each way; {how}. The cost is the transfers, their waits and the restart of the \
+         device.",
         units::bytes(bytes / study.frames.len() as u64)
     );
     if copying > 0 {
@@ -72,13 +73,16 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
     }
     let advice = Advice {
         switches: "residency=device",
-        opencl: "Pass the first kernel's output buffer straight to the next kernel, and read back only the final result.",
+        opencl: "Pass the first kernel's output buffer straight to the next kernel, and read back only the \
+                 final result.",
         opencv: match inside {
             true => {
-                "OpenCV does this by itself, and it cannot be removed. If it matters, pass a Mat to this call."
+                "OpenCV does this by itself, and it cannot be removed. If it matters, pass a Mat to this \
+                 call."
             }
             false => {
-                "Pass each UMat straight to the next call, without .get() or getMat() and a new UMat in between."
+                "Pass each UMat straight to the next call, without .get() or getMat() and a new UMat in \
+                 between."
             }
         },
     };

@@ -46,7 +46,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     }
     let advice = Advice {
         switches: "local=auto",
-        opencl: "Use groups of 64 to 256 work-items, such as 32x8, and round the global size up to them; or pass no local size.",
+        opencl: "Use groups of 64 to 256 work-items, such as 32x8, and round the global size up to them; or \
+                 pass no local size.",
         opencv: "OpenCV chooses this shape itself. Compare the call on a Mat, which may be faster.",
     };
     vec![study.advise(finding, advice)]

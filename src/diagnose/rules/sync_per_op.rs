@@ -25,7 +25,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
             let time = study.bill(gaps, Under::Kernels);
             let blocked = duration(study.usual_sum(&waits, |wait| wait.call.span.duration()));
             let evidence = format!(
-                "The host is blocked in them for {blocked} a frame. The cost is the device's idle time after them."
+                "The host is blocked in them for {blocked} a frame. The cost is the device's idle time \
+                 after them."
             );
             (
                 Cost::Measured(time),
@@ -45,13 +46,16 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         .any(|site| study.capture.site(site).function.ends_with("finish"));
     let advice = Advice {
         switches: "sync=pipelined",
-        opencl: "Queue the whole chain, and wait once, for the result. An in-order queue keeps the order by itself.",
+        opencl: "Queue the whole chain, and wait once, for the result. An in-order queue keeps the order by \
+                 itself.",
         opencv: match own {
             true => {
-                "Remove your calls of ocl.finish(): OpenCV's queue keeps the order, and fetching a result waits by itself."
+                "Remove your calls of ocl.finish(): OpenCV's queue keeps the order, and fetching a result \
+                 waits by itself."
             }
             false => {
-                "These waits are inside OpenCV, and cannot be removed. Make fewer, larger calls, or pass a Mat where the work is small."
+                "These waits are inside OpenCV, and cannot be removed. Make fewer, larger calls, or pass a \
+                 Mat where the work is small."
             }
         },
     };
@@ -70,7 +74,8 @@ fn needless_waits<'a>(frame: &[Seen<'a>]) -> Vec<(Seen<'a>, Option<Span>)> {
             && seen.share().is_some()
             && seen.command.is_some_and(|it| it.kind != CommandKind::UnmapRead)
     };
-    // How far ahead of the device the host would be without these waits. Only that much idle time is their doing.
+    // How far ahead of the device the host would be without these waits. Only that much idle time is their
+    // doing.
     let mut lead = 0;
     for (position, wait) in frame.iter().enumerate().filter(|(_, seen)| seen.on_host) {
         let Some(commands) = covered.get(&wait.at) else { continue };

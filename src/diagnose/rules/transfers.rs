@@ -54,8 +54,10 @@ fn transfer_bound(study: &Study, transfers: &[Seen]) -> Option<Finding> {
     let evidence = format!("Each frame uploads {up}, downloads {down} and maps {mapped}.");
     let advice = Advice {
         switches: "",
-        opencl: "Move fewer bytes (raw camera formats up, only the answer down), or do more of the work on the device for each trip.",
-        opencv: "Do more calls on each UMat before fetching it, and fetch only what you need. For this little work, a Mat may be faster.",
+        opencl: "Move fewer bytes (raw camera formats up, only the answer down), or do more of the work on \
+                 the device for each trip.",
+        opencv: "Do more calls on each UMat before fetching it, and fetch only what you need. For this \
+                 little work, a Mat may be faster.",
     };
     Some(
         study.advise(
@@ -98,11 +100,15 @@ fn slow_transfer(study: &Study, transfers: &[Seen]) -> Option<Finding> {
         "Transfers use pageable memory and reach {rates}. They take {} of a frame.",
         study.percent(time)
     );
-    let evidence = "The rates include the driver's staging copy. What pinned memory wins is unknown until it is measured.".into();
+    let evidence = "The rates include the driver's staging copy. What pinned memory wins is unknown until \
+                    it is measured."
+        .into();
     let advice = Advice {
         switches: "transfer=pinned",
-        opencl: "Keep frames in pinned memory: a CL_MEM_ALLOC_HOST_PTR buffer, mapped once, as the host side of reads and writes.",
-        opencv: "OpenCV transfers from the memory of your Mat or array, which is pageable. Upload smaller images, and fetch less often.",
+        opencl: "Keep frames in pinned memory: a CL_MEM_ALLOC_HOST_PTR buffer, mapped once, as the host \
+                 side of reads and writes.",
+        opencv: "OpenCV transfers from the memory of your Mat or array, which is pageable. Upload smaller \
+                 images, and fetch less often.",
     };
     Some(study.advise(study.finding("slow-transfer", Cost::AtMost(time), &calls, summary, evidence), advice))
 }
@@ -132,8 +138,10 @@ fn no_overlap(study: &Study, transfers: &[Seen]) -> Option<Finding> {
     );
     let advice = Advice {
         switches: "sync=pipelined",
-        opencl: "Keep two or three frames in flight, with separate queues for uploads, kernels and downloads, and pinned memory.",
-        opencv: "OpenCV has one queue for each thread. Process alternate frames on two threads, if they do not depend on each other.",
+        opencl: "Keep two or three frames in flight, with separate queues for uploads, kernels and \
+                 downloads, and pinned memory.",
+        opencv: "OpenCV has one queue for each thread. Process alternate frames on two threads, if they do \
+                 not depend on each other.",
     };
     let finding = study.finding("no-overlap", Cost::AtMost(gain), transfers, summary, evidence);
     Some(study.advise(finding, advice))

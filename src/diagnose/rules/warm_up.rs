@@ -62,8 +62,10 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let severity = if paid < NOTICEABLE_NS { Severity::Harmless } else { Severity::Note };
     let advice = Advice {
         switches: "",
-        opencl: "Leave the first frames out of benchmarks. If the delay matters, run one frame at start-up, and cache program binaries.",
-        opencv: "Leave the first frames out of benchmarks. If the delay matters, run one frame at start-up, and keep OpenCV's disk cache on.",
+        opencl: "Leave the first frames out of benchmarks. If the delay matters, run one frame at start-up, \
+                 and cache program binaries.",
+        opencv: "Leave the first frames out of benchmarks. If the delay matters, run one frame at start-up, \
+                 and keep OpenCV's disk cache on.",
     };
     vec![study.advise(
         Finding { severity, ..study.finding("warm-up", Cost::Nothing, &calls, summary, evidence) },

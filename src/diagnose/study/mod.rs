@@ -77,7 +77,8 @@ pub struct Study<'a> {
     pub frame_time: Nanos,
     pub kernel_runs: SpanSet,
     pub device_runs: SpanSet,
-    /// Kernels that kept the host from running: those on its own processor, and those that ran within their call.
+    /// Kernels that kept the host from running: those on its own processor, and those that ran within their
+    /// call.
     displacing_runs: SpanSet,
     /// What the rules so far have billed in a usual frame.
     billed_time: Nanos,
@@ -186,8 +187,8 @@ fn are_alike(frames: &[Frame]) -> bool {
     kinds.into_values().max().is_none_or(|commonest| commonest + 1 >= frames.len())
 }
 
-/// The median, which a hiccup cannot move, if the frames are alike and so have a `pace`. Otherwise the mean, since
-/// a cost may then come in only a few.
+/// The median, which a hiccup cannot move, if the frames are alike and so have a `pace`. Otherwise the mean,
+/// since a cost may then come in only a few.
 fn usual(times: impl IntoIterator<Item = Nanos>, pace: Option<Pace>) -> Nanos {
     match pace {
         Some(pace) => pace.median(times),

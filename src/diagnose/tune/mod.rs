@@ -20,7 +20,8 @@ pub enum TuneError {
     #[error(transparent)]
     Batch(#[from] BatchError),
     #[error(
-        "a frame did not end within {0} s: the kernel may never end. If it only needs longer, raise --timeout"
+        "a frame did not end within {0} s: the kernel may never end. If it only needs longer, raise \
+         --timeout"
     )]
     Timeout(f64),
     #[error("`{0}` launches no kernel here: choose another op, or an OpenCL device")]
@@ -30,16 +31,23 @@ pub enum TuneError {
     )]
     NoTimes,
     #[error(
-        "`{0}` gives different results for the same frame, so a wrong variant could not be told from a right one: look for a race, or a read outside the picture"
+        "`{0}` gives different results for the same frame, so a wrong variant could not be told from a \
+         right one: look for a race, or a read outside the picture"
     )]
     Unsteady(String),
     #[error(
         "-D values are for your own kernels, and `{0}` is built in: copy it in the window's Editor first"
     )]
     BuiltIn(String),
-    #[error("that makes {0} builds, and the limit is {most}: try fewer -D values at a time", most = sweep::MOST_BUILDS)]
+    #[error(
+        "that makes {0} builds, and the limit is {most}: try fewer -D values at a time",
+        most = sweep::MOST_BUILDS
+    )]
     TooMany(usize),
-    #[error("cannot remember the result in {folder}: {0}", folder = crate::engine::TuningKey::folder().display())]
+    #[error(
+        "cannot remember the result in {folder}: {0}",
+        folder = crate::engine::TuningKey::folder().display()
+    )]
     Remember(std::io::Error),
 }
 

@@ -102,6 +102,11 @@ impl Unwritten {
     /// None if every pixel was written.
     pub fn warning(self) -> Option<String> {
         let ([[left, right], [top, bottom]], share) = (self.bounds, share(self.pixels, self.layout));
-        (self.pixels > 0).then(|| format!("{share} were never written, within x {left} to {right} and y {top} to {bottom}. Check the global size and the kernel's early returns."))
+        (self.pixels > 0).then(|| {
+            format!(
+                "{share} were never written, within x {left} to {right} and y {top} to {bottom}. Check the \
+                 global size and the kernel's early returns."
+            )
+        })
     }
 }

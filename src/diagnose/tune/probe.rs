@@ -107,7 +107,8 @@ impl<'a> Probe<'a> {
         Ok((time.ok_or(TuneError::NoTimes)?, launches))
     }
 
-    /// Identifies the result. The output is cleared first, or what an earlier variant wrote could pass for it.
+    /// Identifies the result. The output is cleared first, or what an earlier variant wrote could pass for
+    /// it.
     pub fn digest(&mut self, op: &OpSpec, local: LocalSize) -> Result<u32, TuneError> {
         self.on(&filled(op, FILLS[0]), local, |batches| Ok(batches.run(1)?.1))
     }

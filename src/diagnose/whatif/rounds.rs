@@ -128,7 +128,8 @@ impl<'a> Lab<'a> {
         })
     }
 
-    /// Measures each candidate against the baseline, keeping their order. `part` is this step's share of the progress.
+    /// Measures each candidate against the baseline, keeping their order. `part` is this step's share of the
+    /// progress.
     pub fn trials(&mut self, candidates: Vec<Candidate>, part: Range<f32>) -> Result<Vec<Trial>, BatchError> {
         let mut pairs = vec![Vec::new(); candidates.len()];
         let start =

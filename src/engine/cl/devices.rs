@@ -12,10 +12,12 @@ use crate::engine::Inventory;
 use crate::engine::recorder::Recorder;
 use crate::record::{self, Api, DeviceClock, DeviceId, DeviceKind, status_name};
 
-const NO_LOADER: &str = "OpenCL is not installed. Install its loader and a driver for your GPU or CPU; on Debian or \
-    Ubuntu, `sudo apt install ocl-icd-libopencl1 pocl-opencl-icd` gives a CPU driver.";
+const NO_LOADER: &str = "OpenCL is not installed. Install its loader and a driver for your GPU or CPU; on \
+                         Debian or Ubuntu, `sudo apt install ocl-icd-libopencl1 pocl-opencl-icd` gives a \
+                         CPU driver.";
 const NO_DRIVER: &str = "No OpenCL device was found. Install your GPU's OpenCL driver (NVIDIA's driver, \
-    intel-opencl-icd or mesa-opencl-icd), or PoCL for the CPU: `sudo apt install pocl-opencl-icd`.";
+                         intel-opencl-icd or mesa-opencl-icd), or PoCL for the CPU: `sudo apt install \
+                         pocl-opencl-icd`.";
 const PLATFORM_NOT_FOUND: i32 = -1001;
 
 pub struct Device {

@@ -35,13 +35,16 @@ fn advice(status: i32) -> &'static str {
     use opencl3::error_codes::*;
     match status {
         CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_INVALID_BUFFER_SIZE | CL_OUT_OF_HOST_MEMORY => {
-            ": there is not enough memory. Use smaller frames or preload fewer, or close other programs that use the device"
+            ": there is not enough memory. Use smaller frames or preload fewer, or close other programs that \
+             use the device"
         }
         CL_OUT_OF_RESOURCES | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
-            ": a kernel went outside its buffers or the device ran out of resources. Try smaller frames or another device"
+            ": a kernel went outside its buffers or the device ran out of resources. Try smaller frames or \
+             another device"
         }
         CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_SIZE => {
-            ": this device has no images of that format or size. Use in-format=rgba, smaller frames, or buffers"
+            ": this device has no images of that format or size. Use in-format=rgba, smaller frames, or \
+             buffers"
         }
         CL_DEVICE_NOT_AVAILABLE => {
             ": another program may hold the device. Close it, or choose another device"

@@ -180,7 +180,8 @@ impl Kernel {
                 }
             };
             if bound.as_ref() != Some(&wanted) {
-                // SAFETY: `value` is null or points to `size` bytes, which the driver copies and checks against the kernel.
+                // SAFETY: `value` is null or points to `size` bytes, which the driver copies and checks
+                // against the kernel.
                 let set = || unsafe { set_kernel_arg(self.owned.handle, index as u32, size, value) };
                 self.owned.recorder.query(Api::SetKernelArg, set)?;
                 *bound = Some(wanted);

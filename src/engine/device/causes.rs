@@ -42,7 +42,8 @@ pub fn check_memory(plan: &Plan, device: &Device) -> Result<(), EngineError> {
         if let Some(most) = device.constant_memory_bytes.filter(|&most| size as u64 > most) {
             let argument = &own.arguments[argument];
             let cause = format!(
-                "`{argument}` is {size} bytes, and this device's constant memory holds {most}: declare it `global const`"
+                "`{argument}` is {size} bytes, and this device's constant memory holds {most}: declare it \
+                 `global const`"
             );
             return Err(refusal(own, cause));
         }
@@ -59,7 +60,8 @@ pub fn check_kernel(
 ) -> Result<(), EngineError> {
     if let Some(count) = limits.arguments.filter(|&count| count != launch.args.len() as u64) {
         let cause = format!(
-            "the compiler sees {count} arguments, and clscope read {}: keep conditions on the compiler's own macros out of the argument list",
+            "the compiler sees {count} arguments, and clscope read {}: keep conditions on the compiler's \
+             own macros out of the argument list",
             launch.args.len()
         );
         return Err(refusal(own, cause));
@@ -88,7 +90,8 @@ pub fn explain(
         return refusal(
             own,
             format!(
-                "the compiler gives `{argument}` another type than clscope read ({status}): write its type out"
+                "the compiler gives `{argument}` another type than clscope read ({status}): write its type \
+                 out"
             ),
         );
     }

@@ -110,7 +110,8 @@ pub struct DevicePipeline {
 }
 
 impl DevicePipeline {
-    /// Makes no OpenCL object: set-up belongs to the first frame. `trial` is the last stage's work-group size.
+    /// Makes no OpenCL object: set-up belongs to the first frame. `trial` is the last stage's work-group
+    /// size.
     pub fn new(
         workshop: &Rc<Workshop>,
         strategy: Strategy,

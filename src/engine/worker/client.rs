@@ -27,9 +27,15 @@ const LONGEST_LINE_BYTES: u64 = 4_096;
 pub enum WorkerError {
     #[error("cannot start clscope's worker process ({0}): close other programs and try again")]
     Spawn(io::Error),
-    #[error("the worker process {how}{}", if .last_output.is_empty() { String::new() } else { format!(", after printing:\n{}\n", .last_output) })]
+    #[error(
+        "the worker process {how}{}",
+        if .last_output.is_empty() { String::new() } else { format!(", after printing:\n{}\n", .last_output) }
+    )]
     Died { how: String, last_output: String },
-    #[error("a driver did not answer within {} s: run `clinfo` to see which one hangs", LISTING_TIMEOUT.as_secs())]
+    #[error(
+        "a driver did not answer within {} s: run `clinfo` to see which one hangs",
+        LISTING_TIMEOUT.as_secs()
+    )]
     Hung,
     #[error("{0}")]
     Failed(String),

@@ -33,7 +33,10 @@ pub fn isolate(survives: impl Fn(&Path) -> bool) -> io::Result<Vec<String>> {
             sound.push(driver);
         } else {
             let driver = driver.display();
-            problems.push(format!("The driver that {driver} names crashes or hangs as it loads, so it is left out: reinstall or remove it."));
+            problems.push(format!(
+                "The driver that {driver} names crashes or hangs as it loads, so it is left out: reinstall \
+                 or remove it."
+            ));
         }
     }
     *SOUND_DRIVERS.lock().unwrap_or_else(PoisonError::into_inner) =

@@ -203,7 +203,9 @@ mod tests {
         }
 
         #[test]
-        fn any_text_gives_finite_numbers_or_a_reason(text in "([0-9x.e(), */%<>!&|'\"\\\\×é+-]|width|up|min){0,40}") {
+        fn any_text_gives_finite_numbers_or_a_reason(
+            text in "([0-9x.e(), */%<>!&|'\"\\\\×é+-]|width|up|min){0,40}",
+        ) {
             match evaluate_size(&text, &lookup) {
                 Ok(values) => prop_assert!(values.iter().all(|value| value.is_finite())),
                 Err(why) => prop_assert!(!why.is_empty()),

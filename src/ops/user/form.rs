@@ -78,13 +78,14 @@ impl Form {
         picture.bytes().max(picture.pixels() * self.pixel_bytes())
     }
 
-    /// The name and source of a kernel that takes the picture, this form and the number of pixels. None if the
-    /// picture has this form already.
+    /// The name and source of a kernel that takes the picture, this form and the number of pixels. None if
+    /// the picture has this form already.
     pub fn converter(self, to_picture: bool) -> Option<(String, String)> {
         let (_, element, statements) = CONVERSIONS.iter().find(|conversion| conversion.0 == self)?;
         let name = format!("clscope_{}_{}", if to_picture { "from" } else { "to" }, self.name());
         let text = format!(
-            "__kernel void {name}(__global uchar *B, __global {element} *P, int N) {{ int I = get_global_id(0); if (I < N) {}; }}\n",
+            "__kernel void {name}(__global uchar *B, __global {element} *P, int N) {{ int I = \
+             get_global_id(0); if (I < N) {}; }}\n",
             statements[usize::from(to_picture)]
         );
         // The user's -D options reach this code too, and must not meet its names.

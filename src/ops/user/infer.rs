@@ -49,8 +49,8 @@ impl Inference<'_> {
             .for_each(|row| settle(row, guess.clone()));
     }
 
-    /// The only open argument that fits, or the only one that a test leaves. What the code does counts for more
-    /// than what the names say.
+    /// The only open argument that fits, or the only one that a test leaves. What the code does counts for
+    /// more than what the names say.
     fn only(&self, fits: &dyn Fn(&Argument) -> bool, tests: &[&dyn Fn(&Argument) -> bool]) -> Option<usize> {
         let Table { declared, arguments, .. } = &*self.table;
         let mut left: Vec<_> = (0..declared.len())
@@ -262,13 +262,17 @@ impl Inference<'_> {
 
     fn global(&self) -> Guess {
         match ["0", "1", "2"].map(|dimension| self.usage.uses_dimension(dimension)) {
-            [.., true] => Err("the kernel uses a third dimension, and launches have two: give a size such as width x height".into()),
+            [.., true] => Err("the kernel uses a third dimension, and launches have two: give a size such \
+                               as width x height"
+                .into()),
             [_, true, _] => Ok(self.items().join(" x ")),
-            [true, ..] if self.takes_lines() => {
-                Err("say whether a work-item takes a pixel (width*height), a row (height) or a column (width)".into())
-            }
+            [true, ..] if self.takes_lines() => Err("say whether a work-item takes a pixel (width*height), \
+                                                     a row (height) or a column (width)"
+                .into()),
             [true, ..] => Ok(self.items().join("*")),
-            _ => Err("the kernel never calls get_global_id with a number: give a size such as width x height, or 1".into()),
+            _ => Err("the kernel never calls get_global_id with a number: give a size such as width x \
+                      height, or 1"
+                .into()),
         }
     }
 
@@ -285,7 +289,9 @@ impl Inference<'_> {
             && self.table.declared.iter().all(|argument| argument.kind != Kind::Local);
         match self.table.habits.required_group {
             Some([x, y]) => Ok(format!("{x}x{y}")),
-            None if declares_tile => Err("the kernel has local memory of a fixed size: give the work-group size that it was written for, such as 16x16".into()),
+            None if declares_tile => Err("the kernel has local memory of a fixed size: give the work-group \
+                                          size that it was written for, such as 16x16"
+                .into()),
             None => Ok("auto".into()),
         }
     }

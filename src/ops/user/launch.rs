@@ -166,8 +166,9 @@ impl UserOp {
                 format!("its reqd_work_group_size is {x}x{y}")
             }
             _ if global != items && !self.table.habits.checks_bounds => format!(
-                "it does not divide the {}x{} work-items, and the kernel has no bounds check to stop more. Use a size that \
-                 divides them, compare the ids with the width and height, or round up with global=up(width,local_x) x up(height,local_y)",
+                "it does not divide the {}x{} work-items, and the kernel has no bounds check to stop more. \
+                 Use a size that divides them, compare the ids with the width and height, or round up with \
+                 global=up(width,local_x) x up(height,local_y)",
                 items[0], items[1]
             ),
             _ => return Ok(Grid { global, local }),
@@ -244,7 +245,8 @@ impl UserOp {
         self.forms[side].bytes([self.input, self.output][side])
     }
 
-    /// The memory that the kernel gets for its input (0) or output (1), and the steps between it and the picture.
+    /// The memory that the kernel gets for its input (0) or output (1), and the steps between it and the
+    /// picture.
     fn end(
         &self,
         side: usize,
@@ -304,12 +306,18 @@ impl UserOp {
             _ => None,
         };
         match (argument.kind, end, argument.element) {
-            (_, Some(_), _) if !argument.is_memory() => Err("a picture goes to a global or constant pointer, or to an image2d_t".into()),
-            (_, Some(_), _) if value != "input" && argument.is_read_only => Err("the kernel cannot write to it. Are input and output swapped?".into()),
+            (_, Some(_), _) if !argument.is_memory() => {
+                Err("a picture goes to a global or constant pointer, or to an image2d_t".into())
+            }
+            (_, Some(_), _) if value != "input" && argument.is_read_only => {
+                Err("the kernel cannot write to it. Are input and output swapped?".into())
+            }
             (kind, Some(slot), _) if (kind == Kind::Image) != matches!(slot, Slot::Image(_)) => {
                 Err("a picture is passed either as an image or as a buffer, not as both".into())
             }
-            (Kind::Image, Some(_), _) if value == "input" && !argument.is_read_only => Err("the kernel cannot read from it. Are input and output swapped?".into()),
+            (Kind::Image, Some(_), _) if value == "input" && !argument.is_read_only => {
+                Err("the kernel cannot read from it. Are input and output swapped?".into())
+            }
             (_, Some(slot), _) => Ok(Arg::Buffer(slot)),
             (Kind::Image, ..) => Err("an image2d_t is the input or the output".into()),
             (Kind::Sampler, ..) => values::sampling(value).map(Arg::Sampler),
@@ -333,7 +341,9 @@ impl UserOp {
                 plan.constants.push(values::elements(value, element, lookup)?);
                 Ok(Arg::Buffer(Slot::Constant(plan.constants.len() - 1)))
             }
-            (.., None) => Err("clscope cannot fill in a struct: point to numbers instead, or give it `scratch` and a number of bytes".into()),
+            (.., None) => Err("clscope cannot fill in a struct: point to numbers instead, or give it \
+                               `scratch` and a number of bytes"
+                .into()),
         }
     }
 }

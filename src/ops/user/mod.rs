@@ -1,7 +1,7 @@
 //! The `kernel` op: any OpenCL C file, with its arguments bound by type and name.
 //!
-//! A [`Source`] is the file's text. A [`Table`] says what every argument and setting gets, and why. A [`UserOp`]
-//! is a table with no open question, fixed to its input.
+//! A [`Source`] is the file's text. A [`Table`] says what every argument and setting gets, and why. A
+//! [`UserOp`] is a table with no open question, fixed to its input.
 
 #[cfg(any(feature = "gui", test))]
 mod copy;
@@ -58,7 +58,10 @@ pub enum KernelError {
     NoFile,
     #[error("cannot read the kernel file {path}: {cause}. Give file= the path of an OpenCL C text")]
     Read { path: String, cause: String },
-    #[error("{file} with what it includes is larger than the limit of {} KiB: leave out what the kernel does not use", MOST_SOURCE_BYTES >> 10)]
+    #[error(
+        "{file} with what it includes is larger than the limit of {} KiB: leave out what the kernel does not use",
+        MOST_SOURCE_BYTES >> 10
+    )]
     TooLarge { file: String },
     #[error("{place}: error: {problem}")]
     Text { place: String, problem: String },

@@ -108,7 +108,8 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// A body that never closes is taken to the end of the text: the compiler has the better message for that.
+    /// A body that never closes is taken to the end of the text: the compiler has the better message for
+    /// that.
     pub fn new(unit: &'a Unit<'a>) -> Self {
         let (tokens, mut program) =
             (&unit.tokens, Self { functions: Vec::new(), typedefs: HashMap::new(), unit });
@@ -224,8 +225,9 @@ impl<'a> Program<'a> {
             (false, Some(_)) => Kind::Value,
             (false, None) => {
                 return Err(format!(
-                    "`{name}` has the type `{declared}`, which clscope cannot pass: use a number, a vector, a pointer, \
-                     image2d_t or sampler_t, and define a type that is a macro with options=-DNAME=TYPE"
+                    "`{name}` has the type `{declared}`, which clscope cannot pass: use a number, a vector, \
+                     a pointer, image2d_t or sampler_t, and define a type that is a macro with \
+                     options=-DNAME=TYPE"
                 ));
             }
         };

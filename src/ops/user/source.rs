@@ -1,7 +1,7 @@
 //! A kernel file's text, with what it includes put in place.
 //!
-//! Drivers look for headers in their own ways, and their caches miss a changed one. So they get a single text,
-//! whose `#line` directives keep the file names and line numbers of their messages right.
+//! Drivers look for headers in their own ways, and their caches miss a changed one. So they get a single
+//! text, whose `#line` directives keep the file names and line numbers of their messages right.
 
 use std::path::{Path, PathBuf};
 

@@ -79,10 +79,9 @@ pub fn sampling(text: &str) -> Result<Sampling, String> {
             "repeat" => sampling.addressing = Addressing::Repeat,
             "mirror" => sampling.addressing = Addressing::Mirror,
             _ => {
-                return Err(
-                    "a sampler takes nearest or linear; edge, border, repeat or mirror; and normalized"
-                        .into(),
-                );
+                return Err("a sampler takes nearest or linear; edge, border, repeat or mirror; and \
+                            normalized"
+                    .into());
             }
         }
     }

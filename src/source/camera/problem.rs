@@ -21,8 +21,8 @@ pub enum CameraProblem {
     #[error("has sent no frame for {0} s: unplug it and plug it in again, or try a smaller format")]
     Stalled(u64),
     #[error(
-        "offers none of YUYV, NV12, MJPEG, RGB and BGR in one plane at a whole frame rate: record a file with \
-         ffmpeg and open that"
+        "offers none of YUYV, NV12, MJPEG, RGB and BGR in one plane at a whole frame rate: record a file \
+         with ffmpeg and open that"
     )]
     NoUsableFormat,
     #[error("does not offer {wanted}: use one of {offered} (`clscope cameras` lists them all)")]

@@ -28,7 +28,8 @@ fn holds_jpeg(tiff: &mut Tiff) -> bool {
     matches!(method, Ok(CompressionMethod::JPEG | CompressionMethod::ModernJPEG))
 }
 
-/// Palettes, gray with alpha and plain YCbCr. ffmpeg 5 garbles packed 12-bit samples and JPEG data without a word.
+/// Palettes, gray with alpha and plain YCbCr. ffmpeg 5 garbles packed 12-bit samples and JPEG data without a
+/// word.
 pub fn suits_ffmpeg(bytes: &[u8]) -> bool {
     open(bytes).is_ok_and(|mut tiff| {
         let depths = tiff.find_tag_unsigned_vec::<u16>(Tag::BitsPerSample);

@@ -38,7 +38,10 @@ impl Tone {
         let bits = needed.max(self.bits.unwrap_or(0));
         let white = (1 << bits) - 1;
         let notice = (bits != self.bits.replace(bits).unwrap_or(16)).then(|| {
-            format!("has 16-bit samples that reach {highest}: they are read as {bits}-bit data, with {white} as white")
+            format!(
+                "has 16-bit samples that reach {highest}: they are read as {bits}-bit data, with {white} as \
+                 white"
+            )
         });
         (
             samples.iter().map(|&sample| ((u32::from(sample) * 255 + white / 2) / white) as u8).collect(),

@@ -25,7 +25,8 @@ struct Reaped(Child);
 
 impl Ffmpeg {
     pub fn start(program: &'static str, path: &Path, options: &[&str]) -> Result<Self, FileProblem> {
-        // With this prefix no name is read as an option or a URL, and the list keeps playlists off the network.
+        // With this prefix no name is read as an option or a URL, and the list keeps playlists off the
+        // network.
         let mut input = OsString::from("file:");
         input.push(path);
         let mut command = Command::new(program);

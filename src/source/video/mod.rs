@@ -87,7 +87,8 @@ impl Reader for Video {
                 Err(FileProblem::Undecodable(complaint.unwrap_or("it has no frames".into())).at(&self.path))
             }
             (frames, Some(complaint)) => Ok(Next::Notice(format!(
-                "`{}` is damaged or cut off ({complaint}): the {frames} frames that could be decoded were used",
+                "`{}` is damaged or cut off ({complaint}): the {frames} frames that could be decoded were \
+                 used",
                 self.path.display()
             ))),
             (_, None) => Ok(Next::End),

@@ -109,8 +109,9 @@ impl Probe {
 }
 
 fn report(path: &Path) -> Result<Report, FileProblem> {
-    let entries = "stream=codec_type,codec_name,width,height,pix_fmt,color_transfer,avg_frame_rate,r_frame_rate,\
-                   nb_frames:stream_disposition=attached_pic:format=format_name:library_version=name,major";
+    let entries = "stream=codec_type,codec_name,width,height,pix_fmt,color_transfer,avg_frame_rate,\
+                   r_frame_rate,nb_frames:stream_disposition=attached_pic:format=format_name:\
+                   library_version=name,major";
     let mut ffprobe = Ffmpeg::start("ffprobe", path, &["-of", "json", "-show_entries", entries])?;
     let report = serde_json::from_reader(&mut ffprobe.output);
     let outcome = ffprobe.finish();

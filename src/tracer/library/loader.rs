@@ -114,7 +114,8 @@ impl Query {
         type Plain = extern "C" fn(Address, u32, usize, Address, Address) -> i32;
         type With<T> = extern "C" fn(Address, T, u32, usize, Address, Address) -> i32;
         let Self { function, object, detail } = self;
-        // SAFETY: the function has this signature, the object is alive, and our callers give room for `bytes`.
+        // SAFETY: the function has this signature, the object is alive, and our callers give room for
+        // `bytes`.
         function != 0
             && 0 == unsafe {
                 match detail {

@@ -156,7 +156,8 @@ fn make_ring(path: &Path, bytes: usize) -> Option<(&'static RingHeader, &'static
     };
     // The mapping keeps this lock for as long as the process lives.
     let _ = file.try_lock_shared();
-    // SAFETY: the mapping is new, zeroed and never removed. The launcher reads only bytes that we have published.
+    // SAFETY: the mapping is new, zeroed and never removed. The launcher reads only bytes that we have
+    // published.
     let (header, ring) = unsafe {
         (
             &*(address as *const RingHeader),

@@ -1,7 +1,8 @@
 //! Recognises the calling thread's stack in a few nanoseconds for each frame.
 //!
 //! Unwinding takes microseconds, so it is done once for each distinct stack, noting where each return address
-//! is stored. A later call from the same stack position only checks that those places hold the same addresses.
+//! is stored. A later call from the same stack position only checks that those places hold the same
+//! addresses.
 
 use std::ffi::c_int;
 
@@ -60,7 +61,8 @@ impl<T: Copy> StackCache<T> {
                 Step::Unknown => return self.learn(key, depth, describe),
                 Step::Check(number) => {
                     let Check { slot, if_equal, otherwise } = self.checks[number as usize];
-                    // SAFETY: the slot lay in this thread's stack, above this same position, when it was noted.
+                    // SAFETY: the slot lay in this thread's stack, above this same position, when it was
+                    // noted.
                     let holds = unsafe { (slot.at as *const Address).read_volatile() };
                     step = if holds == slot.holds { if_equal } else { otherwise };
                 }

@@ -79,7 +79,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A map for keys that are addresses and small numbers, where the standard hash would cost more than the call.
+/// A map for keys that are addresses and small numbers, where the standard hash would cost more than the
+/// call.
 pub type Map<K, V> = HashMap<K, V, BuildHasherDefault<WordHasher>>;
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! What the library keeps for each thread.
 //!
-//! It is freed by a pthread key, not by Rust's own thread-local destructors: those run at the start of `exit`,
-//! before the static destructors in which programs release their OpenCL objects.
+//! It is freed by a pthread key, not by Rust's own thread-local destructors: those run at the start of
+//! `exit`, before the static destructors in which programs release their OpenCL objects.
 
 use std::cell::{Cell, RefCell};
 use std::os::unix::ffi::OsStrExt;

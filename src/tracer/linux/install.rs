@@ -14,8 +14,8 @@ const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libclscope_trac
 
 /// Where the library now is.
 ///
-/// The user's cache comes first, because it outlasts the trace: a process that the program leaves behind would
-/// otherwise complain of a missing library whenever it started another.
+/// The user's cache comes first, because it outlasts the trace: a process that the program leaves behind
+/// would otherwise complain of a missing library whenever it started another.
 pub fn unpack(session_folder: &Path) -> io::Result<PathBuf> {
     let name = format!("libclscope_tracer-{:08x}.so", crc32fast::hash(LIBRARY));
     let lasting =

@@ -122,11 +122,12 @@ impl Listener {
     }
 }
 
-const NEVER_ATTACHED: &str = "The tracer never attached. It cannot enter a program that is linked statically, \
-    is set-uid, or is built for another processor or C library.";
-const NO_CALLS: &str = "The tracer attached, but the program made no OpenCL call. If it starts its work in a \
-    container, on another machine, through sudo or with a cleared environment, run `clscope trace` there.";
-const NO_DEVICE: &str = "The program called OpenCL, but used no device: it queued no command. \
-    `clscope doctor` shows which devices it could have found.";
+const NEVER_ATTACHED: &str = "The tracer never attached. It cannot enter a program that is linked \
+                              statically, is set-uid, or is built for another processor or C library.";
+const NO_CALLS: &str = "The tracer attached, but the program made no OpenCL call. If it starts its work in \
+                        a container, on another machine, through sudo or with a cleared environment, run \
+                        `clscope trace` there.";
+const NO_DEVICE: &str = "The program called OpenCL, but used no device: it queued no command. `clscope \
+                         doctor` shows which devices it could have found.";
 const OPENCV_HINT: &str = " OpenCV uses OpenCL only for UMat arguments, and only on a GPU unless \
-    OPENCV_OPENCL_DEVICE=:CPU: is set.";
+                           OPENCV_OPENCL_DEVICE=:CPU: is set.";

@@ -117,7 +117,8 @@ impl Ring {
     }
 
     pub fn header(&self) -> &RingHeader {
-        // SAFETY: the mapping is aligned, larger than the header, and that is used only through atomic fields.
+        // SAFETY: the mapping is aligned, larger than the header, and that is used only through atomic
+        // fields.
         unsafe { &*self.map.as_ptr().cast() }
     }
 

@@ -1,7 +1,7 @@
 //! What the library tells the launcher. Both come from one build, so this can change freely.
 //!
-//! A message is a run of facts, each a tag and its fields in the machine's byte order. The facts after a `Call`
-//! belong to that call. Handles are the driver's own, and times are `CLOCK_MONOTONIC` nanoseconds.
+//! A message is a run of facts, each a tag and its fields in the machine's byte order. The facts after a
+//! `Call` belong to that call. Handles are the driver's own, and times are `CLOCK_MONOTONIC` nanoseconds.
 
 /// Passes the list of facts to a macro. The library makes its writer from it, and the launcher its reader.
 macro_rules! with_facts {

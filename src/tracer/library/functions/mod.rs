@@ -6,11 +6,13 @@ use crate::cl;
 use crate::loader::ENTRY_SETS;
 use crate::system::{self, Address, Map};
 
-/// Defines functions by their place in the dispatch table, their [`Api`](crate::api::Api) and their signature.
+/// Defines functions by their place in the dispatch table, their [`Api`](crate::api::Api) and their
+/// signature.
 ///
 /// A result is a status (`i32`), an `Address` with its status in the argument named after `status`, or `()`.
 /// `command` names an enqueue's queue and event arguments. `before` runs first and may replace arguments,
-/// `then` runs if the call succeeded, and `always` in any case. They see the two names at the head of the list.
+/// `then` runs if the call succeeded, and `always` in any case. They see the two names at the head of the
+/// list.
 macro_rules! functions {
     ($call:ident, $result:ident; $(
         $place:literal $api:ident $name:ident($($arg:ident: $type:ty),*) -> $return:tt
@@ -109,7 +111,8 @@ pub fn named(name: &[u8]) -> Option<&'static Function> {
 #[derive(Default)]
 pub struct Known {
     devices: Vec<Address>,
-    /// For each program and kernel name: the preferred work-group multiple, and the arguments that are only read.
+    /// For each program and kernel name: the preferred work-group multiple, and the arguments that are only
+    /// read.
     kernels: Map<Address, Map<Vec<u8>, (u32, u64)>>,
     /// The region and flags of each open map, by memory object and host address.
     maps: Map<(Address, Address), Vec<(transfers::Host, u64)>>,

@@ -222,7 +222,8 @@ impl Call {
         self.uses(memory, is_write);
         self.moves(blocking, host);
         if is_write || blocking != 0 {
-            // SAFETY: the program must keep the bytes until the command has ended, and has not heard of it yet.
+            // SAFETY: the program must keep the bytes until the command has ended, and has not heard of it
+            // yet.
             self.content(unsafe { host.fingerprint() });
         }
     }

@@ -58,7 +58,8 @@ unsafe extern "C" fn init<const MODULE: usize>() -> Object {
     #[repr(C)]
     struct Step(c_int, Address);
     const EXECUTE: c_int = 2;
-    // SAFETY: Python calls this with its lock held. The real function returns a module or a module's definition.
+    // SAFETY: Python calls this with its lock held. The real function returns a module or a module's
+    // definition.
     unsafe {
         let made =
             std::mem::transmute::<Address, extern "C" fn() -> Object>(REAL_INITS[MODULE].load(Acquire))();

@@ -1,7 +1,8 @@
 //! Call sites in Python programs.
 //!
-//! When `cv2` or pyopencl is imported, its native functions are made to call us on their way in and out. Other
-//! Python code runs as fast as ever, and `sys.setprofile`, `sitecustomize` and `sys.path` stay the program's own.
+//! When `cv2` or pyopencl is imported, its native functions are made to call us on their way in and out.
+//! Other Python code runs as fast as ever, and `sys.setprofile`, `sitecustomize` and `sys.path` stay the
+//! program's own.
 
 mod api;
 mod hooks;

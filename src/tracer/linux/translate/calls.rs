@@ -119,7 +119,8 @@ impl Process {
                 if let Object::Memory { kind: MemoryKind::Svm, bytes, .. } = object {
                     self.handles.shared_virtual.insert(handle, bytes, id);
                 }
-                // A queue that an extension made is described at its first use, by a call that did not create it.
+                // A queue that an extension made is described at its first use, by a call that did not create
+                // it.
                 if matches!(call.api.class(), ApiClass::Create | ApiClass::Build) {
                     let ObjectId(first) = *call.object.get_or_insert(id);
                     call.effect = Effect::Creates(id.0 - first + 1);

@@ -1,4 +1,5 @@
-//! Turns a process's messages into records: handles into ids, references into lifetimes, stamps into host time.
+//! Turns a process's messages into records: handles into ids, references into lifetimes, stamps into host
+//! time.
 
 mod calls;
 mod handles;
@@ -136,7 +137,8 @@ impl Process {
         if self.devices.contains_key(&handle) {
             return;
         }
-        // Another process has the same device under another handle. Two alike in this process are two devices.
+        // Another process has the same device under another handle. Two alike in this process are two
+        // devices.
         let is_taken = |id| self.devices.values().any(|known| known.id == id);
         let shared =
             stream.devices.iter().find(|(other, id)| *other == device && !is_taken(*id)).map(|it| it.1);
