@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use eframe::egui::{Context, Pos2, RawInput, Rect, vec2};
 
+use super::files::Purpose;
 use super::prefs::{Places, Prefs};
+use super::testing::sample_stream;
 use super::{App, Start, format};
 use crate::capture::testing::Script;
 use crate::record::{
@@ -99,18 +101,29 @@ fn repaint(ctx: &Context, app: &mut App) -> Duration {
     cpu_time(libc::CLOCK_THREAD_CPUTIME_ID) - started
 }
 
+fn finish_opening(ctx: &Context, app: &mut App) {
+    while !app.chores.is_empty() {
+        std::thread::sleep(Duration::from_millis(20));
+        repaint(ctx, app);
+    }
+    repaint(ctx, app);
+}
+
 fn measure(arguments: usize) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("large.clscope");
     let spans = write_capture(&path, arguments);
     let places = Places { prefs: folder.path().join("window.json"), spools: folder.path().join("spools") };
-    let (ctx, before, started) = (Context::default(), resident_bytes(), Instant::now());
+    // A small capture comes first, so that the window's own memory is not counted.
+    let (ctx, small) = (Context::default(), folder.path().join("small.clscope"));
+    std::fs::write(&small, sample_stream()).unwrap();
+    let mut app = App::new(&ctx, places, Prefs::default(), Start::Capture(small));
+    finish_opening(&ctx, &mut app);
+
+    let (before, started) = (resident_bytes(), Instant::now());
     let cpu_before = cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID);
-    let mut app = App::new(&ctx, places, Prefs::default(), Start::Capture(path));
-    while !app.chores.is_empty() {
-        std::thread::sleep(Duration::from_millis(20));
-        repaint(&ctx, &mut app);
-    }
+    app.use_path(Purpose::Open, path);
+    finish_opening(&ctx, &mut app);
     let (opening, held) = (started.elapsed(), resident_bytes().saturating_sub(before));
     let cpu = cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
     let end = app.session.store.read().capture.now;

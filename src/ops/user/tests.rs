@@ -23,8 +23,7 @@ fn bound(text: &str, parameters: &str) -> Result<String, KernelError> {
 
 #[test]
 fn what_the_code_does_counts_for_more_than_names() {
-    let swapped = "kernel void k(global uchar *in, global uchar *out, int n) { int i = get_global_id(0); if \
-                   (i < n) in[i] = out[i]; }";
+    let swapped = "kernel void k(global uchar *in, global uchar *out, int n) { int i = get_global_id(0); if (i < n) in[i] = out[i]; }";
     assert_eq!(
         bound(swapped, "").unwrap(),
         "in=output out=input n=width*height in-format=gray out-format=gray global=width*height local=auto"
@@ -33,14 +32,12 @@ fn what_the_code_does_counts_for_more_than_names() {
 
 #[test]
 fn macros_conditions_and_typedefs_shape_the_signature() {
-    let text = "#define IN __global const T *\ntypedef unsigned int u32;\n// kernel void old(int a) \
-                {}\nkernel __attribute__((reqd_work_group_size(2 * S, S, 1))) void k(IN a, global T *b, u32 \
-                srcPitch,\n#if defined(MASK) && S > 2\n int name,\n#else\n float other,\n#endif\n int2 \
-                size) { b[get_global_id(0) + get_global_id(1)] = *a; }";
+    let text = "#define IN __global const T *\ntypedef unsigned int u32;\n// kernel void old(int a) {}\n\
+        kernel __attribute__((reqd_work_group_size(2 * S, S, 1))) void k(IN a, global T *b, u32 srcPitch,\n\
+        #if defined(MASK) && S > 2\n int name,\n#else\n float other,\n#endif\n int2 size) { b[get_global_id(0) + get_global_id(1)] = *a; }";
     assert_eq!(
         bound(text, "options=-D T=float4 -DMASK -DS=4").unwrap(),
-        "a=input b=output srcPitch=step/16 arg.name=1 size=width, height in-format=float4 out-format=float4 \
-         global=width x height local=8x4"
+        "a=input b=output srcPitch=step/16 arg.name=1 size=width, height in-format=float4 out-format=float4 global=width x height local=8x4"
     );
 }
 
@@ -49,8 +46,7 @@ fn what_is_unclear_is_asked() {
     for (text, open) in [
         ("kernel void k(global uchar *a, global uchar *b) { f(a, b, get_global_id(0)); }", "a=? b=?"),
         (
-            "kernel void k(global uchar *src, global uchar *dst, int p, int q) { dst[get_global_id(1) * p + \
-             get_global_id(0)] = q; }",
+            "kernel void k(global uchar *src, global uchar *dst, int p, int q) { dst[get_global_id(1) * p + get_global_id(0)] = q; }",
             "p=? q=?",
         ),
         (
@@ -58,18 +54,15 @@ fn what_is_unclear_is_asked() {
             "in-format=?",
         ),
         (
-            "kernel void k(global uchar *src, global uchar *dst, constant float *mask) { \
-             dst[get_global_id(0)] = 0; }",
+            "kernel void k(global uchar *src, global uchar *dst, constant float *mask) { dst[get_global_id(0)] = 0; }",
             "mask=?",
         ),
         (
-            "kernel void k(global uchar *src, global uchar *dst, int w, int h) { int y = get_global_id(0); \
-             if (y < h) dst[y] = 0; }",
+            "kernel void k(global uchar *src, global uchar *dst, int w, int h) { int y = get_global_id(0); if (y < h) dst[y] = 0; }",
             "global=?",
         ),
         (
-            "kernel void k(global uchar *src, global uchar *dst) { local int t[64]; dst[get_global_id(0)] = \
-             0; }",
+            "kernel void k(global uchar *src, global uchar *dst) { local int t[64]; dst[get_global_id(0)] = 0; }",
             "local=?",
         ),
     ] {

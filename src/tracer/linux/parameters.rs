@@ -35,14 +35,12 @@ mod tests {
             ("kernel void k(__global const uchar *a, global uchar *const b, __constant int *c) {}", 0b101),
             ("kernel void k2(global const int *a) {} kernel void k (global int *a) { k2(a); }", 0),
             (
-                "kernel void k(const global int *a,\n#ifdef M\n global int *m,\n#endif\n const global int \
-                 *b)",
+                "kernel void k(const global int *a,\n#ifdef M\n global int *m,\n#endif\n const global int *b)",
                 1,
             ),
             ("kernel void k(read_only image2d_t a, MORE, const global int *b) {}", 1),
             (
-                "void k(const global int *a, const global int *b); void k(const global int *a, global int \
-                 *b);",
+                "void k(const global int *a, const global int *b); void k(const global int *a, global int *b);",
                 1,
             ),
         ] {
