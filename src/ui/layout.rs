@@ -3,6 +3,7 @@
 use eframe::egui::{Align2, CentralPanel, Frame, Id, LayerId, Margin, Order, Panel, Rect, Ui, UiBuilder};
 
 use super::app::App;
+use super::session::Origin;
 use super::theme::{palette, strong_font};
 use super::widgets::{self, Icon};
 use super::{Action, Cx, status};
@@ -39,6 +40,12 @@ impl App {
             status::bar(ui, cx, &mut self.chores, self.message.as_deref(), recording.written_bytes)
         });
 
+        let doing = self.chores.iter().find_map(|chore| chore.label.as_deref());
+        if let Some(doing) = doing.filter(|_| matches!(self.session.origin, Origin::File(None))) {
+            let advice = "The status bar shows its progress.";
+            CentralPanel::default().frame(frame).show(ui, |ui| widgets::empty_state(ui, doing, advice));
+            return;
+        }
         let (mut layout, whole) = (self.prefs.layout, ui.available_size());
         if layout.show_controls {
             let panel = Panel::left("controls")
