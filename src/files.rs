@@ -4,6 +4,22 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room",
+    path.display()
+)]
+pub struct WriteError {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+impl WriteError {
+    pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self { path: path.into(), cause }
+    }
+}
+
 /// For what can be made again. Pass it, or a folder in it, to [`private_folder`] before use.
 pub fn cache_folder() -> PathBuf {
     dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("clscope")

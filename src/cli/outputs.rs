@@ -9,7 +9,7 @@ use super::capture_file::{CaptureFile, Gate};
 use super::table::printable;
 use super::{ignore_closed_pipe, print, print_json, summary, warn};
 use crate::capture::{Capture, Recording};
-use crate::export::{self, ExportError, Kind};
+use crate::export::{self, Kind};
 use crate::files;
 use crate::record::Span;
 
@@ -54,7 +54,7 @@ fn check<'a>(outputs: impl Iterator<Item = &'a Path>, inputs: &[PathBuf]) -> any
             if inputs.iter().any(|input| identity(input) == identity(path)) {
                 bail!("{} is an input, and would be overwritten: choose another name", path.display());
             }
-            files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
+            files::check_writable(path).map_err(files::WriteError::at(path))?;
         }
     }
     Ok(())
@@ -124,7 +124,7 @@ impl Outputs {
     pub fn check_capture(&self, recording: &mut Recording) -> anyhow::Result<()> {
         match recording.write_error.take().zip(self.capture.clone()) {
             Some((cause, path)) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                Err(ExportError { path, cause }).context("the capture holds only the start of the run")
+                Err(files::WriteError { path, cause }).context("the capture holds only the start of the run")
             }
             _ => Ok(()),
         }
@@ -157,6 +157,6 @@ impl JsonReport {
         let written = files::replace(path, |out| {
             serde_json::to_writer_pretty(&mut *out, json).map_err(Into::into).and_then(|()| writeln!(out))
         });
-        Ok(written.map_err(|cause| ExportError { path: path.into(), cause })?)
+        Ok(written.map_err(files::WriteError::at(path))?)
     }
 }

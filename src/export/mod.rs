@@ -8,7 +8,7 @@ mod perfetto;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::capture::Capture;
 use crate::files;
@@ -29,16 +29,6 @@ impl Kind {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room",
-    path.display()
-)]
-pub struct ExportError {
-    pub path: PathBuf,
-    pub cause: io::Error,
-}
-
 /// Writes a whole file, or leaves the old one. It covers the calls during `span` and the frames wholly within
 /// it. `progress` gets fractions from 0 to 1.
 pub fn write(
@@ -47,9 +37,9 @@ pub fn write(
     span: Span,
     path: &Path,
     progress: &dyn Fn(f32),
-) -> Result<(), ExportError> {
+) -> Result<(), files::WriteError> {
     files::replace(path, |out| write_to(kind, capture, span, out, progress))
-        .map_err(|cause| ExportError { path: path.into(), cause })
+        .map_err(files::WriteError::at(path))
 }
 
 pub fn write_to(

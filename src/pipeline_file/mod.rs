@@ -37,11 +37,6 @@ pub enum PipelineError {
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot use the pipeline {}: {problem}", path.display())]
     Content { path: PathBuf, problem: String },
-    #[error(
-        "cannot write {}: {cause}. Choose a file in a folder that exists, is writable and has room",
-        path.display()
-    )]
-    Write { path: PathBuf, cause: io::Error },
     #[error("unknown scenario `{0}`: choose from {names}", names = SCENARIOS.map(|(name, _)| name).join(", "))]
     Scenario(String),
 }
@@ -56,13 +51,13 @@ impl PipelineFile {
     }
 
     /// Files in or below the pipeline's folder are named relative to it, so that the folder can be moved.
-    pub fn save(&self, path: &Path) -> Result<(), PipelineError> {
+    pub fn save(&self, path: &Path) -> Result<(), files::WriteError> {
         let write = || {
             let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
             let text = table::write(self, &folder)?;
             files::replace(path, |out| out.write_all(text.as_bytes()))
         };
-        write().map_err(|cause| PipelineError::Write { path: path.into(), cause })
+        write().map_err(files::WriteError::at(path))
     }
 }
 

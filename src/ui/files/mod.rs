@@ -21,7 +21,7 @@ use super::verdicts::Other;
 use super::{Action, format};
 use crate::capture::{self, Capture};
 use crate::engine::worker::Preview;
-use crate::export::{self, ExportError, Kind};
+use crate::export::{self, Kind};
 use crate::pipeline_file::{PipelineFile, is_pipeline};
 use crate::record::Span;
 use crate::source::SourceSpec;
@@ -65,7 +65,7 @@ pub fn save_picture(ctx: &Context, preview: Arc<Preview>, path: PathBuf) -> Chor
 }
 
 fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-    Ok(files::replace(path, |out| write(out)).map_err(|cause| ExportError { path: path.into(), cause })?)
+    Ok(files::replace(path, |out| write(out)).map_err(files::WriteError::at(path))?)
 }
 
 impl App {
@@ -183,7 +183,7 @@ fn export(
     progress: &Progress,
 ) -> anyhow::Result<()> {
     // A wrong path is reported before a long recording is read back.
-    files::check_writable(path).map_err(|cause| ExportError { path: path.into(), cause })?;
+    files::check_writable(path).map_err(files::WriteError::at(path))?;
     snapshot.with_whole_capture(
         |fraction| progress.set(fraction / 2.0),
         |capture| {
