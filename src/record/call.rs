@@ -17,7 +17,8 @@ pub struct Call {
     /// What the call creates, releases, builds or launches, or the queue that it flushes or finishes.
     pub object: Option<ObjectId>,
     pub effect: Effect,
-    /// The commands that `clWaitForEvents` waits for, or an enqueue's wait list.
+    /// The commands that `clWaitForEvents` waits for, an enqueue's wait list, or the command whose end a
+    /// status query or a callback asks about.
     pub waits_for: SmallVec<[CommandId; 2]>,
     /// The [`fingerprint`](super::fingerprint()) of the host bytes that the call sent or fetched.
     pub content: Option<u32>,

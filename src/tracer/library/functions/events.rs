@@ -3,6 +3,7 @@
 use crate::callbacks;
 use crate::cl;
 use crate::loader::About;
+use crate::message::Fact;
 use crate::queues::Collect;
 use crate::system::{Address, read};
 
@@ -15,8 +16,11 @@ functions! { call, result;
     ) -> i32,
         then {
             // Some programs wait by asking until the answer is "complete".
-            if name == cl::EVENT_COMMAND_EXECUTION_STATUS && value != 0 && read::<i32>(value) <= 0 {
-                call.collect = Collect::Now;
+            if name == cl::EVENT_COMMAND_EXECUTION_STATUS && value != 0 {
+                call.add(Fact::WaitsFor { event: event as u64 });
+                if read::<i32>(value) <= cl::COMPLETE {
+                    call.collect = Collect::Now;
+                }
             }
         };
     43 RetainEvent clRetainEvent(event: Address) -> i32, then { call.count_reference(event) };
@@ -36,7 +40,12 @@ functions! { call, result;
             }
         };
     81 SetEventCallback clSetEventCallback(event: Address, on: i32, notify: Address, data: Address) -> i32,
-        before { callbacks::wrap_for_event(&mut notify, &mut data); };
+        before { callbacks::wrap_for_event(&mut notify, &mut data); },
+        then {
+            if on == cl::COMPLETE {
+                call.add(Fact::WaitsFor { event: event as u64 });
+            }
+        };
     84 CreateUserEvent clCreateUserEvent(
         context: Address, status: Address
     ) -> Address, status status, then { call.subject(result) };
