@@ -1,10 +1,15 @@
 //! Traces another program: the library that is loaded into it, and the launcher that listens.
 //!
 //! `library/` is a crate of its own, which `build.rs` compiles and this one embeds. It writes what it sees to
-//! shared memory, as `protocol/` lays down. `linux/` starts the program and turns that into a record stream.
+//! shared memory, as `protocol/` lays down. `launch/` starts the program and listens, and `translate/` turns
+//! what it hears into a record stream.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod linux;
+mod launch;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod protocol;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod translate;
 
 use std::ffi::OsString;
 use std::io;
@@ -99,7 +104,7 @@ impl Launch {
             return Err(TraceError::NoFolder(folder.clone()));
         }
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        return linux::start(self);
+        return launch::start(self);
         #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
         Err(TraceError::Unsupported)
     }

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::message::{Fact, messages};
-use super::session::{Ring, Session};
-use super::translate::{Process, Stream};
+use super::system::{Ring, Session};
 use crate::record::{Begin, Encoder, End, Level, Nanos, Note};
+use crate::tracer::protocol::{Fact, messages};
+use crate::tracer::translate::{Process, Stream};
 use crate::units::count;
 
 struct Speaker {
@@ -22,16 +22,6 @@ pub struct Listener {
     stream: Stream,
     cost: u64,
     sites_cost: u64,
-}
-
-pub fn monotonic_ns() -> u64 {
-    // SAFETY: all zeros is a valid `timespec`, which the call fills.
-    let time = unsafe {
-        let mut time = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
-        time
-    };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 impl Listener {

@@ -1,14 +1,11 @@
 //! The sites of a process's calls, and where one call of a library function ends and the next begins.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Stream, text};
+use super::symbols::StackFrame;
+use super::{Stream, path, text};
 use crate::record::{Api, Call, Invocation, Site, SiteId, Span, ThreadId};
-use crate::tracer::linux::message::Fact;
-use crate::tracer::linux::symbols::StackFrame;
+use crate::tracer::protocol::Fact;
 
 /// What one of the library's site numbers stands for: a Python line, or a whole native stack.
 struct Place {
@@ -54,11 +51,7 @@ impl Sites {
     pub fn define(&mut self, fact: Fact, stream: &mut Stream) {
         let (number, site, is_native) = match fact {
             Fact::Frame { offset, in_executable, file } => {
-                return self.frames.push(StackFrame {
-                    file: OsStr::from_bytes(file).into(),
-                    offset,
-                    in_executable,
-                });
+                return self.frames.push(StackFrame { file: path(file), offset, in_executable });
             }
             Fact::Stack { site } => (site, stream.symbols.site(&std::mem::take(&mut self.frames)), true),
             Fact::Line { site, line, function, caller, file } => {

@@ -10,8 +10,8 @@ use memmap2::MmapRaw;
 use tempfile::TempDir;
 
 use super::install::file_system;
-use super::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader};
 use crate::tracer::Launch;
+use crate::tracer::protocol::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader};
 
 const PREFIX: &str = "clscope-trace-";
 const SHARED_MEMORY: &str = "/dev/shm";

@@ -6,13 +6,13 @@ use cl3::memory::{
 };
 
 use super::handles::{Detail, Tracked};
+use super::parameters::const_parameters;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
     Api, ApiClass, Build, Call, Command, CommandKind, Effect, HostBacking, MemoryKind, MemoryUse, Object,
     ObjectId, ProgramOrigin, Times,
 };
-use crate::tracer::linux::message::{Fact, Facts};
-use crate::tracer::linux::parameters::const_parameters;
+use crate::tracer::protocol::{Fact, Facts};
 
 /// What the facts of a call have said so far, beyond what its record holds.
 #[derive(Default)]

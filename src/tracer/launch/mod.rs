@@ -1,29 +1,16 @@
 //! The launcher: starts the program with the library in it, and follows it on a thread of its own.
 
-#[macro_use]
-#[path = "../protocol/facts.rs"]
-mod facts;
-#[path = "../protocol/layout.rs"]
-mod layout;
-
-mod install;
+mod linux;
 mod listener;
-mod message;
-mod output;
-mod parameters;
-mod program;
-mod session;
-mod symbols;
-mod translate;
 
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::{Event, Launch, Stopper, Trace, TraceError};
 use crate::record::{Begin, Producer};
-use listener::{Listener, monotonic_ns};
-use program::Program;
-use session::Session;
+use linux as system;
+use listener::Listener;
+use system::{Program, Session, install, monotonic_ns};
 
 /// A ring holds several times this much of the busiest program's calls.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

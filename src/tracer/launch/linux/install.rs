@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::layout::SESSION_VARIABLE;
 use crate::files;
 use crate::tracer::Launch;
+use crate::tracer::protocol::layout::SESSION_VARIABLE;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libclscope_tracer.so"));
 

@@ -3,18 +3,22 @@
 
 mod calls;
 mod handles;
+mod parameters;
 mod sites;
+mod symbols;
+
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::message::{Fact, Facts};
-use super::symbols::Symbols;
+use super::protocol::{Fact, Facts};
 use crate::record::{
     CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Missing, Nanos, RawTimes, Site, SiteId,
     Span, TextId, Thread, ThreadId, Times,
 };
 use handles::Handles;
 use sites::Sites;
+use symbols::Symbols;
 
 /// The record stream, and what all processes have in common there.
 pub struct Stream {
@@ -93,6 +97,14 @@ pub struct Process {
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
+}
+
+/// The library sends paths as the system spells them on Unix, and in UTF-8 elsewhere.
+fn path(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    text(bytes).into()
 }
 
 impl Process {

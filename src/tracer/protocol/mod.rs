@@ -1,0 +1,8 @@
+//! The launcher's side of what it shares with the library, which compiles `facts.rs` and `layout.rs` too.
+
+#[macro_use]
+mod facts;
+pub mod layout;
+mod reader;
+
+pub use reader::{Fact, Facts, messages};
