@@ -7,6 +7,9 @@
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod launch;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(dead_code)]
+mod ownership;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod protocol;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod translate;
@@ -29,6 +32,9 @@ pub struct Launch {
     /// Leaves queues and events alone, and so gets no device times.
     pub host_only: bool,
     pub without_sites: bool,
+    /// Files and folders whose code counts as the user's own, though it is installed.
+    #[allow(dead_code)]
+    pub own: Vec<PathBuf>,
     pub console: Console,
 }
 
