@@ -21,16 +21,6 @@ mod layout;
 #[path = "../../record/api.rs"]
 pub mod api;
 mod attach;
-mod call;
-mod callbacks;
-mod cl;
-mod clock;
-mod functions;
-mod loader;
-mod message;
-mod process;
+mod observe;
 mod python;
-mod queues;
-mod stack;
-mod system;
-mod thread;
+mod sys;

@@ -3,13 +3,10 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
 
-use crate::attach::symbol;
-use crate::system::{self, Address};
+use crate::sys::{self, Address, RTLD_DEFAULT, symbol};
 
 /// A `PyObject *`.
 pub type Object = Address;
-
-const RTLD_DEFAULT: Address = 0;
 
 macro_rules! python_api {
     ($($field:ident = $name:literal $(or $older:literal)?: $type:ty;)*) => {
@@ -104,8 +101,7 @@ impl Python {
     /// Empty unless `text` is a string.
     pub unsafe fn text(&self, text: Object) -> String {
         // SAFETY: the caller's promise.
-        let bytes =
-            unsafe { system::text(if text == 0 { 0 } else { self.quietly(|| (self.as_utf8)(text)) }) };
+        let bytes = unsafe { sys::text(if text == 0 { 0 } else { self.quietly(|| (self.as_utf8)(text)) }) };
         String::from_utf8_lossy(bytes).into_owned()
     }
 }

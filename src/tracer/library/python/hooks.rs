@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::api::{Object, Python};
 use super::stubs;
-use crate::process::session;
-use crate::system::{self, Address, Module, is_ours, read, write};
+use crate::observe::process::session;
+use crate::sys::{self, Address, Module, is_ours, read, write};
 
 const OBJECT_TYPE: usize = 1;
 const TYPE_NAME: usize = 3;
@@ -101,7 +101,7 @@ fn word(object: Object, offset: usize) -> Address {
 
 unsafe fn type_name<'a>(kind: Object) -> &'a [u8] {
     // SAFETY: the caller passes a type.
-    unsafe { system::text(read(word(kind, TYPE_NAME))) }
+    unsafe { sys::text(read(word(kind, TYPE_NAME))) }
 }
 
 /// Its functions need the interpreter lock, and objects that are alive.

@@ -12,10 +12,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub use hooks::{is_hooked, wrap_init};
 
-use crate::message::{Fact, Message};
-use crate::process::Process;
-use crate::system::{Map, lock};
-use crate::thread::Thread;
+use crate::observe::message::{Fact, Message};
+use crate::observe::process::Process;
+use crate::observe::thread::Thread;
+use crate::sys::{Map, lock};
 use api::{Object, Python};
 use hooks::Hook;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::hooks::Hook;
-use crate::system::Address;
+use crate::sys::Address;
 
 pub const AVAILABLE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 /// OpenCV with all its extra modules has about half as many functions and methods.

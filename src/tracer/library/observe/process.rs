@@ -10,12 +10,12 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
-use crate::functions::Known;
 use crate::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE, SessionHeader};
-use crate::message::Message;
+use crate::observe::functions::Known;
+use crate::observe::message::Message;
+use crate::observe::queues::Queues;
 use crate::python;
-use crate::queues::Queues;
-use crate::system::{self, Address, lock, now};
+use crate::sys::{self, Address, lock, now};
 
 /// The first size for which there is room is taken.
 const RING_BYTES: [usize; 2] = [16 << 20, 1 << 20];
@@ -43,7 +43,7 @@ pub fn session() -> Option<&'static Session> {
         let header = unsafe { &*(map(&file, size_of::<SessionHeader>())? as *const SessionHeader) };
         header.loaded.fetch_add(1, Relaxed);
         // SAFETY: `forked` does nothing that a forked child may not.
-        unsafe { system::pthread_atfork(0, 0, forked) };
+        unsafe { sys::pthread_atfork(0, 0, forked) };
         let (device_times, sites) = (header.device_times.load(Relaxed) != 0, header.sites.load(Relaxed) != 0);
         Some(Session { folder, header, device_times, sites })
     };
@@ -55,7 +55,7 @@ fn map(file: &File, bytes: usize) -> Option<Address> {
     const READ_WRITE: i32 = 1 | 2;
     const SHARED_POPULATE: i32 = 1 | 0x8000;
     // SAFETY: a new mapping at an address of the system's choosing disturbs nothing.
-    let address = unsafe { system::mmap64(0, bytes, READ_WRITE, SHARED_POPULATE, file.as_raw_fd(), 0) };
+    let address = unsafe { sys::mmap64(0, bytes, READ_WRITE, SHARED_POPULATE, file.as_raw_fd(), 0) };
     (address != Address::MAX).then_some(address)
 }
 
@@ -146,10 +146,10 @@ fn make_ring(path: &Path, bytes: usize) -> Option<(&'static RingHeader, &'static
     const RLIMIT_FSIZE: i32 = 1;
     let (size, mut limits) = (RING_OFFSET + bytes, [u64::MAX; 2]);
     // SAFETY: `limits` is laid out as an `rlimit64`.
-    unsafe { system::getrlimit64(RLIMIT_FSIZE, &mut limits) };
+    unsafe { sys::getrlimit64(RLIMIT_FSIZE, &mut limits) };
     // Passing that limit raises a signal, and so would touching a page for which the disk has no room.
     let file = (size as u64 <= limits[0]).then(|| File::create_new(path).ok())??;
-    let has_room = system::posix_fallocate64(file.as_raw_fd(), 0, size as i64) == 0;
+    let has_room = sys::posix_fallocate64(file.as_raw_fd(), 0, size as i64) == 0;
     let Some(address) = has_room.then(|| map(&file, size)).flatten() else {
         fs::remove_file(path).ok()?;
         return None;

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::system;
+use crate::sys;
 
 /// For how many ticks a reading of the system's clock is built upon.
 const REACH_TICKS: u64 = 200_000;
@@ -34,7 +34,7 @@ pub struct Clock {
 impl Clock {
     #[inline]
     pub fn now(&self) -> u64 {
-        let Some(ticks) = ticks() else { return system::now() };
+        let Some(ticks) = ticks() else { return sys::now() };
         let (latest, rate) = (self.latest.get(), self.rate.get());
         match ticks.wrapping_sub(latest.ticks) {
             since @ ..REACH_TICKS if rate != 0 => latest.ns + ((since * rate) >> 32),
@@ -44,7 +44,7 @@ impl Clock {
 
     #[inline(never)]
     fn read(&self, before: u64) -> u64 {
-        let ns = system::now();
+        let ns = sys::now();
         let took = ticks().unwrap_or(0).wrapping_sub(before);
         if took < SLOWEST_READING_TICKS && counter_is_steady() {
             let (reading, base) = (Reading { ticks: before + took / 2, ns }, self.base.get());

@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::call::Call;
-use crate::cl;
-use crate::loader::{About, Loader};
-use crate::message::{Fact, Message};
-use crate::process::Process;
-use crate::system::{Address, Map, lock, now};
+use crate::observe::call::Call;
+use crate::observe::message::{Fact, Message};
+use crate::observe::process::Process;
+use crate::sys::cl;
+use crate::sys::loader::{About, Loader};
+use crate::sys::{Address, Map, lock, now};
 
 /// Commands beyond this many unfinished ones in a queue get no times.
 const MOST_PENDING: usize = 1 << 17;

@@ -3,12 +3,12 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::api::Api;
-use crate::call::Call;
-use crate::callbacks;
-use crate::cl;
-use crate::loader::{About, Detail};
-use crate::message::Fact;
-use crate::system::{Address, lock, read, slice, text};
+use crate::observe::call::Call;
+use crate::observe::callbacks;
+use crate::observe::message::Fact;
+use crate::sys::cl;
+use crate::sys::loader::{About, Detail};
+use crate::sys::{Address, lock, read, slice, text};
 
 /// The errors after which the arguments are known to be sound, and there is a log.
 const BUILD_FAILURES: [i32; 3] =

@@ -1,32 +1,21 @@
-//! What the library needs of glibc, and raw access to the program's memory.
+//! The executable and the shared libraries in memory, and their symbols.
 
-use std::collections::HashMap;
-use std::ffi::{CStr, c_char, c_int, c_long, c_ulong};
-use std::hash::{BuildHasherDefault, Hasher};
+use std::ffi::{CStr, c_char, c_int, c_ulong};
+use std::mem::transmute;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// A pointer or an OpenCL handle.
-pub type Address = usize;
+use super::{Address, slice};
+
+pub type Dlsym = unsafe extern "C" fn(Address, *const c_char) -> Address;
+
+pub const RTLD_DEFAULT: Address = 0;
+pub const RTLD_NEXT: Address = Address::MAX;
 
 unsafe extern "C" {
-    pub fn dlopen(file: *const c_char, flags: c_int) -> Address;
-    pub fn dlvsym(library: Address, name: *const c_char, version: *const c_char) -> Address;
-    pub safe fn dlerror() -> Address;
-    pub fn mmap64(
-        at: Address,
-        bytes: usize,
-        access: c_int,
-        flags: c_int,
-        file: c_int,
-        offset: i64,
-    ) -> Address;
-    pub safe fn posix_fallocate64(file: c_int, offset: i64, bytes: i64) -> c_int;
-    pub fn getrlimit64(resource: c_int, limits: *mut [u64; 2]) -> c_int;
-    pub fn pthread_atfork(prepare: Address, parent: Address, child: extern "C" fn()) -> c_int;
-    pub fn pthread_key_create(key: *mut u32, destroy: unsafe extern "C" fn(Address)) -> c_int;
-    pub fn pthread_setspecific(key: u32, value: Address) -> c_int;
-    fn clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int;
+    fn dlopen(file: *const c_char, flags: c_int) -> Address;
+    fn dlvsym(library: Address, name: *const c_char, version: *const c_char) -> Address;
+    safe fn dlerror() -> Address;
     fn getauxval(kind: c_ulong) -> Address;
     fn dl_iterate_phdr(
         visit: unsafe extern "C" fn(&ModuleInfo, usize, Address) -> c_int,
@@ -34,70 +23,25 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
-pub fn now() -> u64 {
-    const CLOCK_MONOTONIC: c_int = 1;
-    let mut time = [0; 2];
-    // SAFETY: `time` is laid out as a `timespec`.
-    unsafe { clock_gettime(CLOCK_MONOTONIC, &mut time) };
-    time[0] as u64 * 1_000_000_000 + time[1] as u64
-}
-
-/// # Safety
-/// `count` values of `T` must lie at `address`, unless that is null.
-pub unsafe fn slice<'a, T>(address: Address, count: usize) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if address == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const T, count) } }
-}
-
-/// The `T` at `address`, or zero if that is null.
-///
-/// # Safety
-/// As for [`slice`].
-pub unsafe fn read<T: Copy + Default>(address: Address) -> T {
-    // SAFETY: the caller's promise.
-    if address == 0 { T::default() } else { unsafe { (address as *const T).read_unaligned() } }
-}
-
-/// # Safety
-/// There must be room for a `T` at `address`, unless that is null.
-pub unsafe fn write<T>(address: Address, value: T) {
-    if address != 0 {
-        // SAFETY: the caller's promise.
-        unsafe { (address as *mut T).write_unaligned(value) };
+/// Allocates nothing, because allocators and sanitizers call `dlsym` before they are ready.
+pub fn real_dlsym() -> Dlsym {
+    static REAL: AtomicUsize = AtomicUsize::new(0);
+    for version in [c"GLIBC_2.34", c"GLIBC_2.2.5", c"GLIBC_2.17", c"GLIBC_2.4", c"GLIBC_2.0", c"GLIBC_2.27"] {
+        if REAL.load(Relaxed) == 0 {
+            // SAFETY: the arguments are C strings.
+            REAL.store(unsafe { dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), version.as_ptr()) }, Relaxed);
+        }
     }
+    // SAFETY: glibc has `dlsym` under one of those versions.
+    unsafe { transmute::<Address, Dlsym>(REAL.load(Relaxed)) }
 }
 
-/// # Safety
-/// `address` must be null or a C string.
-pub unsafe fn text<'a>(address: Address) -> &'a [u8] {
-    // SAFETY: the caller's promise.
-    if address == 0 { &[] } else { unsafe { CStr::from_ptr(address as *const c_char) }.to_bytes() }
-}
-
-/// A panic aborts, so no lock is ever poisoned.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A map for keys that are addresses and small numbers, where the standard hash would cost more than the
-/// call.
-pub type Map<K, V> = HashMap<K, V, BuildHasherDefault<WordHasher>>;
-
-#[derive(Default)]
-pub struct WordHasher(u64);
-
-impl Hasher for WordHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_usize(byte.into()));
-    }
-
-    fn write_usize(&mut self, word: usize) {
-        self.0 = (self.0 ^ word as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
+/// Looks a symbol up for ourselves, and leaves no error for the program's `dlerror` to find.
+pub fn symbol(library: Address, name: &CStr) -> Address {
+    // SAFETY: `library` is a handle from `dlopen`, or a pseudo-handle.
+    let address = unsafe { real_dlsym()(library, name.as_ptr()) };
+    dlerror();
+    address
 }
 
 #[repr(C)]

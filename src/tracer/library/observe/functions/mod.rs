@@ -2,9 +2,9 @@
 
 use std::ffi::CStr;
 
-use crate::cl;
-use crate::loader::ENTRY_SETS;
-use crate::system::{self, Address, Map};
+use crate::sys::cl;
+use crate::sys::loader::ENTRY_SETS;
+use crate::sys::{self, Address, Map};
 
 /// Defines functions by their place in the dispatch table, their [`Api`](crate::api::Api) and their
 /// signature.
@@ -26,8 +26,8 @@ macro_rules! functions {
             #[allow(non_snake_case, clippy::too_many_arguments, unused_mut, unused_assignments)]
             mod $name {
                 use super::*;
-                use $crate::functions::Outcome;
-                use $crate::loader::{LOADERS, Loader};
+                use $crate::observe::functions::Outcome;
+                use $crate::sys::loader::{LOADERS, Loader};
 
                 #[inline(never)]
                 unsafe fn observe($(mut $arg: $type,)* loader: Option<&'static Loader>) -> $return {
@@ -39,7 +39,7 @@ macro_rules! functions {
                     unsafe {
                         type Real = unsafe extern "C" fn($($type),*) -> $return;
                         let real = std::mem::transmute::<Address, Real>(loader.functions[$place]);
-                        let mut entered = $crate::call::Call::enter(loader, $crate::api::Api::$api);
+                        let mut entered = $crate::observe::call::Call::enter(loader, $crate::api::Api::$api);
                         let Some($call) = &mut entered else { return real($($arg),*) };
                         $($status = $call.status_at($status);)?
                         $($event = $call.event_at($event);)?
@@ -59,7 +59,7 @@ macro_rules! functions {
                 #[unsafe(no_mangle)]
                 unsafe extern "C" fn $name($($arg: $type),*) -> $return {
                     // SAFETY: the program's arguments go on unchanged.
-                    unsafe { observe($($arg,)* $crate::attach::linked()) }
+                    unsafe { observe($($arg,)* $crate::observe::loaders::linked()) }
                 }
 
                 pub unsafe extern "C" fn entry<const LOADER: usize>($($arg: $type),*) -> $return {
@@ -69,7 +69,7 @@ macro_rules! functions {
             }
         )*
 
-        pub const FUNCTIONS: &[$crate::functions::Function] = &[$($crate::functions::Function {
+        pub const FUNCTIONS: &[$crate::observe::functions::Function] = &[$($crate::observe::functions::Function {
             name: match std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
                 Ok(name) => name,
                 Err(_) => unreachable!(),
@@ -151,9 +151,9 @@ pub unsafe fn answer<T: Copy>(answer: &[T], bytes: usize, value: Address, bytes_
     // SAFETY: the program gives room for `bytes`.
     unsafe {
         for (n, &item) in answer.iter().enumerate().filter(|_| value != 0) {
-            system::write(value + n * size_of::<T>(), item);
+            sys::write(value + n * size_of::<T>(), item);
         }
-        system::write(bytes_at, size_of_val(answer));
+        sys::write(bytes_at, size_of_val(answer));
     }
     0
 }

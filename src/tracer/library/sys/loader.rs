@@ -3,7 +3,7 @@
 use std::mem::transmute;
 use std::sync::OnceLock;
 
-use crate::system::Address;
+use crate::sys::Address;
 
 /// The length of OpenCL 3.0's dispatch table.
 pub const TABLE_LENGTH: usize = 149;

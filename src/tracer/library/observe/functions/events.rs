@@ -1,11 +1,11 @@
 //! Events, waits, and the commands that only order others.
 
-use crate::callbacks;
-use crate::cl;
-use crate::loader::About;
-use crate::message::Fact;
-use crate::queues::Collect;
-use crate::system::{Address, read};
+use crate::observe::callbacks;
+use crate::observe::message::Fact;
+use crate::observe::queues::Collect;
+use crate::sys::cl;
+use crate::sys::loader::About;
+use crate::sys::{Address, read};
 
 functions! { call, result;
     41 WaitForEvents clWaitForEvents(count: u32, list: Address) -> i32,

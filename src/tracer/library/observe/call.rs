@@ -5,12 +5,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::api::Api;
-use crate::loader::Loader;
-use crate::message::{Fact, Message};
-use crate::process::Process;
-use crate::queues::{Collect, Pending};
-use crate::system::{self, Address};
-use crate::thread::{INSIDE, Thread};
+use crate::observe::message::{Fact, Message};
+use crate::observe::process::Process;
+use crate::observe::queues::{Collect, Pending};
+use crate::observe::thread::{INSIDE, Thread};
+use crate::sys::loader::Loader;
+use crate::sys::{self, Address};
 
 /// Reading the clock is much of what the commonest calls cost, so our cost is timed in one of this many.
 const COST_SAMPLING: u64 = 17;
@@ -84,7 +84,7 @@ impl Call {
         self.end = self.thread.clock.now().max(self.start);
         let Self { api, process, thread, start, end, .. } = *self;
         // SAFETY: the driver has just written there.
-        let status = if self.status_at == 0 { returned } else { unsafe { system::read(self.status_at) } };
+        let status = if self.status_at == 0 { returned } else { unsafe { sys::read(self.status_at) } };
         let count = thread.calls.replace(thread.calls.get() + 1);
         if matches!(api, Api::SetKernelArg | Api::EnqueueNDRangeKernel) && count >= 64 * COST_SAMPLING {
             self.weight = if count.is_multiple_of(COST_SAMPLING) { COST_SAMPLING } else { 0 };
@@ -124,7 +124,7 @@ impl Call {
     #[inline(never)]
     pub unsafe fn waits_for(&mut self, count: u32, events: Address) {
         // SAFETY: the driver has accepted the list.
-        for &event in unsafe { system::slice::<Address>(events, count as usize) } {
+        for &event in unsafe { sys::slice::<Address>(events, count as usize) } {
             self.add(Fact::WaitsFor { event: event as u64 });
         }
     }
@@ -133,7 +133,7 @@ impl Call {
     #[inline(never)]
     pub unsafe fn enqueued(&mut self, queue: Address) {
         // SAFETY: the driver has just written the event, and has accepted the queue.
-        let (event, ticket) = unsafe { (system::read::<Address>(self.event_at), self.ticket(queue)) };
+        let (event, ticket) = unsafe { (sys::read::<Address>(self.event_at), self.ticket(queue)) };
         let is_programs = event != 0 && self.event_at != &raw mut self.own_event as Address;
         let ticket = ticket.filter(|_| event != 0);
         if ticket.is_some() == is_programs && event != 0 {

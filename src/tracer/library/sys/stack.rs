@@ -6,7 +6,7 @@
 
 use std::ffi::c_int;
 
-use crate::system::{Address, Map, is_ours};
+use crate::sys::{Address, Map, is_ours};
 
 pub const DEEPEST: usize = 48;
 /// Past this many, all is forgotten, so that memory stays flat.

@@ -1,12 +1,12 @@
 //! Making and releasing buffers, images, pipes, samplers and shared virtual memory.
 
-use crate::call::Call;
-use crate::callbacks;
-use crate::cl;
 use crate::fingerprint::fingerprint;
-use crate::loader::About;
-use crate::message::Fact;
-use crate::system::{Address, slice};
+use crate::observe::call::Call;
+use crate::observe::callbacks;
+use crate::observe::message::Fact;
+use crate::sys::cl;
+use crate::sys::loader::About;
+use crate::sys::{Address, slice};
 
 functions! { call, result;
     14 CreateBuffer clCreateBuffer(

@@ -1,12 +1,12 @@
 //! Commands that move, fill and map memory.
 
-use crate::call::Call;
-use crate::cl;
 use crate::fingerprint::fingerprint;
-use crate::loader::About;
-use crate::message::Fact;
-use crate::queues::Collect;
-use crate::system::{Address, lock, read, slice};
+use crate::observe::call::Call;
+use crate::observe::message::Fact;
+use crate::observe::queues::Collect;
+use crate::sys::cl;
+use crate::sys::loader::About;
+use crate::sys::{Address, lock, read, slice};
 
 functions! { call, result;
     48 EnqueueReadBuffer clEnqueueReadBuffer(

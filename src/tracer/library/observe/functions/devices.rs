@@ -1,13 +1,13 @@
 //! Platforms, devices, contexts and queues.
 
 use super::answer;
-use crate::call::Call;
-use crate::callbacks;
-use crate::cl;
-use crate::loader::About;
-use crate::message::Fact;
-use crate::queues::Collect;
-use crate::system::{Address, lock, read, slice, write};
+use crate::observe::call::Call;
+use crate::observe::callbacks;
+use crate::observe::message::Fact;
+use crate::observe::queues::Collect;
+use crate::sys::cl;
+use crate::sys::loader::About;
+use crate::sys::{Address, lock, read, slice, write};
 
 functions! { call, result;
     0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: Address, count_at: Address) -> i32;
@@ -170,7 +170,7 @@ impl Call {
         let wide = |name| device.number::<u64>(name).unwrap_or(u64::MAX);
         let narrow = |name| device.number::<u32>(name).map_or(u64::MAX, u64::from);
         // In a message of its own, so that it is in the ring before any other thread takes it as known.
-        let is_sent = self.process.send(&crate::message::Message::of(Fact::Device {
+        let is_sent = self.process.send(&crate::observe::message::Message::of(Fact::Device {
             handle: handle as u64,
             kind: device.number(cl::DEVICE_TYPE).unwrap_or(0),
             compute_units: narrow(cl::DEVICE_MAX_COMPUTE_UNITS),

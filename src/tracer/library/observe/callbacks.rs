@@ -2,8 +2,8 @@
 
 use std::mem::transmute;
 
-use crate::system::Address;
-use crate::thread::{INSIDE, Thread};
+use crate::observe::thread::{INSIDE, Thread};
+use crate::sys::Address;
 
 struct Callback {
     function: Address,

@@ -8,13 +8,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use crate::api::Api;
-use crate::clock::Clock;
-use crate::loader::Loader;
-use crate::message::{Fact, Message};
-use crate::process::Process;
+use crate::observe::message::{Fact, Message};
+use crate::observe::process::Process;
 use crate::python;
-use crate::stack::{self, StackCache};
-use crate::system::{self, Address, Module};
+use crate::sys::clock::Clock;
+use crate::sys::loader::Loader;
+use crate::sys::stack::{self, StackCache};
+use crate::sys::{self, Address, Module};
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
@@ -62,9 +62,9 @@ impl Thread {
         unsafe {
             let mut key = 0;
             if let Some(key) =
-                *KEY.get_or_init(|| (system::pthread_key_create(&mut key, end) == 0).then_some(key))
+                *KEY.get_or_init(|| (sys::pthread_key_create(&mut key, end) == 0).then_some(key))
             {
-                system::pthread_setspecific(key, thread as Address);
+                sys::pthread_setspecific(key, thread as Address);
             }
             CURRENT.set(Some(&*thread));
             &*thread
@@ -124,7 +124,7 @@ fn describe_stack(process: &Process, returns: &[Address]) -> Option<u32> {
                 EXECUTABLE.get_or_init(|| std::env::current_exe().unwrap_or_default()).as_os_str().as_bytes()
             }
             // SAFETY: the module is on the stack, so it is loaded.
-            false => unsafe { system::text(module.name) },
+            false => unsafe { sys::text(module.name) },
         };
         // The launcher may be in another folder.
         let file = std::path::absolute(std::ffi::OsStr::from_bytes(file)).unwrap_or_default();

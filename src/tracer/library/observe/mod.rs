@@ -1,0 +1,10 @@
+//! Forwards the program's calls, and tells the launcher what they did.
+
+mod call;
+mod callbacks;
+pub mod functions;
+pub mod loaders;
+pub mod message;
+pub mod process;
+mod queues;
+pub mod thread;
