@@ -4,8 +4,14 @@
 //! shared memory. It starts no thread, never waits for the device or the launcher, and holds no lock across a
 //! call into a driver. Whatever can be worked out elsewhere is left to the launcher.
 //!
-//! Functions that take an `Address` from the program are `unsafe` on one condition, which the program has
-//! promised by making the call: that the arguments are valid as the OpenCL specification demands.
+//! | Folder | Its job |
+//! | --- | --- |
+//! | `attach` | The ways by which a program's calls reach us |
+//! | `observe` | Forwarding and recording them |
+//! | `python` | The interpreter's stack and its extension modules |
+//! | `sys` | glibc, raw memory, the native stack and the OpenCL libraries |
+//!
+//! Each uses only those below it.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 

@@ -8,7 +8,12 @@ use crate::sys::{self, Address, cl};
 /// # Safety
 /// As the layer specification says.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetLayerInfo(name: u32, bytes: usize, value: Address, bytes_at: Address) -> i32 {
+pub unsafe extern "C" fn clGetLayerInfo(
+    name: u32,
+    bytes: usize,
+    value: Address,
+    bytes_at: *mut usize,
+) -> i32 {
     let answer: &[u8] = match name {
         cl::LAYER_API_VERSION => &100u32.to_ne_bytes(),
         cl::LAYER_NAME => b"clscope\0",
@@ -23,12 +28,12 @@ pub unsafe extern "C" fn clGetLayerInfo(name: u32, bytes: usize, value: Address,
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clInitLayer(
     length: u32,
-    target: Address,
-    length_at: Address,
-    table_at: Address,
+    target: *const Address,
+    length_at: *mut u32,
+    table_at: *mut *const Address,
 ) -> i32 {
     // SAFETY: the loader passes a table of that length.
-    let target = unsafe { sys::slice::<Address>(target, length as usize) };
+    let target = unsafe { sys::slice(target, length as usize) };
     let loader = Loader::add(std::array::from_fn(|place| target.get(place).copied().unwrap_or(0)));
     let Some(loader) = loader.filter(|_| !target.is_empty()) else { return cl::INVALID_VALUE };
     let table = target.to_vec().leak();
@@ -47,9 +52,9 @@ pub unsafe extern "C" fn clInitLayer(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clInitLayerWithProperties(
     length: u32,
-    target: Address,
-    length_at: Address,
-    table_at: Address,
+    target: *const Address,
+    length_at: *mut u32,
+    table_at: *mut *const Address,
     _properties: Address,
 ) -> i32 {
     // SAFETY: the loader's arguments go on unchanged.

@@ -31,7 +31,7 @@ pub unsafe extern "C" fn dlsym(library: Address, name: *const c_char) -> Address
     #[inline(never)]
     unsafe fn route(library: Address, name: *const c_char) -> Dlsym {
         // SAFETY: the program passes a C string.
-        let name = unsafe { sys::text(name as Address) };
+        let name = unsafe { sys::text(name) };
         let concerns_us =
             name.starts_with(b"PyInit_") || (name.starts_with(b"cl") && functions::named(name).is_some());
         if concerns_us && library != RTLD_NEXT { substitute } else { real_dlsym() }

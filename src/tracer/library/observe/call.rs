@@ -9,8 +9,8 @@ use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
 use crate::observe::queues::{Collect, Pending};
 use crate::observe::thread::{INSIDE, Thread};
+use crate::sys::handles::{Event, Queue};
 use crate::sys::loader::Loader;
-use crate::sys::{self, Address};
 
 /// Reading the clock is much of what the commonest calls cost, so our cost is timed in one of this many.
 const COST_SAMPLING: u64 = 17;
@@ -27,16 +27,11 @@ pub struct Call {
     end: u64,
     /// How many calls' cost this one's stands for.
     weight: u64,
-    /// Where the driver puts its status and its event: in the program's variables, or in the two below.
-    status_at: Address,
-    event_at: Address,
-    own_status: i32,
-    own_event: Address,
-    pending: Option<(Address, Pending)>,
+    pending: Option<(Queue, Pending)>,
 }
 
 impl Call {
-    /// None if the call is not to be recorded. The result must stay where it is until it is finished.
+    /// None if the call is not to be recorded.
     #[inline(never)]
     pub fn enter(loader: &'static Loader, api: Api) -> Option<Self> {
         let process = (!INSIDE.get()).then(Process::current)??;
@@ -51,26 +46,14 @@ impl Call {
             start: 0,
             end: 0,
             weight: 1,
-            status_at: 0,
-            event_at: 0,
-            own_status: 0,
-            own_event: 0,
             pending: None,
         })
     }
 
-    /// Makes sure that the driver has somewhere to put its status.
-    pub fn status_at(&mut self, programs: Address) -> Address {
-        self.status_at = if programs == 0 { &raw mut self.own_status as Address } else { programs };
-        self.status_at
-    }
-
-    /// Makes sure that the driver gives an event, if device times are wanted.
+    /// Whether a command that is enqueued now should get an event, for its device times.
     #[inline]
-    pub fn event_at(&mut self, programs: Address) -> Address {
-        let wanted = programs == 0 && self.process.session.device_times;
-        self.event_at = if wanted { &raw mut self.own_event as Address } else { programs };
-        self.event_at
+    pub fn wants_times(&self) -> bool {
+        self.process.session.device_times
     }
 
     #[inline(never)]
@@ -78,13 +61,11 @@ impl Call {
         self.start = self.thread.clock.now();
     }
 
-    /// Starts the message, and says whether the call succeeded. `returned` is a returned status, or 0.
+    /// Starts the message, and says whether the call succeeded.
     #[inline(never)]
-    pub fn end(&mut self, returned: i32) -> bool {
+    pub fn end(&mut self, status: i32) -> bool {
         self.end = self.thread.clock.now().max(self.start);
         let Self { api, process, thread, start, end, .. } = *self;
-        // SAFETY: the driver has just written there.
-        let status = if self.status_at == 0 { returned } else { unsafe { sys::read(self.status_at) } };
         let count = thread.calls.replace(thread.calls.get() + 1);
         if matches!(api, Api::SetKernelArg | Api::EnqueueNDRangeKernel) && count >= 64 * COST_SAMPLING {
             self.weight = if count.is_multiple_of(COST_SAMPLING) { COST_SAMPLING } else { 0 };
@@ -117,33 +98,36 @@ impl Call {
         self.add(fact);
     }
 
-    pub fn subject(&mut self, handle: Address) {
-        self.add(Fact::Subject { handle: handle as u64 });
+    pub fn subject(&mut self, handle: u64) {
+        self.add(Fact::Subject { handle });
     }
 
     #[inline(never)]
-    pub unsafe fn waits_for(&mut self, count: u32, events: Address) {
-        // SAFETY: the driver has accepted the list.
-        for &event in unsafe { sys::slice::<Address>(events, count as usize) } {
-            self.add(Fact::WaitsFor { event: event as u64 });
+    pub fn waits_for(&mut self, events: &[Event]) {
+        for event in events {
+            self.add(Fact::WaitsFor { event: event.bits() });
         }
     }
 
-    /// Notes a command that the driver has accepted.
+    /// Notes a command. Its event is null, or the program's, or else one that only we asked for.
+    ///
+    /// # Safety
+    /// The driver must have just accepted the queue and made the event.
     #[inline(never)]
-    pub unsafe fn enqueued(&mut self, queue: Address) {
-        // SAFETY: the driver has just written the event, and has accepted the queue.
-        let (event, ticket) = unsafe { (sys::read::<Address>(self.event_at), self.ticket(queue)) };
-        let is_programs = event != 0 && self.event_at != &raw mut self.own_event as Address;
-        let ticket = ticket.filter(|_| event != 0);
-        if ticket.is_some() == is_programs && event != 0 {
-            // We keep a reference of our own exactly if we will ask for times.
+    pub unsafe fn enqueued(&mut self, queue: Queue, event: Event, is_programs: bool) {
+        // SAFETY: the caller's promise.
+        let ticket = unsafe { self.ticket(queue) }.filter(|_| event != Event::NULL);
+        // We keep a reference of our own exactly if we will ask for times.
+        match (ticket, is_programs) {
             // SAFETY: the program has not seen the event yet, so it is alive.
-            unsafe { self.loader.hold_event(event, is_programs) };
+            (Some(_), true) => unsafe { self.loader.retain(event) },
+            // SAFETY: the one reference to it is ours.
+            (None, false) if event != Event::NULL => unsafe { self.loader.release(event) },
+            _ => {}
         }
         self.pending = ticket.map(|ticket| (queue, Pending { event, ticket }));
-        let event = if is_programs { event as u64 } else { 0 };
-        self.add(Fact::Enqueued { queue: queue as u64, event, ticket: ticket.unwrap_or(0) });
+        let event = if is_programs { event.bits() } else { 0 };
+        self.add(Fact::Enqueued { queue: queue.bits(), event, ticket: ticket.unwrap_or(0) });
     }
 
     #[inline(never)]
@@ -153,7 +137,7 @@ impl Call {
         match (process.send(&self.message), self.pending) {
             (true, Some((queue, pending))) => process.queues.watch(queue, pending),
             // SAFETY: this gives back our reference.
-            (false, Some((_, pending))) => unsafe { self.loader.hold_event(pending.event, false) },
+            (false, Some((_, pending))) => unsafe { self.loader.release(pending.event) },
             (_, None) => {}
         }
         let collecting = process.queues.wants(self.collect, end).then(|| thread.clock.now().max(end));

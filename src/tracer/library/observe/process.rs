@@ -168,3 +168,15 @@ fn make_ring(path: &Path, bytes: usize) -> Option<(&'static RingHeader, &'static
     fs::rename(path, path.with_extension(RING_EXTENSION)).ok()?;
     Some((header, ring))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::copy_in;
+
+    #[test]
+    fn bytes_wrap_around_the_end_of_the_ring() {
+        let mut ring = [0; 8];
+        copy_in(&mut ring, 8 + 6, &[1, 2, 3, 4]);
+        assert_eq!(ring, [3, 4, 0, 0, 0, 0, 1, 2]);
+    }
+}

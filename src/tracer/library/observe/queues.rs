@@ -11,8 +11,9 @@ use crate::observe::call::Call;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
 use crate::sys::cl;
-use crate::sys::loader::{About, Loader};
-use crate::sys::{Address, Map, lock, now};
+use crate::sys::handles::{Device, Event, Queue};
+use crate::sys::loader::Loader;
+use crate::sys::{Map, lock, now};
 
 /// Commands beyond this many unfinished ones in a queue get no times.
 const MOST_PENDING: usize = 1 << 17;
@@ -24,7 +25,7 @@ const MESSAGE_BYTES: usize = 16 << 10;
 #[derive(Clone, Copy)]
 pub struct Pending {
     /// We hold a reference to it.
-    pub event: Address,
+    pub event: Event,
     pub ticket: u64,
 }
 
@@ -33,10 +34,10 @@ pub enum Collect {
     IfDue,
     Now,
     /// As `Now`, and the commands of this queue with tickets below this one are known to have ended.
-    Finished(Address, u64),
+    Finished(Queue, u64),
 }
 
-struct Queue {
+struct Watched {
     loader: &'static Loader,
     out_of_order: bool,
     /// The property list that the program gave, if it was we who switched profiling on.
@@ -54,33 +55,33 @@ pub struct Queues {
 #[derive(Default)]
 struct State {
     /// A queue stays until its handle is reused, because its events can outlive it.
-    queues: Map<Address, Queue>,
+    queues: Map<Queue, Watched>,
     /// The queues with pending commands.
-    busy: Vec<Address>,
+    busy: Vec<Queue>,
     tickets: u64,
     any_forced: bool,
 }
 
 impl Call {
-    pub unsafe fn define_queue(&mut self, handle: Address, forced: Option<Vec<u64>>) {
+    pub unsafe fn define_queue(&mut self, handle: Queue, forced: Option<Vec<u64>>) {
         // SAFETY: the driver has just made or accepted the queue.
-        let query = unsafe { self.loader.ask(About::Queue, handle) };
-        let device = query.number(cl::QUEUE_DEVICE).unwrap_or(0);
+        let query = unsafe { self.loader.ask(handle) };
+        let device = query.number(cl::QUEUE_DEVICE).unwrap_or(Device::NULL);
         let out_of_order = query
             .number::<u64>(cl::QUEUE_PROPERTIES)
             .is_some_and(|bits| bits & cl::QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
         // SAFETY: the queue keeps its device alive.
         unsafe { self.define_device(device) };
-        self.define(Fact::Queue { handle: handle as u64, device: device as u64, out_of_order });
+        self.define(Fact::Queue { handle: handle.bits(), device: device.bits(), out_of_order });
         let mut state = lock(&self.process.queues.state);
         state.any_forced |= forced.is_some();
         let pending = state.queues.remove(&handle).map(|old| old.pending).unwrap_or_default();
-        state.queues.insert(handle, Queue { loader: self.loader, out_of_order, forced, pending });
+        state.queues.insert(handle, Watched { loader: self.loader, out_of_order, forced, pending });
     }
 
     /// A number for a new command in `queue`, if its times are to be fetched.
     #[inline]
-    pub unsafe fn ticket(&mut self, queue: Address) -> Option<u64> {
+    pub unsafe fn ticket(&mut self, queue: Queue) -> Option<u64> {
         if !self.process.session.device_times && self.thread.known_queue.replace(queue) == queue {
             return None;
         }
@@ -110,12 +111,12 @@ impl Queues {
     }
 
     /// The property list that the program gave, if it did not ask for the profiling that the queue has.
-    pub fn forced(&self, queue: Address) -> Option<Vec<u64>> {
+    pub fn forced(&self, queue: Queue) -> Option<Vec<u64>> {
         lock(&self.state).queues.get(&queue)?.forced.clone()
     }
 
     #[inline]
-    pub fn watch(&self, handle: Address, pending: Pending) {
+    pub fn watch(&self, handle: Queue, pending: Pending) {
         let state = &mut *lock(&self.state);
         let Some(queue) = state.queues.get_mut(&handle) else { return };
         if queue.pending.is_empty() {
@@ -142,7 +143,7 @@ impl Queues {
         for handle in busy {
             // The commands are taken out, so that no lock is held while the driver is asked.
             let take =
-                |queue: &mut Queue| (queue.loader, queue.out_of_order, std::mem::take(&mut queue.pending));
+                |queue: &mut Watched| (queue.loader, queue.out_of_order, std::mem::take(&mut queue.pending));
             let Some((loader, out_of_order, mut pending)) =
                 lock(&self.state).queues.get_mut(&handle).map(take)
             else {
@@ -183,8 +184,7 @@ fn fetch(
         && let Some(command @ Pending { event, ticket }) = pending.pop_front()
     {
         // SAFETY: we hold a reference to the event.
-        let (state, times) =
-            unsafe { (loader.ask(About::Event, event), loader.ask(About::Profiling, event)) };
+        let (state, times) = unsafe { (loader.ask(event), loader.ask_times(event)) };
         let status = || state.number::<i32>(cl::EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(-1);
         if ticket >= ended_below {
             if status() > cl::COMPLETE {
@@ -209,7 +209,7 @@ fn fetch(
             None => Fact::NoTimes { ticket, failed: status() < cl::COMPLETE },
         });
         // SAFETY: this gives back our reference.
-        unsafe { loader.hold_event(event, false) };
+        unsafe { loader.release(event) };
         if message.bytes.len() > MESSAGE_BYTES {
             process.send(message);
             message.bytes.clear();

@@ -12,6 +12,7 @@ use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
 use crate::python;
 use crate::sys::clock::Clock;
+use crate::sys::handles::Queue;
 use crate::sys::loader::Loader;
 use crate::sys::stack::{self, StackCache};
 use crate::sys::{self, Address, Module};
@@ -35,7 +36,7 @@ pub struct Thread {
     pub calls: Cell<u64>,
     pub clock: Clock,
     /// A queue that the launcher has been told of.
-    pub known_queue: Cell<Address>,
+    pub known_queue: Cell<Queue>,
     /// The site of the Python library function that is running.
     pub invocation: Cell<Option<u32>>,
     /// Kept for its capacity.

@@ -49,7 +49,7 @@ python_api! {
     retain = c"Py_IncRef": unsafe extern "C" fn(Object);
     release = c"Py_DecRef": unsafe extern "C" fn(Object);
     get_attribute = c"PyObject_GetAttrString": unsafe extern "C" fn(Object, *const c_char) -> Object;
-    as_utf8 = c"PyUnicode_AsUTF8": unsafe extern "C" fn(Object) -> Address;
+    as_utf8 = c"PyUnicode_AsUTF8": unsafe extern "C" fn(Object) -> *const c_char;
     next_item = c"PyDict_Next": unsafe extern "C" fn(Object, &mut isize, &mut Object, &mut Object) -> c_int;
     module_items = c"PyModule_GetDict": unsafe extern "C" fn(Object) -> Object;
     take_error = c"PyErr_Fetch": unsafe extern "C" fn(&mut Object, &mut Object, &mut Object);
@@ -101,7 +101,9 @@ impl Python {
     /// Empty unless `text` is a string.
     pub unsafe fn text(&self, text: Object) -> String {
         // SAFETY: the caller's promise.
-        let bytes = unsafe { sys::text(if text == 0 { 0 } else { self.quietly(|| (self.as_utf8)(text)) }) };
+        let bytes = unsafe {
+            sys::text(if text == 0 { std::ptr::null() } else { self.quietly(|| (self.as_utf8)(text)) })
+        };
         String::from_utf8_lossy(bytes).into_owned()
     }
 }

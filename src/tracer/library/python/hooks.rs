@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::api::{Object, Python};
 use super::stubs;
 use crate::observe::process::session;
-use crate::sys::{self, Address, Module, is_ours, read, write};
+use crate::sys::{self, Address, Module, is_ours};
 
 const OBJECT_TYPE: usize = 1;
 const TYPE_NAME: usize = 3;
@@ -93,6 +93,17 @@ unsafe extern "C" fn hook_package(module: Object) -> c_int {
         }
     }
     0
+}
+
+/// Python's objects are read by their layout, for which Rust has no types.
+unsafe fn read<T: Copy + Default>(place: Address) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { sys::read(place as *const T) }
+}
+
+unsafe fn write<T>(place: Address, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe { sys::write(place as *mut T, value) }
 }
 
 fn word(object: Object, offset: usize) -> Address {

@@ -78,3 +78,19 @@ fn counter_is_steady() -> bool {
         sources.is_ok_and(|sources| sources.split_whitespace().any(|source| source == "tsc"))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_stays_with_the_systems_clock() {
+        /// Far more than the two should differ by, and far less than a wrong rate would make of it.
+        const SLACK_NS: u64 = 20_000;
+        let (clock, began) = (Clock::default(), sys::now());
+        while sys::now() - began < 10 * BASELINE_NS.start {
+            let (before, ours, after) = (sys::now(), clock.now(), sys::now());
+            assert!((before - SLACK_NS..after + SLACK_NS).contains(&ours), "{before} {ours} {after}");
+        }
+    }
+}

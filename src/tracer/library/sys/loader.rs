@@ -3,7 +3,8 @@
 use std::mem::transmute;
 use std::sync::OnceLock;
 
-use crate::sys::Address;
+use super::handles::{Device, Event, Handle, Kernel, Memory, Program};
+use super::{Address, places};
 
 /// The length of OpenCL 3.0's dispatch table.
 pub const TABLE_LENGTH: usize = 149;
@@ -19,70 +20,85 @@ pub struct Loader {
     pub functions: [Address; TABLE_LENGTH],
 }
 
-/// The places in the dispatch table of the `clGet...Info` functions that take one object.
+/// The second argument that some of the `clGet...Info` functions take.
 #[derive(Clone, Copy)]
-pub enum About {
-    Platform = 1,
-    Device = 3,
-    Context = 8,
-    Queue = 12,
-    Memory = 20,
-    Image = 21,
-    Program = 32,
-    Kernel = 39,
-    Event = 42,
-    Profiling = 45,
+enum Detail {
+    None,
+    Device(Device),
+    Index(u32),
 }
 
-/// Those that take a second argument.
-#[derive(Clone, Copy)]
-pub enum Detail {
-    Build(Address),
-    WorkGroup(Address),
-    Argument(u32),
-}
-
-/// A question to a driver.
+/// A question to a driver. Whoever makes one promises that its objects stay alive while it is used.
 #[derive(Clone, Copy)]
 pub struct Query {
     function: Address,
     object: Address,
-    detail: Option<Detail>,
+    detail: Detail,
 }
 
 impl Loader {
     pub fn add(functions: [Address; TABLE_LENGTH]) -> Option<&'static Self> {
-        LOADERS.iter().enumerate().find_map(|(number, place)| {
-            Some(place.get_or_init(|| Self { number, functions }))
-                .filter(|loader| loader.functions == functions)
-        })
+        for (number, place) in LOADERS.iter().enumerate() {
+            let loader = place.get_or_init(|| Self { number, functions });
+            if loader.functions == functions {
+                return Some(loader);
+            }
+        }
+        None
+    }
+
+    fn query(&self, place: usize, object: impl Handle, detail: Detail) -> Query {
+        Query { function: self.functions[place], object: object.address(), detail }
     }
 
     /// # Safety
-    /// `object` must be alive and of the kind that `about` names, for as long as the query is used.
-    pub unsafe fn ask(&self, about: About, object: Address) -> Query {
-        Query { function: self.functions[about as usize], object, detail: None }
+    /// For this and the other `ask` functions: the objects must be alive for as long as the query is used.
+    pub unsafe fn ask<H: Handle>(&self, object: H) -> Query {
+        self.query(H::INFO, object, Detail::None)
     }
 
-    /// # Safety
-    /// As for [`Loader::ask`], and so must a device in `detail` be, unless it is null.
-    pub unsafe fn ask_detail(&self, object: Address, detail: Detail) -> Query {
-        let place = match detail {
-            Detail::Build(_) => 33,
-            Detail::WorkGroup(_) => 40,
-            Detail::Argument(_) => 101,
-        };
-        Query { function: self.functions[place], object, detail: Some(detail) }
+    pub unsafe fn ask_image(&self, image: Memory) -> Query {
+        self.query(places::GET_IMAGE_INFO, image, Detail::None)
     }
 
-    /// Takes a reference to an event, or gives one back.
-    ///
+    pub unsafe fn ask_times(&self, event: Event) -> Query {
+        self.query(places::GET_EVENT_PROFILING_INFO, event, Detail::None)
+    }
+
+    pub unsafe fn ask_build(&self, program: Program, device: Device) -> Query {
+        self.query(places::GET_PROGRAM_BUILD_INFO, program, Detail::Device(device))
+    }
+
+    pub unsafe fn ask_work_group(&self, kernel: Kernel, device: Device) -> Query {
+        self.query(places::GET_KERNEL_WORK_GROUP_INFO, kernel, Detail::Device(device))
+    }
+
+    pub unsafe fn ask_argument(&self, kernel: Kernel, index: u32) -> Query {
+        self.query(places::GET_KERNEL_ARG_INFO, kernel, Detail::Index(index))
+    }
+
     /// # Safety
     /// The event must be alive.
-    pub unsafe fn hold_event(&self, event: Address, hold: bool) {
-        let function = self.functions[if hold { 43 } else { 44 }];
-        // SAFETY: these are `clRetainEvent` and `clReleaseEvent`, which every library has.
-        unsafe { transmute::<Address, extern "C" fn(Address) -> i32>(function)(event) };
+    pub unsafe fn retain(&self, event: Event) {
+        // SAFETY: the caller's promise.
+        unsafe { self.count_reference(places::RETAIN_EVENT, event) };
+    }
+
+    /// # Safety
+    /// We must hold a reference to the event.
+    pub unsafe fn release(&self, event: Event) {
+        // SAFETY: the caller's promise.
+        unsafe { self.count_reference(places::RELEASE_EVENT, event) };
+    }
+
+    unsafe fn count_reference(&self, place: usize, event: Event) {
+        type Function = Option<unsafe extern "C" fn(Event) -> i32>;
+        // SAFETY: both functions have this signature, and our callers vouch for the event.
+        unsafe {
+            if let Some(function) = transmute::<Address, Function>(self.functions[place]) {
+                function(event);
+            }
+        }
     }
 }
 
@@ -90,16 +106,16 @@ impl Query {
     #[inline]
     pub fn number<T: Copy + Default>(self, name: u32) -> Option<T> {
         let mut value = T::default();
-        self.fill(name, size_of::<T>(), &raw mut value as Address, 0).then_some(value)
+        self.fill(name, size_of::<T>(), &raw mut value as Address, &mut 0).then_some(value)
     }
 
     /// Empty if the driver does not answer.
     pub fn list<T: Copy + Default>(self, name: u32) -> Vec<T> {
-        let mut bytes = 0usize;
-        self.fill(name, 0, 0, &raw mut bytes as Address);
+        let mut bytes = 0;
+        self.fill(name, 0, 0, &mut bytes);
         let mut list = vec![T::default(); bytes / size_of::<T>()];
         let is_filled =
-            !list.is_empty() && self.fill(name, size_of_val(&list[..]), list.as_mut_ptr() as Address, 0);
+            !list.is_empty() && self.fill(name, size_of_val(&list[..]), list.as_mut_ptr() as Address, &mut 0);
         if is_filled { list } else { Vec::new() }
     }
 
@@ -110,25 +126,25 @@ impl Query {
     }
 
     #[inline]
-    fn fill(self, name: u32, bytes: usize, value: Address, bytes_at: Address) -> bool {
-        type Plain = extern "C" fn(Address, u32, usize, Address, Address) -> i32;
-        type With<T> = extern "C" fn(Address, T, u32, usize, Address, Address) -> i32;
+    fn fill(self, name: u32, bytes: usize, value: Address, needed: &mut usize) -> bool {
+        type Plain = extern "C" fn(Address, u32, usize, Address, &mut usize) -> i32;
+        type With<T> = extern "C" fn(Address, T, u32, usize, Address, &mut usize) -> i32;
         let Self { function, object, detail } = self;
-        // SAFETY: the function has this signature, the object is alive, and our callers give room for
-        // `bytes`.
-        function != 0
-            && 0 == unsafe {
-                match detail {
-                    None => transmute::<Address, Plain>(function)(object, name, bytes, value, bytes_at),
-                    Some(Detail::Argument(index)) => {
-                        transmute::<Address, With<u32>>(function)(object, index, name, bytes, value, bytes_at)
-                    }
-                    Some(Detail::Build(device) | Detail::WorkGroup(device)) => {
-                        transmute::<Address, With<Address>>(function)(
-                            object, device, name, bytes, value, bytes_at,
-                        )
-                    }
+        if function == 0 {
+            return false;
+        }
+        // SAFETY: the function has this signature, the object is alive, and our callers give room for `bytes`.
+        let status = unsafe {
+            match detail {
+                Detail::None => transmute::<Address, Plain>(function)(object, name, bytes, value, needed),
+                Detail::Index(index) => {
+                    transmute::<Address, With<u32>>(function)(object, index, name, bytes, value, needed)
+                }
+                Detail::Device(device) => {
+                    transmute::<Address, With<Device>>(function)(object, device, name, bytes, value, needed)
                 }
             }
+        };
+        status == 0
     }
 }

@@ -2,36 +2,34 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::Address;
-
 /// # Safety
-/// `count` values of `T` must lie at `address`, unless that is null.
-pub unsafe fn slice<'a, T>(address: Address, count: usize) -> &'a [T] {
+/// `count` values must lie at `first`, unless that is null.
+pub unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
-    if address == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const T, count) } }
+    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
 }
 
-/// The `T` at `address`, or zero if that is null.
+/// The value at `place`, or zero if that is null.
 ///
 /// # Safety
 /// As for [`slice`].
-pub unsafe fn read<T: Copy + Default>(address: Address) -> T {
+pub unsafe fn read<T: Copy + Default>(place: *const T) -> T {
     // SAFETY: the caller's promise.
-    if address == 0 { T::default() } else { unsafe { (address as *const T).read_unaligned() } }
+    if place.is_null() { T::default() } else { unsafe { place.read_unaligned() } }
 }
 
 /// # Safety
-/// There must be room for a `T` at `address`, unless that is null.
-pub unsafe fn write<T>(address: Address, value: T) {
-    if address != 0 {
+/// There must be room for a value at `place`, unless that is null.
+pub unsafe fn write<T>(place: *mut T, value: T) {
+    if !place.is_null() {
         // SAFETY: the caller's promise.
-        unsafe { (address as *mut T).write_unaligned(value) };
+        unsafe { place.write_unaligned(value) };
     }
 }
 
 /// # Safety
-/// `address` must be null or a C string.
-pub unsafe fn text<'a>(address: Address) -> &'a [u8] {
+/// `string` must be null or a C string.
+pub unsafe fn text<'a>(string: *const c_char) -> &'a [u8] {
     // SAFETY: the caller's promise.
-    if address == 0 { &[] } else { unsafe { CStr::from_ptr(address as *const c_char) }.to_bytes() }
+    if string.is_null() { &[] } else { unsafe { CStr::from_ptr(string) }.to_bytes() }
 }

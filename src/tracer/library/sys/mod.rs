@@ -2,10 +2,12 @@
 
 pub mod cl;
 pub mod clock;
+pub mod handles;
 pub mod loader;
 mod map;
 mod memory;
 mod modules;
+pub mod places;
 pub mod stack;
 
 use std::ffi::{c_int, c_long};
@@ -15,7 +17,7 @@ pub use map::Map;
 pub use memory::{read, slice, text, write};
 pub use modules::{Dlsym, Module, RTLD_DEFAULT, RTLD_NEXT, is_ours, real_dlsym, symbol};
 
-/// A pointer or an OpenCL handle.
+/// A pointer to something whose type does not concern us.
 pub type Address = usize;
 
 unsafe extern "C" {

@@ -47,8 +47,8 @@ pub fn symbol(library: Address, name: &CStr) -> Address {
 #[repr(C)]
 struct ModuleInfo {
     base: Address,
-    name: Address,
-    segments: Address,
+    name: *const c_char,
+    segments: *const Segment,
     segment_count: u16,
 }
 
@@ -75,7 +75,7 @@ pub struct Module {
     pub base: Address,
     pub addresses: Range<Address>,
     /// A C string that lasts while it is loaded.
-    pub name: Address,
+    pub name: *const c_char,
     pub is_executable: bool,
 }
 
@@ -92,14 +92,14 @@ impl Module {
             const AT_PHDR: c_ulong = 3;
             // SAFETY: `search` is the one below, and glibc describes a loaded module.
             let ((test, order, found), segments, executable) = unsafe {
-                let segments = slice::<Segment>(info.segments, info.segment_count.into());
+                let segments = slice(info.segments, info.segment_count.into());
                 (&mut *(search as *mut Search), segments, getauxval(AT_PHDR))
             };
             let loaded = segments.iter().filter(|segment| segment.kind == PT_LOAD);
             let start = loaded.clone().map(|segment| segment.address).min().unwrap_or(0);
             let end = loaded.map(|segment| segment.address + segment.bytes).max().unwrap_or(0);
             let addresses = info.base.wrapping_add(start)..info.base.wrapping_add(end);
-            let is_executable = info.segments == executable;
+            let is_executable = info.segments as Address == executable;
             let module = Module { order: *order, base: info.base, addresses, name: info.name, is_executable };
             *order += 1;
             *found = test(&module).then_some(module);
@@ -115,7 +115,7 @@ impl Module {
     pub fn open(&self) -> Address {
         const RTLD_LAZY_NOLOAD: c_int = 1 | 4;
         // SAFETY: `name` is a C string, and nothing new is loaded.
-        unsafe { dlopen(self.name as *const c_char, RTLD_LAZY_NOLOAD) }
+        unsafe { dlopen(self.name, RTLD_LAZY_NOLOAD) }
     }
 }
 

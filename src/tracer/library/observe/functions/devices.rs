@@ -1,26 +1,28 @@
 //! Platforms, devices, contexts and queues.
 
+use std::ffi::c_char;
+
 use super::answer;
 use crate::observe::call::Call;
 use crate::observe::callbacks;
 use crate::observe::message::Fact;
 use crate::observe::queues::Collect;
 use crate::sys::cl;
-use crate::sys::loader::About;
+use crate::sys::handles::{Context, Device, Platform, Queue};
 use crate::sys::{Address, lock, read, slice, write};
 
 functions! { call, result;
-    0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: Address, count_at: Address) -> i32;
+    0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: *mut Platform, count_at: *mut u32) -> i32;
     1 GetPlatformInfo clGetPlatformInfo(
-        platform: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        platform: Platform, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     2 GetDeviceIDs clGetDeviceIDs(
-        platform: Address, kind: u64, room: u32, devices: Address, count_at: Address
+        platform: Platform, kind: u64, room: u32, devices: *mut Device, count_at: *mut u32
     ) -> i32,
         before {
             let mut own_count = 0u32;
-            if count_at == 0 && devices != 0 {
-                count_at = &raw mut own_count as Address;
+            if count_at.is_null() && !devices.is_null() {
+                count_at = &raw mut own_count;
             }
         },
         then {
@@ -29,72 +31,77 @@ functions! { call, result;
             }
         };
     3 GetDeviceInfo clGetDeviceInfo(
-        device: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        device: Device, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     93 CreateSubDevices clCreateSubDevices(
-        device: Address, properties: Address, room: u32, devices: Address, count_at: Address
+        device: Device, properties: Address, room: u32, devices: *mut Device, count_at: *mut u32
     ) -> i32;
-    94 RetainDevice clRetainDevice(device: Address) -> i32;
-    95 ReleaseDevice clReleaseDevice(device: Address) -> i32;
+    94 RetainDevice clRetainDevice(device: Device) -> i32;
+    95 ReleaseDevice clReleaseDevice(device: Device) -> i32;
     140 GetDeviceAndHostTimer clGetDeviceAndHostTimer(
-        device: Address, device_at: Address, host_at: Address
+        device: Device, device_at: Address, host_at: Address
     ) -> i32;
-    141 GetHostTimer clGetHostTimer(device: Address, host_at: Address) -> i32;
+    141 GetHostTimer clGetHostTimer(device: Device, host_at: Address) -> i32;
     143 SetDefaultDeviceCommandQueue clSetDefaultDeviceCommandQueue(
-        context: Address, device: Address, queue: Address
+        context: Context, device: Device, queue: Queue
     ) -> i32;
-    65 GetExtensionFunctionAddress clGetExtensionFunctionAddress(name: Address) -> Address;
+    65 GetExtensionFunctionAddress clGetExtensionFunctionAddress(name: *const c_char) -> Address;
     107 GetExtensionFunctionAddressForPlatform clGetExtensionFunctionAddressForPlatform(
-        platform: Address, name: Address
+        platform: Platform, name: *const c_char
     ) -> Address;
 
     4 CreateContext clCreateContext(
-        properties: Address, count: u32, devices: Address, notify: Address, data: Address, status: Address
-    ) -> Address, status status,
+        properties: Address, count: u32, devices: *const Device, notify: Address, data: Address,
+        status: *mut i32
+    ) -> Context, status status,
         then { call.define_context(result) };
     5 CreateContextFromType clCreateContextFromType(
-        properties: Address, kind: u64, notify: Address, data: Address, status: Address
-    ) -> Address, status status,
+        properties: Address, kind: u64, notify: Address, data: Address, status: *mut i32
+    ) -> Context, status status,
         then { call.define_context(result) };
-    6 RetainContext clRetainContext(context: Address) -> i32, then { call.count_reference(context) };
-    7 ReleaseContext clReleaseContext(context: Address) -> i32, then { call.count_reference(context) };
+    6 RetainContext clRetainContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
+    7 ReleaseContext clReleaseContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
     8 GetContextInfo clGetContextInfo(
-        context: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        context: Context, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     148 SetContextDestructorCallback clSetContextDestructorCallback(
-        context: Address, notify: Address, data: Address
+        context: Context, notify: Address, data: Address
     ) -> i32,
         before { callbacks::wrap(&mut notify, &mut data); };
 
     9 CreateCommandQueue clCreateCommandQueue(
-        context: Address, device: Address, bits: u64, status: Address
-    ) -> Address, status status,
+        context: Context, device: Device, bits: u64, status: *mut i32
+    ) -> Queue, status status,
         before {
-            let forced = (call.process.session.device_times && bits & cl::QUEUE_PROFILING_ENABLE == 0).then(Vec::new);
-            bits |= if forced.is_some() { cl::QUEUE_PROFILING_ENABLE } else { 0 };
+            let mut forced = None;
+            if call.process.session.device_times && bits & cl::QUEUE_PROFILING_ENABLE == 0 {
+                bits |= cl::QUEUE_PROFILING_ENABLE;
+                forced = Some(Vec::new());
+            }
         },
         then { call.define_queue(result, forced) };
     123 CreateCommandQueueWithProperties clCreateCommandQueueWithProperties(
-        context: Address, device: Address, properties: Address, status: Address
-    ) -> Address, status status,
+        context: Context, device: Device, properties: *const u64, status: *mut i32
+    ) -> Queue, status status,
         before {
-            let given = property_list(properties);
+            // SAFETY: a driver cannot judge the list without reading it either.
+            let given = unsafe { property_list(properties) };
             let ours = with_profiling(&given).filter(|_| call.process.session.device_times);
-            properties = ours.as_ref().map_or(properties, |list| list.as_ptr() as Address);
+            properties = ours.as_ref().map_or(properties, |list| list.as_ptr());
         },
         then { call.define_queue(result, ours.map(|_| given)) };
-    10 RetainCommandQueue clRetainCommandQueue(queue: Address) -> i32, then { call.count_reference(queue) };
-    11 ReleaseCommandQueue clReleaseCommandQueue(queue: Address) -> i32,
+    10 RetainCommandQueue clRetainCommandQueue(queue: Queue) -> i32, then { call.count_reference(queue.bits()) };
+    11 ReleaseCommandQueue clReleaseCommandQueue(queue: Queue) -> i32,
         before {
             // Some drivers forget their events' times along with the queue.
             call.process.queues.collect(call.process, Collect::Now, &mut call.message);
         },
         then {
-            call.count_reference(queue);
+            call.count_reference(queue.bits());
             call.collect = Collect::Now;
         };
     12 GetCommandQueueInfo clGetCommandQueueInfo(
-        queue: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        queue: Queue, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
         before {
             // The driver's own list may be too long for the program's buffer, so it is only asked for the size.
@@ -106,22 +113,26 @@ functions! { call, result;
         },
         then {
             match (forced, name) {
-                (Some(_), cl::QUEUE_PROPERTIES) => write(value, read::<u64>(value) & !cl::QUEUE_PROFILING_ENABLE),
-                (Some(given), cl::QUEUE_PROPERTIES_ARRAY) => result = answer(&given, programs.0, programs.1, bytes_at),
+                (Some(_), cl::QUEUE_PROPERTIES) => {
+                    write(value as *mut u64, read(value as *const u64) & !cl::QUEUE_PROFILING_ENABLE);
+                }
+                (Some(given), cl::QUEUE_PROPERTIES_ARRAY) => {
+                    result = answer(&given, programs.0, programs.1, bytes_at);
+                }
                 _ => {}
             }
         };
     13 SetCommandQueueProperty clSetCommandQueueProperty(
-        queue: Address, bits: u64, enable: u32, old_at: Address
+        queue: Queue, bits: u64, enable: u32, old_at: Address
     ) -> i32;
 }
 
 /// A list of names and values, with the zero that ends it.
-unsafe fn property_list(address: Address) -> Vec<u64> {
+unsafe fn property_list(list: *const u64) -> Vec<u64> {
     // SAFETY: the program passes such a list, or null.
     unsafe {
-        let pairs = (0..).take_while(|pair| address != 0 && read::<u64>(address + 16 * pair) != 0).count();
-        slice(address, 2 * pairs + 1).to_vec()
+        let pairs = (0..).take_while(|&pair| !list.is_null() && read(list.add(2 * pair)) != 0).count();
+        slice(list, 2 * pairs + 1).to_vec()
     }
 }
 
@@ -137,41 +148,38 @@ fn with_profiling(given: &[u64]) -> Option<Vec<u64>> {
 
 impl Call {
     /// The launcher counts the program's references, to know when an object's life ends.
-    pub fn count_reference(&mut self, handle: Address) {
-        self.define(Fact::Subject { handle: handle as u64 });
+    pub fn count_reference(&mut self, handle: u64) {
+        self.define(Fact::Subject { handle });
     }
 
-    unsafe fn define_context(&mut self, handle: Address) {
+    unsafe fn define_context(&mut self, handle: Context) {
         // SAFETY: the driver has just made the context, which keeps its devices alive.
         let devices = unsafe {
-            let devices = self.loader.ask(About::Context, handle).list(cl::CONTEXT_DEVICES);
+            let devices = self.loader.ask(handle).list(cl::CONTEXT_DEVICES);
             devices.iter().for_each(|&device| self.define_device(device));
             devices
         };
         self.define(Fact::Context {
-            handle: handle as u64,
-            device: devices.first().map_or(0, |&it| it as u64),
+            handle: handle.bits(),
+            device: devices.first().map_or(0, |device| device.bits()),
         });
     }
 
     /// Describes a device, unless that has been done.
-    pub unsafe fn define_device(&mut self, handle: Address) {
-        if handle == 0 || lock(&self.process.known).devices.contains(&handle) {
+    pub unsafe fn define_device(&mut self, handle: Device) {
+        if handle == Device::NULL || lock(&self.process.known).devices.contains(&handle) {
             return;
         }
         // SAFETY: the driver has given us the device, and the device its platform.
         let (device, platform) = unsafe {
-            let device = self.loader.ask(About::Device, handle);
-            (
-                device,
-                device.number(cl::DEVICE_PLATFORM).map(|platform| self.loader.ask(About::Platform, platform)),
-            )
+            let device = self.loader.ask(handle);
+            (device, device.number::<Platform>(cl::DEVICE_PLATFORM).map(|platform| self.loader.ask(platform)))
         };
         let wide = |name| device.number::<u64>(name).unwrap_or(u64::MAX);
         let narrow = |name| device.number::<u32>(name).map_or(u64::MAX, u64::from);
         // In a message of its own, so that it is in the ring before any other thread takes it as known.
         let is_sent = self.process.send(&crate::observe::message::Message::of(Fact::Device {
-            handle: handle as u64,
+            handle: handle.bits(),
             kind: device.number(cl::DEVICE_TYPE).unwrap_or(0),
             compute_units: narrow(cl::DEVICE_MAX_COMPUTE_UNITS),
             max_work_group: device
@@ -188,6 +196,22 @@ impl Call {
             version: &device.text(cl::DEVICE_VERSION),
             driver: &device.text(cl::DRIVER_VERSION),
         }));
-        lock(&self.process.known).devices.extend(is_sent.then_some(handle));
+        if is_sent {
+            lock(&self.process.known).devices.push(handle);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn profiling_is_added_to_a_queues_properties() {
+        let bits = u64::from(cl::QUEUE_PROPERTIES);
+        assert_eq!(with_profiling(&[]), Some(vec![bits, 2, 0]));
+        assert_eq!(with_profiling(&[bits, 1, 77, 5, 0]), Some(vec![77, 5, bits, 3, 0]));
+        assert_eq!(with_profiling(&[bits, cl::QUEUE_PROFILING_ENABLE, 0]), None);
+        assert_eq!(with_profiling(&[bits, cl::QUEUE_ON_DEVICE, 0]), None);
     }
 }

@@ -4,34 +4,35 @@ use crate::observe::callbacks;
 use crate::observe::message::Fact;
 use crate::observe::queues::Collect;
 use crate::sys::cl;
-use crate::sys::loader::About;
-use crate::sys::{Address, read};
+use crate::sys::handles::{Context, Event, Memory, Queue};
+use crate::sys::{Address, read, slice};
 
 functions! { call, result;
-    41 WaitForEvents clWaitForEvents(count: u32, list: Address) -> i32,
-        then { call.waits_for(count, list) },
+    41 WaitForEvents clWaitForEvents(count: u32, list: *const Event) -> i32,
+        then { call.waits_for(slice(list, count as usize)) },
         always { call.collect = Collect::Now; };
     42 GetEventInfo clGetEventInfo(
-        event: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        event: Event, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
         then {
             // Some programs wait by asking until the answer is "complete".
             if name == cl::EVENT_COMMAND_EXECUTION_STATUS && value != 0 {
-                call.add(Fact::WaitsFor { event: event as u64 });
-                if read::<i32>(value) <= cl::COMPLETE {
+                call.add(Fact::WaitsFor { event: event.bits() });
+                if read(value as *const i32) <= cl::COMPLETE {
                     call.collect = Collect::Now;
                 }
             }
         };
-    43 RetainEvent clRetainEvent(event: Address) -> i32, then { call.count_reference(event) };
-    44 ReleaseEvent clReleaseEvent(event: Address) -> i32, then { call.count_reference(event) };
+    43 RetainEvent clRetainEvent(event: Event) -> i32, then { call.count_reference(event.bits()) };
+    44 ReleaseEvent clReleaseEvent(event: Event) -> i32, then { call.count_reference(event.bits()) };
     45 GetEventProfilingInfo clGetEventProfilingInfo(
-        event: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        event: Event, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
         before {
             let queues = &call.process.queues;
-            let queue = queues.any_forced().then(|| call.loader.ask(About::Event, event).number(cl::EVENT_COMMAND_QUEUE));
-            if queue.flatten().is_some_and(|queue| queues.forced(queue).is_some()) {
+            // SAFETY: the driver checks the event for this question as it would for the program's.
+            let queue = || unsafe { call.loader.ask(event) }.number(cl::EVENT_COMMAND_QUEUE);
+            if queues.any_forced() && queue().is_some_and(|queue| queues.forced(queue).is_some()) {
                 // This is what the driver would have said, had we left the queue alone.
                 call.begin();
                 call.end(cl::PROFILING_INFO_NOT_AVAILABLE);
@@ -39,49 +40,46 @@ functions! { call, result;
                 return cl::PROFILING_INFO_NOT_AVAILABLE;
             }
         };
-    81 SetEventCallback clSetEventCallback(event: Address, on: i32, notify: Address, data: Address) -> i32,
+    81 SetEventCallback clSetEventCallback(event: Event, on: i32, notify: Address, data: Address) -> i32,
         before { callbacks::wrap_for_event(&mut notify, &mut data); },
         then {
             if on == cl::COMPLETE {
-                call.add(Fact::WaitsFor { event: event as u64 });
+                call.add(Fact::WaitsFor { event: event.bits() });
             }
         };
     84 CreateUserEvent clCreateUserEvent(
-        context: Address, status: Address
-    ) -> Address, status status, then { call.subject(result) };
-    85 SetUserEventStatus clSetUserEventStatus(event: Address, status: i32) -> i32;
+        context: Context, status: *mut i32
+    ) -> Event, status status, then { call.subject(result.bits()) };
+    85 SetUserEventStatus clSetUserEventStatus(event: Event, status: i32) -> i32;
 
-    46 Flush clFlush(queue: Address) -> i32, then { call.subject(queue) };
-    47 Finish clFinish(queue: Address) -> i32,
+    46 Flush clFlush(queue: Queue) -> i32, then { call.subject(queue.bits()) };
+    47 Finish clFinish(queue: Queue) -> i32,
         before { let ticket = call.process.queues.next_ticket(); },
         then {
-            call.subject(queue);
+            call.subject(queue.bits());
             call.collect = Collect::Finished(queue, ticket);
         };
 
-    62 EnqueueMarker clEnqueueMarker(queue: Address, event: Address) -> i32,
-        before {
-            if event != 0 {
-                call.event_at(event);
-            }
-        },
-        then { call.enqueued(queue) };
-    63 EnqueueWaitForEvents clEnqueueWaitForEvents(queue: Address, count: u32, list: Address) -> i32,
+    62 EnqueueMarker clEnqueueMarker(queue: Queue, event: *mut Event) -> i32,
+        then { call.enqueued(queue, read(event), true) };
+    63 EnqueueWaitForEvents clEnqueueWaitForEvents(queue: Queue, count: u32, list: *const Event) -> i32,
         then {
-            call.enqueued(queue);
-            call.waits_for(count, list);
+            call.enqueued(queue, Event::NULL, false);
+            call.waits_for(slice(list, count as usize));
         };
-    64 EnqueueBarrier clEnqueueBarrier(queue: Address) -> i32, then { call.enqueued(queue) };
+    64 EnqueueBarrier clEnqueueBarrier(queue: Queue) -> i32, then { call.enqueued(queue, Event::NULL, false) };
     105 EnqueueMarkerWithWaitList clEnqueueMarkerWithWaitList(
-        queue: Address, count: u32, list: Address, event: Address
+        queue: Queue, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event);
     106 EnqueueBarrierWithWaitList clEnqueueBarrierWithWaitList(
-        queue: Address, count: u32, list: Address, event: Address
+        queue: Queue, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event);
     72 EnqueueAcquireGLObjects clEnqueueAcquireGLObjects(
-        queue: Address, object_count: u32, objects: Address, count: u32, list: Address, event: Address
+        queue: Queue, object_count: u32, objects: *const Memory, count: u32, list: *const Event,
+        event: *mut Event
     ) -> i32, command(queue, count, list, event);
     73 EnqueueReleaseGLObjects clEnqueueReleaseGLObjects(
-        queue: Address, object_count: u32, objects: Address, count: u32, list: Address, event: Address
+        queue: Queue, object_count: u32, objects: *const Memory, count: u32, list: *const Event,
+        event: *mut Event
     ) -> i32, command(queue, count, list, event);
 }

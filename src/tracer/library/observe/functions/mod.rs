@@ -2,17 +2,22 @@
 
 use std::ffi::CStr;
 
-use crate::sys::cl;
+use crate::sys::handles::{Context, Device, Event, Kernel, Memory, Program, Queue, Sampler};
 use crate::sys::loader::ENTRY_SETS;
-use crate::sys::{self, Address, Map};
+use crate::sys::{self, Address, Map, cl};
 
 /// Defines functions by their place in the dispatch table, their [`Api`](crate::api::Api) and their
 /// signature.
 ///
-/// A result is a status (`i32`), an `Address` with its status in the argument named after `status`, or `()`.
-/// `command` names an enqueue's queue and event arguments. `before` runs first and may replace arguments,
-/// `then` runs if the call succeeded, and `always` in any case. They see the two names at the head of the
-/// list.
+/// A result is a status (`i32`), `()`, or an object or address whose status goes to the argument named after
+/// `status`. `command` names an enqueue's queue and event arguments. The three blocks see the two names at the
+/// head of the list:
+///
+/// - `before` runs first, and may replace arguments. Nothing has checked them yet, and a program may pass bad
+///   ones just to see the error. So it is safe code, and each use of `unsafe` in it needs a reason of its own.
+/// - `then` runs if the call succeeded. It may read what the driver has read or written, and ask about the
+///   objects that it has accepted or made.
+/// - `always` runs in any case, and is safe code like `before`.
 macro_rules! functions {
     ($call:ident, $result:ident; $(
         $place:literal $api:ident $name:ident($($arg:ident: $type:ty),*) -> $return:tt
@@ -23,9 +28,11 @@ macro_rules! functions {
         $(, always { $($always:tt)* })?;
     )*) => {
         $(
-            #[allow(non_snake_case, clippy::too_many_arguments, unused_mut, unused_assignments)]
+            #[allow(non_snake_case, clippy::too_many_arguments)]
+            #[allow(unused_mut, unused_assignments, unused_unsafe)]
             mod $name {
                 use super::*;
+                use $crate::observe::call::Call;
                 use $crate::observe::functions::Outcome;
                 use $crate::sys::loader::{LOADERS, Loader};
 
@@ -34,26 +41,49 @@ macro_rules! functions {
                     let Some(loader) = loader.filter(|loader| loader.functions[$place] != 0) else {
                         return Outcome::ABSENT;
                     };
-                    // SAFETY: the function at this place has this signature, and the program vouches for the
-                    // arguments. The blocks read only what the driver has read or written too.
-                    unsafe {
-                        type Real = unsafe extern "C" fn($($type),*) -> $return;
-                        let real = std::mem::transmute::<Address, Real>(loader.functions[$place]);
-                        let mut entered = $crate::observe::call::Call::enter(loader, $crate::api::Api::$api);
-                        let Some($call) = &mut entered else { return real($($arg),*) };
-                        $($status = $call.status_at($status);)?
-                        $($event = $call.event_at($event);)?
-                        $($($before)*)?
-                        $call.begin();
-                        let mut $result = real($($arg),*);
-                        if $call.end($result.status()) {
-                            $($call.enqueued($queue); $call.waits_for($count, $list);)?
+                    type Real = unsafe extern "C" fn($($type),*) -> $return;
+                    // SAFETY: the function at this place has this signature, which a test checks.
+                    let real = unsafe { std::mem::transmute::<Address, Real>(loader.functions[$place]) };
+                    let mut entered = Call::enter(loader, $crate::api::Api::$api);
+                    let Some($call) = &mut entered else {
+                        // SAFETY: the program's arguments go on unchanged.
+                        return unsafe { real($($arg),*) };
+                    };
+                    $(
+                        let mut own_status = 0;
+                        if $status.is_null() {
+                            $status = &raw mut own_status;
+                        }
+                    )?
+                    $(
+                        let mut own_event = $crate::sys::handles::Event::NULL;
+                        let is_programs_event = !$event.is_null();
+                        if !is_programs_event && $call.wants_times() {
+                            $event = &raw mut own_event;
+                        }
+                    )?
+                    $($($before)*)?
+                    $call.begin();
+                    // SAFETY: the arguments are the program's, or stand-ins of ours that outlive the call.
+                    let mut $result = unsafe { real($($arg),*) };
+                    let mut status = $result.status();
+                    $(
+                        // SAFETY: the driver has just written there.
+                        status = unsafe { $status.read() };
+                    )?
+                    if $call.end(status) {
+                        // SAFETY: the driver has accepted the arguments, and `then` keeps to what it used.
+                        unsafe {
+                            $(
+                                $call.enqueued($queue, $crate::sys::read($event), is_programs_event);
+                                $call.waits_for($crate::sys::slice($list, $count as usize));
+                            )?
                             $($($then)*)?
                         }
-                        $($($always)*)?
-                        $call.finish();
-                        $result
                     }
+                    $($($always)*)?
+                    $call.finish();
+                    $result
                 }
 
                 #[unsafe(no_mangle)]
@@ -69,17 +99,24 @@ macro_rules! functions {
             }
         )*
 
-        pub const FUNCTIONS: &[$crate::observe::functions::Function] = &[$($crate::observe::functions::Function {
-            name: match std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
-                Ok(name) => name,
-                Err(_) => unreachable!(),
-            },
-            place: $place,
-            entries: [
-                $name::entry::<0> as _, $name::entry::<1> as _, $name::entry::<2> as _, $name::entry::<3> as _,
-                $name::entry::<4> as _, $name::entry::<5> as _, $name::entry::<6> as _, $name::entry::<7> as _,
-            ],
-        }),*];
+        pub const FUNCTIONS: &[$crate::observe::functions::Function] = &[$(
+            $crate::observe::functions::Function {
+                name: match std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
+                    Ok(name) => name,
+                    Err(_) => unreachable!(),
+                },
+                place: $place,
+                entries: [
+                    $name::entry::<0> as _, $name::entry::<1> as _, $name::entry::<2> as _,
+                    $name::entry::<3> as _, $name::entry::<4> as _, $name::entry::<5> as _,
+                    $name::entry::<6> as _, $name::entry::<7> as _,
+                ],
+                #[cfg(test)]
+                api: $crate::api::Api::$api,
+                #[cfg(test)]
+                types: &[stringify!($return), $(stringify!($type)),*],
+            }
+        ),*];
     };
 }
 
@@ -87,6 +124,8 @@ mod devices;
 mod events;
 mod memory;
 mod programs;
+#[cfg(test)]
+mod tests;
 mod transfers;
 
 pub struct Function {
@@ -95,6 +134,11 @@ pub struct Function {
     pub place: usize,
     /// Our stand-ins for it, one for each loader.
     pub entries: [*const (); ENTRY_SETS],
+    #[cfg(test)]
+    api: crate::api::Api,
+    /// Of its result, and then of its arguments.
+    #[cfg(test)]
+    types: &'static [&'static str],
 }
 
 pub fn all() -> impl Iterator<Item = &'static Function> {
@@ -110,10 +154,10 @@ pub fn named(name: &[u8]) -> Option<&'static Function> {
 /// What the library remembers so as not to ask a driver twice.
 #[derive(Default)]
 pub struct Known {
-    devices: Vec<Address>,
+    devices: Vec<Device>,
     /// For each program and kernel name: the preferred work-group multiple, and the arguments that are only
     /// read.
-    kernels: Map<Address, Map<Vec<u8>, (u32, u64)>>,
+    kernels: Map<Program, Map<Vec<u8>, (u32, u64)>>,
     /// The region and flags of each open map, by memory object and host address.
     maps: Map<(Address, Address), Vec<(transfers::Host, u64)>>,
 }
@@ -135,23 +179,29 @@ impl Outcome for i32 {
     }
 }
 
-impl Outcome for Address {
-    const ABSENT: Self = 0;
+macro_rules! outcomes {
+    ($($type:ty = $absent:expr),*) => {$(
+        impl Outcome for $type {
+            const ABSENT: Self = $absent;
+        }
+    )*};
 }
 
-impl Outcome for () {
-    const ABSENT: Self = ();
-}
+outcomes!(() = (), Address = 0, Context = Self::NULL, Queue = Self::NULL, Memory = Self::NULL);
+outcomes!(Program = Self::NULL, Kernel = Self::NULL, Event = Self::NULL, Sampler = Self::NULL);
 
 /// Answers a `clGet...Info` call.
-pub unsafe fn answer<T: Copy>(answer: &[T], bytes: usize, value: Address, bytes_at: Address) -> i32 {
+///
+/// # Safety
+/// `value` must be null or have room for `bytes`, and `bytes_at` null or room for a size.
+pub unsafe fn answer<T: Copy>(answer: &[T], bytes: usize, value: Address, bytes_at: *mut usize) -> i32 {
     if value != 0 && bytes < size_of_val(answer) {
         return cl::INVALID_VALUE;
     }
-    // SAFETY: the program gives room for `bytes`.
+    // SAFETY: the caller's promise.
     unsafe {
-        for (n, &item) in answer.iter().enumerate().filter(|_| value != 0) {
-            sys::write(value + n * size_of::<T>(), item);
+        if value != 0 {
+            std::ptr::copy_nonoverlapping(answer.as_ptr().cast(), value as *mut u8, size_of_val(answer));
         }
         sys::write(bytes_at, size_of_val(answer));
     }

@@ -1,5 +1,6 @@
 //! Programs, kernels and launches.
 
+use std::ffi::c_char;
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::api::Api;
@@ -7,7 +8,7 @@ use crate::observe::call::Call;
 use crate::observe::callbacks;
 use crate::observe::message::Fact;
 use crate::sys::cl;
-use crate::sys::loader::{About, Detail};
+use crate::sys::handles::{Context, Device, Event, Kernel, Memory, Platform, Program, Queue};
 use crate::sys::{Address, lock, read, slice, text};
 
 /// The errors after which the arguments are known to be sound, and there is a log.
@@ -16,177 +17,194 @@ const BUILD_FAILURES: [i32; 3] =
 
 functions! { call, result;
     26 CreateProgramWithSource clCreateProgramWithSource(
-        context: Address, count: u32, strings: Address, lengths: Address, status: Address
-    ) -> Address, status status,
+        context: Context, count: u32, strings: *const *const c_char, lengths: *const usize, status: *mut i32
+    ) -> Program, status status,
         then {
-            let lengths = slice::<usize>(lengths, count as usize);
+            let lengths = slice(lengths, count as usize);
             let mut source = Vec::new();
-            for (n, &string) in slice::<Address>(strings, count as usize).iter().enumerate() {
+            for (n, &string) in slice(strings, count as usize).iter().enumerate() {
                 let length = lengths.get(n).filter(|&&length| length > 0);
-                source.extend(length.map_or_else(|| text(string), |&length| slice(string, length)));
+                source.extend(length.map_or_else(|| text(string), |&length| slice(string.cast(), length)));
             }
             call.define_program(result, &source, &source);
         };
     27 CreateProgramWithBinary clCreateProgramWithBinary(
-        context: Address, count: u32, devices: Address, lengths: Address, binaries: Address,
-        statuses: Address, status: Address
-    ) -> Address, status status,
+        context: Context, count: u32, devices: *const Device, lengths: *const usize,
+        binaries: *const *const u8, statuses: Address, status: *mut i32
+    ) -> Program, status status,
         then { call.define_program(result, slice(read(binaries), read(lengths)), &[]) };
     97 CreateProgramWithBuiltInKernels clCreateProgramWithBuiltInKernels(
-        context: Address, count: u32, devices: Address, names: Address, status: Address
-    ) -> Address, status status,
+        context: Context, count: u32, devices: *const Device, names: *const c_char, status: *mut i32
+    ) -> Program, status status,
         then { call.define_program(result, text(names), &[]) };
     138 CreateProgramWithIL clCreateProgramWithIL(
-        context: Address, code: Address, bytes: usize, status: Address
-    ) -> Address, status status,
-        then { call.define_program(result, slice(code, bytes), &[]) };
-    28 RetainProgram clRetainProgram(program: Address) -> i32, then { call.count_reference(program) };
-    29 ReleaseProgram clReleaseProgram(program: Address) -> i32, then { call.count_reference(program) };
+        context: Context, code: Address, bytes: usize, status: *mut i32
+    ) -> Program, status status,
+        then { call.define_program(result, slice(code as *const u8, bytes), &[]) };
+    28 RetainProgram clRetainProgram(program: Program) -> i32, then { call.count_reference(program.bits()) };
+    29 ReleaseProgram clReleaseProgram(program: Program) -> i32, then { call.count_reference(program.bits()) };
     30 BuildProgram clBuildProgram(
-        program: Address, count: u32, devices: Address, options: Address, notify: Address, data: Address
+        program: Program, count: u32, devices: *const Device, options: *const c_char, notify: Address,
+        data: Address
     ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); },
-        always { call.define_build(program, options, result, notify != 0); };
-    98 CompileProgram clCompileProgram(
-        program: Address, count: u32, devices: Address, options: Address, header_count: u32, headers: Address,
-        names: Address, notify: Address, data: Address
-    ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); },
-        always { call.define_build(program, options, result, notify != 0); };
-    99 LinkProgram clLinkProgram(
-        context: Address, count: u32, devices: Address, options: Address, input_count: u32, inputs: Address,
-        notify: Address, data: Address, status: Address
-    ) -> Address, status status,
         before { callbacks::wrap(&mut notify, &mut data); },
         always {
-            if result != 0 {
+            // SAFETY: `result` is the driver's verdict on the two.
+            unsafe { call.define_build(program, options, result, notify != 0) };
+        };
+    98 CompileProgram clCompileProgram(
+        program: Program, count: u32, devices: *const Device, options: *const c_char, header_count: u32,
+        headers: *const Program, names: Address, notify: Address, data: Address
+    ) -> i32,
+        before { callbacks::wrap(&mut notify, &mut data); },
+        always {
+            // SAFETY: `result` is the driver's verdict on the two.
+            unsafe { call.define_build(program, options, result, notify != 0) };
+        };
+    99 LinkProgram clLinkProgram(
+        context: Context, count: u32, devices: *const Device, options: *const c_char, input_count: u32,
+        inputs: *const Program, notify: Address, data: Address, status: *mut i32
+    ) -> Program, status status,
+        before { callbacks::wrap(&mut notify, &mut data); },
+        always {
+            if result != Program::NULL {
                 call.define_program(result, &[], &[]);
-                for &input in slice::<Address>(inputs, input_count as usize) {
-                    call.add(Fact::LinkedFrom { program: input as u64 });
+                // SAFETY: a driver makes a program only once it has accepted the inputs.
+                for input in unsafe { slice(inputs, input_count as usize) } {
+                    call.add(Fact::LinkedFrom { program: input.bits() });
                 }
-                call.define_build(result, options, read(status), notify != 0);
+                // SAFETY: as above, and the driver has written the status.
+                unsafe { call.define_build(result, options, read(status), notify != 0) };
             }
         };
     31 UnloadCompiler clUnloadCompiler() -> i32;
-    100 UnloadPlatformCompiler clUnloadPlatformCompiler(platform: Address) -> i32;
+    100 UnloadPlatformCompiler clUnloadPlatformCompiler(platform: Platform) -> i32;
     32 GetProgramInfo clGetProgramInfo(
-        program: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        program: Program, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
         before {
             if matches!(name, cl::PROGRAM_BINARY_SIZES | cl::PROGRAM_BINARIES) {
                 call.api = Api::GetProgramBinary;
             }
         },
-        then { call.subject(program) };
+        then { call.subject(program.bits()) };
     33 GetProgramBuildInfo clGetProgramBuildInfo(
-        program: Address, device: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        program: Program, device: Device, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     144 SetProgramReleaseCallback clSetProgramReleaseCallback(
-        program: Address, notify: Address, data: Address
+        program: Program, notify: Address, data: Address
     ) -> i32,
         before { callbacks::wrap(&mut notify, &mut data); };
     145 SetProgramSpecializationConstant clSetProgramSpecializationConstant(
-        program: Address, id: u32, bytes: usize, value: Address
+        program: Program, id: u32, bytes: usize, value: Address
     ) -> i32;
 
     34 CreateKernel clCreateKernel(
-        program: Address, name: Address, status: Address
-    ) -> Address, status status,
+        program: Program, name: *const c_char, status: *mut i32
+    ) -> Kernel, status status,
         then { call.define_kernel(result, program, text(name)) };
     35 CreateKernelsInProgram clCreateKernelsInProgram(
-        program: Address, room: u32, kernels: Address, count_at: Address
+        program: Program, room: u32, kernels: *mut Kernel, count_at: *mut u32
     ) -> i32,
         before {
             let mut own_count = 0u32;
-            if count_at == 0 && kernels != 0 {
-                count_at = &raw mut own_count as Address;
+            if count_at.is_null() && !kernels.is_null() {
+                count_at = &raw mut own_count;
             }
         },
         then {
             for &kernel in slice(kernels, room.min(read(count_at)) as usize) {
-                call.define_kernel(kernel, program, &call.loader.ask(About::Kernel, kernel).text(cl::KERNEL_FUNCTION_NAME));
+                let name = call.loader.ask(kernel).text(cl::KERNEL_FUNCTION_NAME);
+                call.define_kernel(kernel, program, &name);
             }
         };
-    137 CloneKernel clCloneKernel(kernel: Address, status: Address) -> Address, status status,
+    137 CloneKernel clCloneKernel(kernel: Kernel, status: *mut i32) -> Kernel, status status,
         then {
-            let clone = call.loader.ask(About::Kernel, result);
-            call.subject(kernel);
-            call.define_kernel(result, clone.number(cl::KERNEL_PROGRAM).unwrap_or(0), &clone.text(cl::KERNEL_FUNCTION_NAME));
+            let clone = call.loader.ask(result);
+            call.subject(kernel.bits());
+            let program = clone.number(cl::KERNEL_PROGRAM).unwrap_or_default();
+            call.define_kernel(result, program, &clone.text(cl::KERNEL_FUNCTION_NAME));
         };
-    36 RetainKernel clRetainKernel(kernel: Address) -> i32, then { call.count_reference(kernel) };
-    37 ReleaseKernel clReleaseKernel(kernel: Address) -> i32, then { call.count_reference(kernel) };
-    38 SetKernelArg clSetKernelArg(kernel: Address, index: u32, bytes: usize, value: Address) -> i32,
+    36 RetainKernel clRetainKernel(kernel: Kernel) -> i32, then { call.count_reference(kernel.bits()) };
+    37 ReleaseKernel clReleaseKernel(kernel: Kernel) -> i32, then { call.count_reference(kernel.bits()) };
+    38 SetKernelArg clSetKernelArg(kernel: Kernel, index: u32, bytes: usize, value: Address) -> i32,
         then {
-            let value = if bytes == size_of::<Address>() { read::<Address>(value) } else { 0 };
-            call.add(Fact::Argument { kernel: kernel as u64, index, value: value as u64 });
+            let value = if bytes == size_of::<Address>() { read(value as *const Address) } else { 0 };
+            call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 });
         };
-    134 SetKernelArgSVMPointer clSetKernelArgSVMPointer(kernel: Address, index: u32, value: Address) -> i32,
-        then { call.add(Fact::Argument { kernel: kernel as u64, index, value: value as u64 }) };
+    134 SetKernelArgSVMPointer clSetKernelArgSVMPointer(kernel: Kernel, index: u32, value: Address) -> i32,
+        then { call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 }) };
     135 SetKernelExecInfo clSetKernelExecInfo(
-        kernel: Address, name: u32, bytes: usize, value: Address
+        kernel: Kernel, name: u32, bytes: usize, value: Address
     ) -> i32;
     39 GetKernelInfo clGetKernelInfo(
-        kernel: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        kernel: Kernel, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     101 GetKernelArgInfo clGetKernelArgInfo(
-        kernel: Address, index: u32, name: u32, bytes: usize, value: Address, bytes_at: Address
+        kernel: Kernel, index: u32, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     40 GetKernelWorkGroupInfo clGetKernelWorkGroupInfo(
-        kernel: Address, device: Address, name: u32, bytes: usize, value: Address, bytes_at: Address
+        kernel: Kernel, device: Device, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
     142 GetKernelSubGroupInfo clGetKernelSubGroupInfo(
-        kernel: Address, device: Address, name: u32, input_bytes: usize, input: Address, bytes: usize,
-        value: Address, bytes_at: Address
+        kernel: Kernel, device: Device, name: u32, input_bytes: usize, input: Address, bytes: usize,
+        value: Address, bytes_at: *mut usize
     ) -> i32;
 
     59 EnqueueNDRangeKernel clEnqueueNDRangeKernel(
-        queue: Address, kernel: Address, dims: u32, offset: Address, global: Address, local: Address,
-        count: u32, list: Address, event: Address
+        queue: Queue, kernel: Kernel, dims: u32, offset: *const usize, global: *const usize,
+        local: *const usize, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             for n in 0..dims.min(3) as usize {
-                let size = |sizes| slice::<usize>(sizes, dims as usize).get(n).map_or(0, |&size| size as u64);
+                let size = |sizes| slice(sizes, dims as usize).get(n).map_or(0, |&size| size as u64);
                 call.add(Fact::Dimension { global: size(global), local: size(local), offset: size(offset) });
             }
         },
-        always { call.subject(kernel); };
+        always { call.subject(kernel.bits()); };
     60 EnqueueTask clEnqueueTask(
-        queue: Address, kernel: Address, count: u32, list: Address, event: Address
+        queue: Queue, kernel: Kernel, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then { call.add(Fact::Dimension { global: 1, local: 1, offset: 0 }) },
-        always { call.subject(kernel); };
+        always { call.subject(kernel.bits()); };
     61 EnqueueNativeKernel clEnqueueNativeKernel(
-        queue: Address, function: Address, arguments: Address, bytes: usize, object_count: u32,
-        objects: Address, places: Address, count: u32, list: Address, event: Address
+        queue: Queue, function: Address, arguments: Address, bytes: usize, object_count: u32,
+        objects: *const Memory, places: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event);
 }
 
 impl Call {
-    fn define_program(&mut self, handle: Address, content: &[u8], source: &[u8]) {
+    fn define_program(&mut self, handle: Program, content: &[u8], source: &[u8]) {
         let mut hasher = DefaultHasher::new();
         hasher.write(content);
-        self.define(Fact::Program { handle: handle as u64, digest: hasher.finish(), source });
+        self.define(Fact::Program { handle: handle.bits(), digest: hasher.finish(), source });
     }
 
-    unsafe fn define_build(&mut self, program: Address, options: Address, status: i32, may_go_on: bool) {
+    unsafe fn define_build(
+        &mut self,
+        program: Program,
+        options: *const c_char,
+        status: i32,
+        may_go_on: bool,
+    ) {
         lock(&self.process.known).kernels.remove(&program);
         // Asking for the log of a build that goes on in the background could wait for it.
         let has_log = if status == 0 { !may_go_on } else { BUILD_FAILURES.contains(&status) };
-        // SAFETY: a program that has a log is sound, and the options are a C string or null.
+        // SAFETY: after those statuses the driver has accepted the program. No status tells a bad pointer to
+        // options from a good one, so they are a C string or null.
         let (log, options) = unsafe {
-            let devices = has_log.then(|| self.loader.ask(About::Program, program).list(cl::PROGRAM_DEVICES));
-            let log_of =
-                |device| self.loader.ask_detail(program, Detail::Build(device)).text(cl::PROGRAM_BUILD_LOG);
+            let devices = has_log.then(|| self.loader.ask(program).list(cl::PROGRAM_DEVICES));
+            let log_of = |device| self.loader.ask_build(program, device).text(cl::PROGRAM_BUILD_LOG);
             (
                 devices.into_iter().flatten().map(log_of).find(|log| !log.trim_ascii().is_empty()),
                 text(options),
             )
         };
-        self.subject(program);
+        self.subject(program.bits());
         self.define(Fact::Build { options, log: &log.unwrap_or_default() });
     }
 
-    unsafe fn define_kernel(&mut self, handle: Address, program: Address, name: &[u8]) {
+    unsafe fn define_kernel(&mut self, handle: Kernel, program: Program, name: &[u8]) {
         let known =
             lock(&self.process.known).kernels.get(&program).and_then(|names| names.get(name).copied());
         let (group_multiple, unwritten) = known.unwrap_or_else(|| {
@@ -196,22 +214,22 @@ impl Call {
             traits
         });
         self.define(Fact::Kernel {
-            handle: handle as u64,
-            program: program as u64,
+            handle: handle.bits(),
+            program: program.bits(),
             group_multiple,
             unwritten,
             name,
         });
     }
 
-    unsafe fn group_multiple(&self, kernel: Address, program: Address) -> u32 {
+    unsafe fn group_multiple(&self, kernel: Kernel, program: Program) -> u32 {
         // SAFETY: the kernel is alive, and keeps its program and that program's devices alive.
         unsafe {
             let devices =
-                (program != 0).then(|| self.loader.ask(About::Program, program).list(cl::PROGRAM_DEVICES));
+                (program != Program::NULL).then(|| self.loader.ask(program).list(cl::PROGRAM_DEVICES));
             let ask = |device| {
                 self.loader
-                    .ask_detail(kernel, Detail::WorkGroup(device))
+                    .ask_work_group(kernel, device)
                     .number::<usize>(cl::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
             };
             devices.into_iter().flatten().find_map(ask).map_or(0, |multiple| multiple as u32)
@@ -219,12 +237,11 @@ impl Call {
     }
 
     /// Many drivers answer only for programs that were built with `-cl-kernel-arg-info`.
-    unsafe fn unwritten_arguments(&self, kernel: Address) -> u64 {
+    unsafe fn unwritten_arguments(&self, kernel: Kernel) -> u64 {
         // SAFETY: the kernel is alive.
         let (count, argument) = unsafe {
-            let count =
-                self.loader.ask(About::Kernel, kernel).number::<u32>(cl::KERNEL_NUM_ARGS).unwrap_or(0);
-            (count, |index| self.loader.ask_detail(kernel, Detail::Argument(index)))
+            let count = self.loader.ask(kernel).number::<u32>(cl::KERNEL_NUM_ARGS).unwrap_or(0);
+            (count, |index| self.loader.ask_argument(kernel, index))
         };
         let bit = |index| {
             let argument = argument(index);

@@ -5,147 +5,157 @@ use crate::observe::call::Call;
 use crate::observe::message::Fact;
 use crate::observe::queues::Collect;
 use crate::sys::cl;
-use crate::sys::loader::About;
+use crate::sys::handles::{Event, Memory, Queue};
 use crate::sys::{Address, lock, read, slice};
+
+/// An origin or a region.
+type Triple = [usize; 3];
 
 functions! { call, result;
     48 EnqueueReadBuffer clEnqueueReadBuffer(
-        queue: Address, buffer: Address, blocking: u32, offset: usize, bytes: usize, host: Address,
-        count: u32, list: Address, event: Address
+        queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.transfer(buffer, false, blocking, Host::linear(host, bytes)) };
+        then { call.transfer(buffer.0, false, blocking, Host::linear(host, bytes)) };
     49 EnqueueWriteBuffer clEnqueueWriteBuffer(
-        queue: Address, buffer: Address, blocking: u32, offset: usize, bytes: usize, host: Address,
-        count: u32, list: Address, event: Address
+        queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.transfer(buffer, true, blocking, Host::linear(host, bytes)) };
+        then { call.transfer(buffer.0, true, blocking, Host::linear(host, bytes)) };
     86 EnqueueReadBufferRect clEnqueueReadBufferRect(
-        queue: Address, buffer: Address, blocking: u32, origin: Address, host_origin: Address,
-        region: Address, row_pitch: usize, slice_pitch: usize, host_row: usize, host_slice: usize,
-        host: Address, count: u32, list: Address, event: Address
+        queue: Queue, buffer: Memory, blocking: u32, origin: *const Triple, host_origin: *const Triple,
+        region: *const Triple, row_pitch: usize, slice_pitch: usize, host_row: usize, host_slice: usize,
+        host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             let host = Host::rectangle(host, read(host_origin), read(region), [host_row, host_slice]);
-            call.transfer(buffer, false, blocking, host);
+            call.transfer(buffer.0, false, blocking, host);
         };
     87 EnqueueWriteBufferRect clEnqueueWriteBufferRect(
-        queue: Address, buffer: Address, blocking: u32, origin: Address, host_origin: Address,
-        region: Address, row_pitch: usize, slice_pitch: usize, host_row: usize, host_slice: usize,
-        host: Address, count: u32, list: Address, event: Address
+        queue: Queue, buffer: Memory, blocking: u32, origin: *const Triple, host_origin: *const Triple,
+        region: *const Triple, row_pitch: usize, slice_pitch: usize, host_row: usize, host_slice: usize,
+        host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             let host = Host::rectangle(host, read(host_origin), read(region), [host_row, host_slice]);
-            call.transfer(buffer, true, blocking, host);
+            call.transfer(buffer.0, true, blocking, host);
         };
     51 EnqueueReadImage clEnqueueReadImage(
-        queue: Address, image: Address, blocking: u32, origin: Address, region: Address, host_row: usize,
-        host_slice: usize, host: Address, count: u32, list: Address, event: Address
+        queue: Queue, image: Memory, blocking: u32, origin: *const Triple, region: *const Triple,
+        host_row: usize, host_slice: usize, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             let host = Host::rectangle(host, [0; 3], call.in_bytes(image, region), [host_row, host_slice]);
-            call.transfer(image, false, blocking, host);
+            call.transfer(image.0, false, blocking, host);
         };
     52 EnqueueWriteImage clEnqueueWriteImage(
-        queue: Address, image: Address, blocking: u32, origin: Address, region: Address, host_row: usize,
-        host_slice: usize, host: Address, count: u32, list: Address, event: Address
+        queue: Queue, image: Memory, blocking: u32, origin: *const Triple, region: *const Triple,
+        host_row: usize, host_slice: usize, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             let host = Host::rectangle(host, [0; 3], call.in_bytes(image, region), [host_row, host_slice]);
-            call.transfer(image, true, blocking, host);
+            call.transfer(image.0, true, blocking, host);
         };
 
     50 EnqueueCopyBuffer clEnqueueCopyBuffer(
-        queue: Address, from: Address, to: Address, from_offset: usize, to_offset: usize, bytes: usize,
-        count: u32, list: Address, event: Address
+        queue: Queue, from: Memory, to: Memory, from_offset: usize, to_offset: usize, bytes: usize,
+        count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(from, to, bytes) };
+        then { call.copy(from.0, to.0, bytes) };
     88 EnqueueCopyBufferRect clEnqueueCopyBufferRect(
-        queue: Address, from: Address, to: Address, from_origin: Address, to_origin: Address, region: Address,
-        from_row: usize, from_slice: usize, to_row: usize, to_slice: usize, count: u32, list: Address,
-        event: Address
+        queue: Queue, from: Memory, to: Memory, from_origin: *const Triple, to_origin: *const Triple,
+        region: *const Triple, from_row: usize, from_slice: usize, to_row: usize, to_slice: usize, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(from, to, volume(read(region))) };
+        then { call.copy(from.0, to.0, volume(read(region))) };
     53 EnqueueCopyImage clEnqueueCopyImage(
-        queue: Address, from: Address, to: Address, from_origin: Address, to_origin: Address, region: Address,
-        count: u32, list: Address, event: Address
+        queue: Queue, from: Memory, to: Memory, from_origin: *const Triple, to_origin: *const Triple,
+        region: *const Triple, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(from, to, volume(call.in_bytes(from, region))) };
+        then { call.copy(from.0, to.0, volume(call.in_bytes(from, region))) };
     54 EnqueueCopyImageToBuffer clEnqueueCopyImageToBuffer(
-        queue: Address, from: Address, to: Address, origin: Address, region: Address, offset: usize,
-        count: u32, list: Address, event: Address
+        queue: Queue, from: Memory, to: Memory, origin: *const Triple, region: *const Triple, offset: usize,
+        count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(from, to, volume(call.in_bytes(from, region))) };
+        then { call.copy(from.0, to.0, volume(call.in_bytes(from, region))) };
     55 EnqueueCopyBufferToImage clEnqueueCopyBufferToImage(
-        queue: Address, from: Address, to: Address, offset: usize, origin: Address, region: Address,
-        count: u32, list: Address, event: Address
+        queue: Queue, from: Memory, to: Memory, offset: usize, origin: *const Triple, region: *const Triple,
+        count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(from, to, volume(call.in_bytes(to, region))) };
+        then { call.copy(from.0, to.0, volume(call.in_bytes(to, region))) };
     102 EnqueueFillBuffer clEnqueueFillBuffer(
-        queue: Address, buffer: Address, pattern: Address, pattern_bytes: usize, offset: usize, bytes: usize,
-        count: u32, list: Address, event: Address
+        queue: Queue, buffer: Memory, pattern: Address, pattern_bytes: usize, offset: usize, bytes: usize,
+        count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(0, buffer, bytes) };
+        then { call.copy(0, buffer.0, bytes) };
     103 EnqueueFillImage clEnqueueFillImage(
-        queue: Address, image: Address, colour: Address, origin: Address, region: Address, count: u32,
-        list: Address, event: Address
+        queue: Queue, image: Memory, colour: Address, origin: *const Triple, region: *const Triple,
+        count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.copy(0, image, volume(call.in_bytes(image, region))) };
+        then { call.copy(0, image.0, volume(call.in_bytes(image, region))) };
     104 EnqueueMigrateMemObjects clEnqueueMigrateMemObjects(
-        queue: Address, object_count: u32, objects: Address, flags: u64, count: u32, list: Address,
-        event: Address
+        queue: Queue, object_count: u32, objects: *const Memory, flags: u64, count: u32, list: *const Event,
+        event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.migrate(slice(objects, object_count as usize), flags) };
+        then { call.migrate(slice(objects.cast(), object_count as usize), flags) };
 
     56 EnqueueMapBuffer clEnqueueMapBuffer(
-        queue: Address, buffer: Address, blocking: u32, flags: u64, offset: usize, bytes: usize, count: u32,
-        list: Address, event: Address, status: Address
+        queue: Queue, buffer: Memory, blocking: u32, flags: u64, offset: usize, bytes: usize, count: u32,
+        list: *const Event, event: *mut Event, status: *mut i32
     ) -> Address, status status, command(queue, count, list, event),
-        then { call.map(buffer, blocking, flags, Host::linear(result, bytes)) };
+        then { call.map(buffer.0, blocking, flags, Host::linear(result, bytes)) };
     57 EnqueueMapImage clEnqueueMapImage(
-        queue: Address, image: Address, blocking: u32, flags: u64, origin: Address, region: Address,
-        row_at: Address, slice_at: Address, count: u32, list: Address, event: Address, status: Address
+        queue: Queue, image: Memory, blocking: u32, flags: u64, origin: *const Triple, region: *const Triple,
+        row_at: *mut usize, slice_at: *mut usize, count: u32, list: *const Event, event: *mut Event,
+        status: *mut i32
     ) -> Address, status status, command(queue, count, list, event),
         then {
             let host = Host::rectangle(result, [0; 3], call.in_bytes(image, region), [read(row_at), read(slice_at)]);
-            call.map(image, blocking, flags, host);
+            call.map(image.0, blocking, flags, host);
         };
     58 EnqueueUnmapMemObject clEnqueueUnmapMemObject(
-        queue: Address, memory: Address, host: Address, count: u32, list: Address, event: Address
+        queue: Queue, memory: Memory, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        before { let map = call.close_map(memory, host); },
-        then { call.unmap(memory, map) };
+        before {
+            // SAFETY: only a region that the driver has mapped is read.
+            let map = unsafe { call.close_map(memory.0, host) };
+        },
+        then { call.unmap(memory.0, map) };
 
     128 EnqueueSVMFree clEnqueueSVMFree(
-        queue: Address, address_count: u32, addresses: Address, free: Address, data: Address, count: u32,
-        list: Address, event: Address
+        queue: Queue, address_count: u32, addresses: *const Address, free: Address, data: Address, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then { call.migrate(slice(addresses, address_count as usize), 0) };
     129 EnqueueSVMMemcpy clEnqueueSVMMemcpy(
-        queue: Address, blocking: u32, to: Address, from: Address, bytes: usize, count: u32, list: Address,
-        event: Address
+        queue: Queue, blocking: u32, to: Address, from: Address, bytes: usize, count: u32, list: *const Event,
+        event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             call.copy(from, to, bytes);
             call.moves(blocking, Host::linear(0, bytes));
         };
     130 EnqueueSVMMemFill clEnqueueSVMMemFill(
-        queue: Address, to: Address, pattern: Address, pattern_bytes: usize, bytes: usize, count: u32,
-        list: Address, event: Address
+        queue: Queue, to: Address, pattern: Address, pattern_bytes: usize, bytes: usize, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then { call.copy(0, to, bytes) };
     131 EnqueueSVMMap clEnqueueSVMMap(
-        queue: Address, blocking: u32, flags: u64, address: Address, bytes: usize, count: u32, list: Address,
-        event: Address
+        queue: Queue, blocking: u32, flags: u64, address: Address, bytes: usize, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then { call.map(address, blocking, flags, Host::linear(address, bytes)) };
     132 EnqueueSVMUnmap clEnqueueSVMUnmap(
-        queue: Address, address: Address, count: u32, list: Address, event: Address
+        queue: Queue, address: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        before { let map = call.close_map(address, address); },
+        before {
+            // SAFETY: only a region that the driver has mapped is read.
+            let map = unsafe { call.close_map(address, address) };
+        },
         then { call.unmap(address, map) };
     139 EnqueueSVMMigrateMem clEnqueueSVMMigrateMem(
-        queue: Address, address_count: u32, addresses: Address, sizes: Address, flags: u64, count: u32,
-        list: Address, event: Address
+        queue: Queue, address_count: u32, addresses: *const Address, sizes: Address, flags: u64, count: u32,
+        list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then { call.migrate(slice(addresses, address_count as usize), flags) };
 }
@@ -178,7 +188,8 @@ impl Host {
     /// The bytes must be the host's to read just now.
     unsafe fn fingerprint(self) -> Option<u32> {
         // SAFETY: the caller's promise.
-        (self.is_linear && self.address != 0).then(|| fingerprint(unsafe { slice(self.address, self.bytes) }))
+        (self.is_linear && self.address != 0)
+            .then(|| fingerprint(unsafe { slice(self.address as *const u8, self.bytes) }))
     }
 }
 
@@ -188,10 +199,9 @@ fn volume(region: [usize; 3]) -> usize {
 
 impl Call {
     /// An image's region, with its width in bytes.
-    unsafe fn in_bytes(&self, image: Address, region: Address) -> [usize; 3] {
+    unsafe fn in_bytes(&self, image: Memory, region: *const Triple) -> [usize; 3] {
         // SAFETY: the driver has just accepted both.
-        let (image, [width, height, depth]) =
-            unsafe { (self.loader.ask(About::Image, image), read::<[usize; 3]>(region)) };
+        let (image, [width, height, depth]) = unsafe { (self.loader.ask_image(image), read(region)) };
         [width * image.number::<usize>(cl::IMAGE_ELEMENT_SIZE).unwrap_or(0), height, depth]
     }
 
