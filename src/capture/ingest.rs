@@ -61,6 +61,7 @@ impl Capture {
                 self.marks.truncate(self.marks.partition_point(|earlier| earlier.frame < mark.frame));
                 self.marks.push(mark);
             }
+            Record::Host(record) => self.host.apply(record),
             Record::Note(note) => self.notes.push(note),
             Record::Lost(count) => self.lost_records = self.lost_records.saturating_add(count),
             Record::End(end) => {

@@ -10,6 +10,7 @@ mod first_launch;
 mod frame;
 mod frames;
 mod framing;
+pub mod host;
 mod index;
 mod ingest;
 mod kernels;
@@ -71,6 +72,7 @@ pub struct Capture {
     pub threads: Vec<ThreadLane>,
     pub commands: Commands,
     pub objects: Objects,
+    pub host: host::Host,
     pub marks: Vec<Mark>,
     pub notes: Vec<Note>,
     pub lost_records: u64,

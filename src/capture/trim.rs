@@ -6,12 +6,13 @@ use super::{CallRef, Capture};
 use crate::record::{CommandId, Nanos, Object};
 
 impl Capture {
-    /// The memory taken by calls, commands and objects.
+    /// The memory taken by calls, commands, objects and samples.
     pub fn detail_bytes(&self) -> usize {
         self.threads.iter().map(|lane| lane.calls.bytes() + lane.invocations.bytes()).sum::<usize>()
             + self.framing.landmarks.list.bytes()
             + self.commands.bytes()
             + self.objects.bytes()
+            + self.host.bytes()
             + self.compiles.bytes()
             + self.waits.blind_spots.bytes()
             + self.contents.len() * size_of::<(CallRef, u32)>()
@@ -32,7 +33,11 @@ impl Capture {
         let by_invocations = self.threads.iter().map(|lane| lane.invocations.kept());
         let by_invocations =
             by_invocations.filter_map(|all| Some((all.len(), all.get(all.len() / 2)?.span.start)));
-        let Some((_, middle)) = by_invocations.chain(by_calls).max() else { return };
+        let mut middle = by_invocations.chain(by_calls).max().map(|(_, middle)| middle);
+        if self.host.bytes() > self.detail_bytes() / 2 {
+            middle = self.host.middle();
+        }
+        let Some(middle) = middle else { return };
         // Cut between frames, so that each is either whole or gone. A frame that fills the budget is cut too.
         let ended = self.frames().partition_point(|frame| frame.span.end <= middle);
         let boundary = self.frames()[..ended].last().map(|frame| frame.span.end);
@@ -72,6 +77,7 @@ impl Capture {
         }
         self.framing.landmarks.drop_before(time);
         self.objects.drop_before(time);
+        self.host.drop_before(time);
         self.compiles.drop_before(time);
         self.waits.drop_before(time, first_kept);
         self.contents.retain(|at, _| at.position() >= self.threads[at.thread().index()].calls.start());

@@ -10,6 +10,7 @@ mod devices;
 mod doctor;
 mod findings;
 mod framing;
+mod host_summary;
 mod interrupt;
 mod ops;
 mod outputs;

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::findings;
 use super::table::{and_more, printable, row, table};
 use super::trace_summary::{by_line, framing, tracer_cost};
+use super::{findings, host_summary};
 use crate::capture::{Capture, Frame, Pace, Share, Stats};
 use crate::record::{DeviceKind, Level, Nanos, Span};
 use crate::units::{self, count, ms};
@@ -19,6 +19,7 @@ pub fn summary(capture: &Capture) -> String {
         framing(capture),
         kernels(capture),
         by_line(capture),
+        host_summary::by_line(capture, MOST_ROWS) + &host_summary::usage(capture),
         findings::section(capture),
         caveats(capture) + &tracer_cost(capture),
     ];

@@ -23,11 +23,23 @@ impl SharedEncoder {
     }
 }
 
+/// The recording's time.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    started: Instant,
+    /// The time at `started`: not zero if an earlier worker began the recording.
+    base: Nanos,
+}
+
+impl Clock {
+    pub fn now(self) -> Nanos {
+        self.base + self.started.elapsed().as_nanos() as Nanos
+    }
+}
+
 pub struct Recorder {
     encoder: SharedEncoder,
-    started: Instant,
-    /// The recording's time at `started`: not zero if an earlier worker began it.
-    base: Nanos,
+    pub clock: Clock,
     thread: ThreadId,
     /// The frame and site that the next calls are made for.
     pub frame: Cell<Option<u32>>,
@@ -50,7 +62,8 @@ impl Recorder {
         };
         let thread = encoder.lock().thread(&thread);
         let (frame, site, sites, muted, muted_commands) = Default::default();
-        Self { encoder, started: Instant::now(), base, thread, frame, site, sites, muted, muted_commands }
+        let clock = Clock { started: Instant::now(), base };
+        Self { encoder, clock, thread, frame, site, sites, muted, muted_commands }
     }
 
     pub fn encoder(&self) -> MutexGuard<'_, Encoder> {
@@ -58,7 +71,7 @@ impl Recorder {
     }
 
     pub fn now(&self) -> Nanos {
-        self.base + self.started.elapsed().as_nanos() as Nanos
+        self.clock.now()
     }
 
     /// Runs `work`, and returns a call that spans it, for the caller to complete and [`Recorder::record`].

@@ -28,6 +28,8 @@ struct Report<'a> {
     missing_times: Vec<MissingTimes>,
     kernels: Vec<Kernel>,
     sites: Vec<super::json_trace::Site<'a>>,
+    #[serde(flatten)]
+    host: super::json_host::HostFields,
     findings: Vec<Finding>,
     notes: Vec<Note<'a>>,
 }
@@ -150,6 +152,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             .collect(),
         kernels: kernels(capture, span),
         sites: super::json_trace::sites(capture, &site_totals),
+        host: super::json_host::fields(capture, span),
         findings: diagnose::findings(capture, Scope { span, ..Scope::REPORT })
             .into_iter()
             .map(Finding::from)

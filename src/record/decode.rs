@@ -4,9 +4,9 @@ use serde::de::DeserializeOwned;
 
 use super::wire::{self, Context, FORMAT_VERSION, Fields, MAX_TIME, has, tag};
 use super::{
-    Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, IdCounts,
-    Invocation, Mark, MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin, Record, Shape,
-    SiteId, Span, Stamps, TextId, ThreadId, Times,
+    Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, HostRecord,
+    IdCounts, Invocation, Mark, MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin,
+    Record, Shape, SiteId, Span, Stamps, TextId, ThreadId, Times,
 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -162,6 +162,7 @@ impl Context {
             tag::NOTE => Record::Note(json(payload).filter(|note: &Note| (0..MAX_TIME).contains(&note.at))?),
             tag::LOST => Record::Lost(fields.unsigned()?),
             tag::END => Record::End(json(payload).filter(|end: &End| (0..MAX_TIME).contains(&end.at))?),
+            tag::WATCH..=tag::LOAD => Record::Host(HostRecord::read(tag, payload, self)?),
             _ => return None,
         };
         let count = match tag {
@@ -169,6 +170,7 @@ impl Context {
             tag::THREAD => &mut self.ids.threads,
             tag::DEVICE => &mut self.ids.devices,
             tag::SITE => &mut self.ids.sites,
+            tag::PLACE => &mut self.ids.places,
             tag::OBJECT => &mut self.ids.objects,
             _ => return Some(record),
         };

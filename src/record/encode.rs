@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::wire::{self, Context, has, put_optional, put_signed, put_unsigned, tag};
 use super::{
-    Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, IdCounts, Invocation, Mark, Nanos,
-    Note, Object, ObjectId, Site, SiteId, TextId, Thread, ThreadId, Times,
+    Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, HostRecord, IdCounts, Invocation,
+    Mark, Nanos, Note, Object, ObjectId, Place, PlaceId, Site, SiteId, TextId, Thread, ThreadId, Times,
 };
 
 /// Texts are remembered by hash, and forgotten past this many so that a long run's memory stays flat.
@@ -173,6 +173,16 @@ impl Encoder {
             put_unsigned(out, thread.0.into());
             put_signed(out, at - context.call_end);
         });
+    }
+
+    pub fn host(&mut self, record: &HostRecord) {
+        self.record(record.tag(), |out, context| record.write(out, context));
+        self.context.ids.places += u32::from(matches!(record, HostRecord::Place(_)));
+    }
+
+    pub fn place(&mut self, place: Place) -> PlaceId {
+        self.host(&HostRecord::Place(place));
+        PlaceId(self.context.ids.places - 1)
     }
 
     pub fn mark(&mut self, mark: &Mark) {

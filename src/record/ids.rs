@@ -25,6 +25,8 @@ ids! {
     ThreadId(u32), threads;
     DeviceId(u32), devices;
     SiteId(u32), sites;
+    /// Where a sample found a thread.
+    PlaceId(u32), places;
     /// A context, queue, program, kernel or memory object.
     ObjectId(u32), objects;
     /// Something that was put in a queue.
@@ -42,4 +44,4 @@ macro_rules! listed {
     )*};
 }
 
-listed!(TextId, ThreadId, DeviceId, SiteId);
+listed!(TextId, ThreadId, DeviceId, SiteId, PlaceId);

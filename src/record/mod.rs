@@ -13,6 +13,7 @@ mod decode;
 mod describe;
 mod encode;
 mod fingerprint;
+mod host;
 mod ids;
 mod object;
 mod status;
@@ -30,7 +31,8 @@ pub use decode::{Decoder, StreamError};
 pub use describe::{Begin, Device, DeviceKind, End, Level, Mark, Note, Producer, Site, Thread};
 pub use encode::Encoder;
 pub use fingerprint::fingerprint;
-pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, SiteId, TextId, ThreadId};
+pub use host::{HostRecord, Load, Place, Sample, State, Task, Usage, Watch};
+pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, PlaceId, SiteId, TextId, ThreadId};
 pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
@@ -57,6 +59,7 @@ pub enum Record {
         thread: ThreadId,
         at: Nanos,
     },
+    Host(HostRecord),
     Mark(Mark),
     Note(Note),
     /// This many records could not be kept.

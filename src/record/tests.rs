@@ -86,6 +86,24 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
     let invocation = Invocation { thread, site, span: run };
     encoder.invocation(invocation);
     expected.push(Record::Invocation(invocation));
+    for record in [
+        HostRecord::Watch(Watch { limits: vec!["why".into()], ..Watch::default() }),
+        HostRecord::Task(Task { pid: 7, tid: 8, name: "worker".into() }),
+        HostRecord::Place(Place::default()),
+        HostRecord::Place(Place { parent: Some(PlaceId(0)), ..Place::default() }),
+        HostRecord::Sample(Sample {
+            tid: 8,
+            at: 1,
+            weight: 900,
+            state: State::Lock,
+            place: Some(PlaceId(1)),
+        }),
+        HostRecord::Usage(Usage { tid: 8, span: run, cpu: 1, system: 2, waiting: 3, faults: 4 }),
+        HostRecord::Load(Load { span: run, cores: 2, own: 1, clscope: 2, all: 3, stolen: 4 }),
+    ] {
+        encoder.host(&record);
+        expected.push(Record::Host(record));
+    }
     encoder.frame_end(thread, 10_000);
     encoder.mark(&Mark::default());
     encoder.note(&Note::default());

@@ -26,7 +26,13 @@ pub mod tag {
     pub const END: u8 = 14;
     pub const CHECKSUM: u8 = 15;
     pub const INVOCATION: u8 = 16;
-    pub const LAST: u8 = INVOCATION;
+    pub const WATCH: u8 = 17;
+    pub const TASK: u8 = 18;
+    pub const PLACE: u8 = 19;
+    pub const SAMPLE: u8 = 20;
+    pub const USAGE: u8 = 21;
+    pub const LOAD: u8 = 22;
+    pub const LAST: u8 = LOAD;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.

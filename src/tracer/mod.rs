@@ -5,6 +5,8 @@
 //! what it hears into a record stream.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod host;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod launch;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(dead_code)]
@@ -33,7 +35,6 @@ pub struct Launch {
     pub host_only: bool,
     pub without_sites: bool,
     /// Files and folders whose code counts as the user's own, though it is installed.
-    #[allow(dead_code)]
     pub own: Vec<PathBuf>,
     pub console: Console,
 }

@@ -22,6 +22,8 @@ mod trace_findings;
 #[cfg(target_os = "linux")]
 mod trace_harm;
 #[cfg(target_os = "linux")]
+mod trace_host;
+#[cfg(target_os = "linux")]
 mod trace_programs;
 #[cfg(target_os = "linux")]
 mod trace_support;

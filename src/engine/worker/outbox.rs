@@ -8,10 +8,14 @@ use std::time::Duration;
 
 use super::protocol::Message;
 use super::system;
-use crate::engine::recorder::SharedEncoder;
+use crate::engine::recorder::{Clock, SharedEncoder};
+use crate::machine::Meter;
+use crate::record::Nanos;
 
 /// Records reach the parent this often, which is also the most that a crash can lose.
 const PERIOD: Duration = Duration::from_millis(10);
+/// What the worker's threads have used is recorded this often, and when it rests or wakes.
+const METER_PERIOD: Nanos = 25_000_000;
 /// If this much is waiting for a parent that does not read, the engine pauses rather than drop records.
 const MOST_WAITING_BYTES: usize = 64 << 20;
 
@@ -31,7 +35,7 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub(super) fn new(pipe: File, encoder: SharedEncoder) -> Self {
+    pub(super) fn new(pipe: File, encoder: SharedEncoder, clock: Clock) -> Self {
         let (posts, pending) = mpsc::channel();
         let records = encoder.clone();
         let writer = thread::spawn(move || {
@@ -42,8 +46,14 @@ impl Outbox {
                 }
             };
             let mut patience = PERIOD;
+            let (mut meter, mut meter_due) = (Meter::of_worker(clock.now()), 0);
             loop {
                 let post = pending.recv_timeout(std::mem::replace(&mut patience, PERIOD));
+                let is_due = clock.now() >= meter_due && !matches!(post, Err(RecvTimeoutError::Disconnected));
+                if is_due || matches!(post, Ok(Post::Rest | Post::Wake)) {
+                    meter_due = clock.now() + METER_PERIOD;
+                    record_usage(&mut meter, clock, &records);
+                }
                 let bytes = records.lock().take();
                 if !bytes.is_empty() {
                     write(Message::Records(bytes));
@@ -92,5 +102,15 @@ impl Outbox {
     pub fn close(self) {
         drop(self.posts);
         self.writer.join().ok();
+    }
+}
+
+fn record_usage(meter: &mut Meter, clock: Clock, encoder: &SharedEncoder) {
+    // The engine needs the encoder for each call, so it is not held while the system is asked.
+    let mut records = Vec::new();
+    meter.read(clock.now(), &mut records);
+    let mut encoder = encoder.lock();
+    for record in &records {
+        encoder.host(record);
     }
 }

@@ -56,7 +56,8 @@ fn work() -> io::Result<()> {
                 job.resume.map_or_else(|| Encoder::new(&begin), |resume| Encoder::resume(&begin, resume.ids));
             let encoder = SharedEncoder::new(encoder);
             let recorder = Rc::new(Recorder::new(encoder.clone(), job.resume.map_or(0, |resume| resume.now)));
-            Runner::new(*job, recorder, Outbox::new(pipe, encoder)).run(&orders);
+            let outbox = Outbox::new(pipe, encoder, recorder.clock);
+            Runner::new(*job, recorder, outbox).run(&orders);
             return Ok(());
         }
     };

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::system::{Ring, Session};
 use crate::record::{Begin, Encoder, End, Level, Nanos, Note};
+use crate::tracer::host::HostWatch;
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Process, Stream};
 use crate::units::count;
@@ -20,14 +21,15 @@ pub struct Listener {
     session: Session,
     speakers: Vec<Speaker>,
     stream: Stream,
+    host: HostWatch,
     cost: u64,
     sites_cost: u64,
 }
 
 impl Listener {
-    pub fn new(session: Session, begin: &Begin, origin: u64, host_only: bool) -> Self {
+    pub fn new(session: Session, host: HostWatch, begin: &Begin, origin: u64, host_only: bool) -> Self {
         let stream = Stream::new(Encoder::new(begin), origin, host_only);
-        Self { session, speakers: Vec::new(), stream, cost: 0, sites_cost: 0 }
+        Self { session, speakers: Vec::new(), stream, host, cost: 0, sites_cost: 0 }
     }
 
     /// The records of all that has been said since the last call.
@@ -69,6 +71,10 @@ impl Listener {
             }
             !speaker.is_gone
         });
+        for (pid, tid) in stream.new_callers.drain(..) {
+            self.host.follow(pid, tid);
+        }
+        self.host.write(&mut stream.encoder);
         if stream.lost > 0 {
             stream.encoder.lost(std::mem::take(&mut stream.lost));
         }
@@ -82,6 +88,7 @@ impl Listener {
         for text in self.remarks() {
             self.stream.encoder.note(&Note { at, level: Level::Warning, text });
         }
+        self.host.finish(at, &mut self.stream.encoder);
         self.speakers.iter_mut().for_each(|speaker| speaker.process.end(&mut self.stream));
         let [tracer_cost, sites_cost] = [self.cost, self.sites_cost].map(|cost| Nanos::try_from(cost).ok());
         self.stream.encoder.end(&End { at, exit_status: Some(exit_status), tracer_cost, sites_cost });

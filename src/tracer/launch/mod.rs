@@ -6,6 +6,7 @@ mod listener;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use super::host::HostWatch;
 use super::{Event, Launch, Stopper, Trace, TraceError};
 use crate::record::{Begin, Producer};
 use linux as system;
@@ -23,8 +24,9 @@ pub fn start(launch: &Launch) -> Result<Trace, TraceError> {
         Begin::now(Producer::Tracer, launch.command.iter().map(|word| word.display().to_string()).collect());
     let (stopper, origin, host_only) = (Stopper::default(), monotonic_ns(), launch.host_only);
     let program = Program::start(launch, environment, stopper.clone())?;
+    let host = HostWatch::start(launch, program.id(), origin)?;
     let (sender, events) = sync_channel(QUEUED_EVENTS);
-    let listen = move || follow(program, Listener::new(session, &begin, origin, host_only), &sender);
+    let listen = move || follow(program, Listener::new(session, host, &begin, origin, host_only), &sender);
     std::thread::Builder::new().name("tracer".into()).spawn(listen)?;
     Ok(Trace { events, stopper })
 }

@@ -52,6 +52,7 @@ impl Process {
         stream.calls += 1;
         let Some(command) = stream.encoder.call(&call) else { return };
         stream.commands += 1;
+        stream.new_callers.extend(self.idle_lanes.remove(&thread).map(|tid| (self.pid, tid)));
         if draft.event != 0 {
             self.handles.add_event(draft.event, Some(command), call.span.end);
         }

@@ -19,6 +19,7 @@ use crate::record::{
 use handles::Handles;
 use sites::Sites;
 use symbols::Symbols;
+pub use symbols::short_name;
 
 /// The record stream, and what all processes have in common there.
 pub struct Stream {
@@ -34,6 +35,8 @@ pub struct Stream {
     const_parameters: FxHashMap<(u64, TextId), u64>,
     pub calls: u64,
     pub commands: u64,
+    /// The process and thread ids of the threads that have queued their first command.
+    pub new_callers: Vec<(u32, u64)>,
     /// Calls that could not be understood, because the messages that they refer to were lost.
     pub lost: u64,
 }
@@ -52,6 +55,7 @@ impl Stream {
             const_parameters,
             calls: 0,
             commands: 0,
+            new_callers: Vec::new(),
             lost: 0,
         }
     }
@@ -89,6 +93,8 @@ struct Ticket {
 pub struct Process {
     pid: u32,
     lanes: FxHashMap<u32, ThreadId>,
+    /// The system's ids of the threads that have yet to queue a command.
+    idle_lanes: FxHashMap<ThreadId, u64>,
     devices: FxHashMap<u64, DeviceState>,
     handles: Handles,
     tickets: FxHashMap<u64, Ticket>,
@@ -132,7 +138,9 @@ impl Process {
                         std::fs::read_to_string(format!("/proc/{}/maps", self.pid)).unwrap_or_default();
                     let opencv = maps.contains("/libopencv_") || maps.contains("/cv2.");
                     let thread = Thread { pid: self.pid, tid, process_name: text(process), opencv, name };
-                    self.lanes.insert(lane, stream.encoder.thread(&thread));
+                    let id = stream.encoder.thread(&thread);
+                    self.lanes.insert(lane, id);
+                    self.idle_lanes.insert(id, tid);
                 }
                 Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),
                 Fact::Invocation { lane, site, start, end } => {

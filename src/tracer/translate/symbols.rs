@@ -116,7 +116,7 @@ fn is_library_file(path: &Path) -> bool {
 }
 
 /// A demangled name without its return type, template arguments and parameters.
-fn short_name(name: &str) -> String {
+pub fn short_name(name: &str) -> String {
     let name = name.replace("(anonymous namespace)::", "");
     let (mut short, mut depth) = (String::new(), 0u32);
     // Rust writes a trait's method as `<Type as Trait>::method`.

@@ -72,6 +72,10 @@ impl Program {
         Ok(Self { child, ended, output, stopper, asked_to_stop: None, handlers })
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Acts on requests to stop, and returns the exit status if there is one within `patience`.
     pub fn wait(&mut self, patience: Duration) -> Option<i32> {
         let mut ended = libc::pollfd {

@@ -1,0 +1,47 @@
+//! All that reports say about the host, for one frame.
+
+use std::cmp::Reverse;
+
+use super::{Crowding, HostTime, Used};
+use crate::capture::{Capture, Frame};
+use crate::record::{Nanos, Span};
+
+/// Means over the frames.
+pub struct HostReport {
+    /// How many frames they are over.
+    pub frames: usize,
+    pub frame_time: Nanos,
+    pub time: HostTime,
+    /// By the system's id, most CPU time first.
+    pub threads: Vec<(u32, Used)>,
+    /// Over all the frames.
+    pub crowding: Option<Crowding>,
+}
+
+impl Capture {
+    /// For the steady frames within `span` that are in memory or, without any, for all of those frames as one.
+    pub fn host_report(&self, span: Span) -> Option<HostReport> {
+        let all = self.frames_in(span);
+        let all = &all[all.partition_point(|frame| frame.span.end <= self.detail_from)..];
+        let steady: Vec<_> = all.iter().filter(|frame| !frame.warm_up).collect();
+        let (frames, count): (Vec<&Frame>, _) = match steady.len() {
+            0 => (all.iter().collect(), 1),
+            count => (steady, count),
+        };
+        let whole = frames.first()?.span.hull(frames.last()?.span);
+        let stretches: Vec<_> = frames.iter().map(|frame| (frame.thread, frame.span)).collect();
+        let wall: Nanos = frames.iter().map(|frame| frame.wall()).sum();
+        // Warm-up after a change of settings can lie between the steady frames.
+        let part = wall as f64 / whole.duration().max(1) as f64 / count as f64;
+        let mut threads: Vec<_> =
+            self.host.used_in(whole).into_iter().map(|(tid, used)| (tid, used.scaled(part))).collect();
+        threads.sort_by_key(|&(tid, used)| (Reverse(used.cpu), tid));
+        Some(HostReport {
+            frames: count,
+            frame_time: wall / count as Nanos,
+            time: self.host_time(&stretches, count),
+            threads,
+            crowding: self.host.crowding_in(whole),
+        })
+    }
+}

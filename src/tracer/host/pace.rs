@@ -1,0 +1,118 @@
+//! When the sampler looks: as often as it can without slowing the program.
+
+use std::time::Duration;
+
+use crate::record::Nanos;
+
+const MS: Nanos = 1_000_000;
+/// The least time between two looks: short at first, since many runs are, and then longer, to save room.
+const FIRST_PERIOD: Nanos = MS;
+const LATER_PERIOD: Nanos = 4 * MS;
+const LATER_FROM: Nanos = 30_000 * MS;
+/// Looking may take this part of all the cores, and at most `MOST_OF_A_CORE` of one.
+const PART_OF_CORES: f64 = 0.015;
+const MOST_OF_A_CORE: f64 = 0.3;
+/// The least time between two readings of all threads' counters.
+const ROUND: Nanos = 10 * MS;
+
+/// The recording's clock.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub origin: u64,
+}
+
+impl Clock {
+    pub fn now(self) -> Nanos {
+        self.time(read_clock(libc::CLOCK_MONOTONIC) as u64)
+    }
+
+    pub fn time(self, monotonic_ns: u64) -> Nanos {
+        monotonic_ns.saturating_sub(self.origin) as Nanos
+    }
+}
+
+/// The CPU time of the thread that asks.
+pub fn cpu_time() -> Nanos {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Nanos {
+    // SAFETY: all zeros is a valid `timespec`, which the call fills.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(clock, &mut time);
+        time
+    };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as Nanos
+}
+
+/// Asks for short turns on a core, which Linux 6.12 and later grant sooner. A sampler that had to wait until the
+/// program's threads paused would find them paused too often.
+pub fn ask_for_short_turns() {
+    // SAFETY: all zeros is a valid `sched_attr`, and neither call touches more than the size that it is given.
+    unsafe {
+        let mut settings: libc::sched_attr = std::mem::zeroed();
+        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut settings, size_of_val(&settings), 0) == 0 {
+            settings.sched_runtime = 100_000;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const settings, 0);
+        }
+    }
+}
+
+pub struct Pace {
+    /// The part of one core that looking may take.
+    budget: f64,
+    /// What a look has cost lately.
+    cost: f64,
+    /// Steps through 0 to 1 by the golden ratio.
+    phase: f64,
+}
+
+impl Pace {
+    pub fn new(cores: usize) -> Self {
+        Self { budget: (PART_OF_CORES * cores as f64).min(MOST_OF_A_CORE), cost: 0.0, phase: 0.0 }
+    }
+
+    /// The mean time between two looks.
+    pub fn period(&self, now: Nanos) -> Nanos {
+        least_period(now).max((self.cost / self.budget) as Nanos)
+    }
+
+    /// The time until the next look, after one that took `cost`. It varies, so as not to beat with a frame rate.
+    pub fn next_look(&mut self, now: Nanos, cost: Nanos) -> Nanos {
+        let period = self.period(now);
+        // Reading a library's tables is paid once, and says little about the looks to come.
+        self.cost += (cost.min(period / 2) as f64 - self.cost) / 32.0;
+        self.phase = (self.phase + 0.618_033_988_749_895).fract();
+        (period as f64 * (0.75 + self.phase / 2.0)) as Nanos
+    }
+
+    /// The time until the next reading of all threads, after one that took `cost`.
+    pub fn next_round(&self, cost: Nanos) -> Nanos {
+        ROUND.max((2.0 * cost as f64 / self.budget) as Nanos)
+    }
+}
+
+fn least_period(now: Nanos) -> Nanos {
+    if now < LATER_FROM { FIRST_PERIOD } else { LATER_PERIOD }
+}
+
+/// The CPU time between two probes of a running thread. It is no round number, since loops often take one.
+pub fn probe_period(now: Nanos) -> u32 {
+    (least_period(now) as f64 * 1.237) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn costly_looks_become_rarer_until_they_fit_the_budget() {
+        for (cores, cost, period) in [(2, 10_000, MS), (2, 300_000, 10 * MS), (64, 600_000, 2 * MS)] {
+            let mut pace = Pace::new(cores);
+            let waits: Vec<_> = (0..2_000).map(|_| pace.next_look(0, cost)).collect();
+            let mean = waits[1_000..].iter().sum::<Nanos>() / 1_000;
+            assert!((mean - period).abs() < period / 50, "{cores} cores, {cost} ns: {mean}");
+        }
+    }
+}
