@@ -88,7 +88,7 @@ impl CommandEntry {
             Kernel | Fill | Copy => Some(Share::Kernel),
             Write | MapWrite | UnmapWritten | MigrateToDevice => Some(Share::Upload),
             Read | MapRead | UnmapRead | MigrateToHost => Some(Share::Download),
-            Marker => None,
+            Marker | Unknown => None,
         }
     }
 

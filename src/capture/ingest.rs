@@ -5,8 +5,8 @@ use super::sites::tally_invocation;
 use super::tail::Tail;
 use super::{BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane};
 use crate::record::{
-    ApiClass, Call, Command, CommandId, Invocation, Missing, Object, ObjectId, Producer, Record, Span,
-    ThreadId, Times,
+    ApiClass, Call, Command, CommandId, CommandKind, Invocation, Missing, Object, ObjectId, Producer, Record,
+    Span, ThreadId, Times,
 };
 
 impl Capture {
@@ -48,6 +48,7 @@ impl Capture {
                         self.waits.open_queue(id, self.commands.claim_lane(device, label), out_of_order);
                     }
                     Object::Program { source: Some(source), .. } => self.texts.note_source(source),
+                    Object::Unknown => self.note_unknown_code(),
                     _ => {}
                 }
             }
@@ -62,6 +63,7 @@ impl Capture {
                 self.marks.push(mark);
             }
             Record::Host(record) => self.host.apply(record),
+            Record::Trace(record) => self.add_trace_record(*record),
             Record::Note(note) => self.notes.push(note),
             Record::Lost(count) => self.lost_records = self.lost_records.saturating_add(count),
             Record::End(end) => {
@@ -139,6 +141,7 @@ impl Capture {
         if let Some(content) = call.content {
             self.contents.insert(at, content);
         }
+        self.note_traced_call(call, at);
         if call.status != 0 {
             let (times, latest) = self.failures.entry((call.api, call.status)).or_insert((0, at));
             (*times, *latest) = (*times + 1, at);
@@ -199,6 +202,9 @@ impl Capture {
             Ok(stamps) => {
                 self.now = self.now.max(stamps.run.end);
                 self.observe_start(times.command, &command);
+                if command.kind == CommandKind::Unknown {
+                    self.waits.blind_spots.insert(stamps.run, ());
+                }
             }
             Err(reason) if command.share().is_some() => {
                 *self.missing.entry(reason).or_default() += 1;

@@ -31,6 +31,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod traced;
 mod trim;
 mod waits;
 mod warm_up;
@@ -89,6 +90,7 @@ pub struct Capture {
     texts: texts::Texts,
     /// The fingerprints of what transfer calls sent or fetched.
     contents: rustc_hash::FxHashMap<CallRef, u32>,
+    traced: traced::Traced,
     frames: frames::Frames,
     framing: framing::Framing,
     /// Builds on any thread, and compilation inferred at first launches.

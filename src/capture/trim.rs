@@ -81,6 +81,7 @@ impl Capture {
         self.compiles.drop_before(time);
         self.waits.drop_before(time, first_kept);
         self.contents.retain(|at, _| at.position() >= self.threads[at.thread().index()].calls.start());
+        self.traced.full_hashes.retain(|at, _| self.contents.contains_key(at));
         self.first_launches.forget(first_kept, |program| self.objects.get(program).is_some());
         self.detail_from = time;
     }

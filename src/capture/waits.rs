@@ -91,8 +91,12 @@ impl Capture {
 
     pub(super) fn note_missing(&mut self, id: CommandId, command: &CommandEntry, reason: Missing) {
         match (command.waited_by.and_then(|at| self.call(at)), reason) {
+            // Its time is part of the buffer's.
+            (_, Missing::InCommandBuffer) => {}
             (Some(wait), _) => self.add_blind_spot(command, wait.span.end),
-            (None, Missing::NotRequested | Missing::NotCollected) => drop(self.waits.unbounded.insert(id)),
+            (None, Missing::NotRequested | Missing::NotCollected | Missing::BetweenBursts) => {
+                self.waits.unbounded.insert(id);
+            }
             // The driver was asked for its times, so it has ended.
             (None, _) => self.add_blind_spot(command, self.now),
         }

@@ -22,6 +22,8 @@ pub struct Call {
     pub waits_for: SmallVec<[CommandId; 2]>,
     /// The [`fingerprint`](super::fingerprint()) of the host bytes that the call sent or fetched.
     pub content: Option<u32>,
+    /// A hash of all those bytes, for some of the uploads whose fingerprint has come before.
+    pub full_hash: Option<u64>,
     /// Absent if the enqueue failed.
     pub command: Option<Command>,
 }
@@ -39,6 +41,7 @@ impl Call {
             effect: Effect::None,
             waits_for: SmallVec::new(),
             content: None,
+            full_hash: None,
             command: None,
         }
     }
@@ -101,6 +104,7 @@ coded_enum! {
         MigrateToHost = 10,
         /// Markers, barriers and other commands that do no work of their own.
         Marker = 11,
+        Unknown = 31,
     }
 }
 
@@ -162,6 +166,9 @@ coded_enum! {
         ClockDisagrees = 4,
         NotCollected = 5,
         CommandFailed = 6,
+        BetweenBursts = 7,
+        InCommandBuffer = 8,
+        Unknown = 253,
     }
 }
 
@@ -175,6 +182,9 @@ impl Missing {
             Self::ClockDisagrees => "the driver's timestamps do not keep pace with the host's clock",
             Self::NotCollected => "the recording ended before they were collected",
             Self::CommandFailed => "the command failed on the device",
+            Self::BetweenBursts => "they fell between the bursts of --time-every",
+            Self::InCommandBuffer => "the driver times a command buffer only as a whole",
+            Self::Unknown => "a newer clscope gave a reason that this one does not know",
         }
     }
 }

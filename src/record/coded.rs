@@ -1,4 +1,6 @@
 //! Enums that are stored as a number. The numbers are part of the capture format: add, never renumber.
+//!
+//! A reader must take a number that it does not know for one that a newer version has added.
 
 macro_rules! coded_enum {
     ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $code:literal,)* }) => {

@@ -6,7 +6,7 @@ use super::wire::{self, Context, FORMAT_VERSION, Fields, MAX_TIME, has, tag};
 use super::{
     Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, HostRecord,
     IdCounts, Invocation, Mark, MemoryKind, MemoryUse, Missing, Note, Object, ObjectId, ProgramOrigin,
-    Record, Shape, SiteId, Span, Stamps, TextId, ThreadId, Times,
+    Record, Shape, SiteId, Span, Stamps, TextId, ThreadId, Times, TraceRecord,
 };
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -116,7 +116,8 @@ impl Context {
         let fields = &mut Fields(payload);
         match tag {
             tag::CALL => {
-                let mut call = Call::new(self.thread, Api::from_code(fields.byte()?)?, Span::default());
+                let api = Api::from_code(fields.byte()?).unwrap_or(Api::Unknown);
+                let mut call = Call::new(self.thread, api, Span::default());
                 self.fill_call(fields, &mut call)?;
                 sink(Record::Call(call));
             }
@@ -162,6 +163,7 @@ impl Context {
             tag::NOTE => Record::Note(json(payload).filter(|note: &Note| (0..MAX_TIME).contains(&note.at))?),
             tag::LOST => Record::Lost(fields.unsigned()?),
             tag::END => Record::End(json(payload).filter(|end: &End| (0..MAX_TIME).contains(&end.at))?),
+            tag::INSIDE..=tag::EXTENSION => Record::Trace(TraceRecord::read(tag, payload, ids)?.into()),
             tag::WATCH..=tag::LOAD => Record::Host(HostRecord::read(tag, payload, self)?),
             _ => return None,
         };
@@ -196,7 +198,7 @@ impl Context {
                 label: fields.optional_below(ids.texts)?.map(TextId),
             },
             2 => Object::Program {
-                origin: ProgramOrigin::from_code(fields.byte()?)?,
+                origin: ProgramOrigin::from_code(fields.byte()?).unwrap_or(ProgramOrigin::Unknown),
                 source: fields.optional_below(ids.texts)?.map(TextId),
                 digest: fields.unsigned()?,
             },
@@ -206,12 +208,12 @@ impl Context {
                 group_multiple: fields.small()?,
             },
             4 => Object::Memory {
-                kind: MemoryKind::from_code(fields.byte()?)?,
-                backing: HostBacking::from_code(fields.byte()?)?,
+                kind: MemoryKind::from_code(fields.byte()?).unwrap_or(MemoryKind::Unknown),
+                backing: HostBacking::from_code(fields.byte()?).unwrap_or(HostBacking::None),
                 copied_in: fields.byte()? != 0,
                 bytes: fields.unsigned()?,
             },
-            _ => return None,
+            _ => Object::Unknown,
         })
     }
 
@@ -252,6 +254,9 @@ impl Context {
         if parts & has::CONTENT != 0 {
             call.content = Some(fields.small()?);
         }
+        if parts & has::FULL_HASH != 0 {
+            call.full_hash = Some(fields.unsigned()?);
+        }
         (call.thread, call.frame, call.site) = (self.thread, self.frame, self.site);
         self.ids.commands += u64::from(call.command.is_some());
         (call.thread.0 < self.ids.threads).then_some(())
@@ -259,7 +264,7 @@ impl Context {
 
     fn fill_command(&self, fields: &mut Fields, command: &mut Option<Command>) -> Option<()> {
         let flags = fields.byte()?;
-        let kind = CommandKind::from_code(flags & wire::command::KIND)?;
+        let kind = CommandKind::from_code(flags & wire::command::KIND).unwrap_or(CommandKind::Unknown);
         let command = command.insert(Command::new(kind, ObjectId(fields.below(self.ids.objects)?)));
         command.blocking = flags & wire::command::BLOCKING != 0;
         command.pinned = flags & wire::command::PINNED != 0;
@@ -297,7 +302,7 @@ impl Context {
                 let end = fields.time_after(start).filter(|&end| end >= start)?;
                 Ok(Stamps { queued: self.queued, submit, run: Span::new(start, end) })
             }
-            code => Err(Missing::from_code(code - 2)?),
+            code => Err(Missing::from_code(code - 2).unwrap_or(Missing::Unknown)),
         };
         Some(Times { command, stamps })
     }

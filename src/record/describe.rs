@@ -20,12 +20,21 @@ pub struct Begin {
     pub started_unix_s: u64,
     /// The traced program and its arguments. Shown, never run.
     pub command: Vec<String>,
+    /// Device times were taken in bursts, for one part in this many of the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_every: Option<u32>,
 }
 
 impl Begin {
     pub fn now(producer: Producer, command: Vec<String>) -> Self {
         let started_unix_s = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
-        Self { producer, clscope_version: env!("CARGO_PKG_VERSION").into(), started_unix_s, command }
+        Self {
+            producer,
+            clscope_version: env!("CARGO_PKG_VERSION").into(),
+            started_unix_s,
+            command,
+            time_every: None,
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use super::wire::{self, Context, has, put_optional, put_signed, put_unsigned, ta
 use super::{
     Begin, Build, Call, Command, CommandId, Device, DeviceId, Effect, End, HostRecord, IdCounts, Invocation,
     Mark, Nanos, Note, Object, ObjectId, Place, PlaceId, Site, SiteId, TextId, Thread, ThreadId, Times,
+    TraceRecord,
 };
 
 /// Texts are remembered by hash, and forgotten past this many so that a long run's memory stays flat.
@@ -115,6 +116,7 @@ impl Encoder {
                 out.extend([4, kind as u8, backing as u8, copied_in.into()]);
                 put_unsigned(out, bytes);
             }
+            Object::Unknown => out.push(u8::MAX),
         });
         ObjectId(next(&mut self.context.ids.objects))
     }
@@ -185,6 +187,11 @@ impl Encoder {
         PlaceId(self.context.ids.places - 1)
     }
 
+    #[allow(dead_code)]
+    pub fn trace(&mut self, record: &TraceRecord) {
+        self.json(record.tag(), record);
+    }
+
     pub fn mark(&mut self, mark: &Mark) {
         self.json(tag::MARK, mark);
     }
@@ -235,7 +242,8 @@ fn put_call(out: &mut Vec<u8>, context: &Context, call: &Call) {
         | flag(!call.waits_for.is_empty(), has::WAIT_LIST)
         | flag(call.effect != Effect::None, has::EFFECT)
         | flag(call.status != 0, has::STATUS)
-        | flag(call.content.is_some(), has::CONTENT);
+        | flag(call.content.is_some(), has::CONTENT)
+        | flag(call.full_hash.is_some(), has::FULL_HASH);
     out.push(call.api as u8);
     put_unsigned(out, parts);
     put_signed(out, call.span.start - context.call_end);
@@ -271,6 +279,9 @@ fn put_call(out: &mut Vec<u8>, context: &Context, call: &Call) {
     }
     if let Some(content) = call.content {
         put_unsigned(out, content.into());
+    }
+    if let Some(hash) = call.full_hash {
+        put_unsigned(out, hash);
     }
 }
 

@@ -20,6 +20,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod time;
+mod traced;
 pub mod wire;
 
 use std::sync::Arc;
@@ -36,6 +37,7 @@ pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, PlaceId, SiteId, TextId, 
 pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
+pub use traced::{Extension, Inside, OpenCall, TraceRecord};
 pub use wire::MAGIC;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +62,7 @@ pub enum Record {
         at: Nanos,
     },
     Host(HostRecord),
+    Trace(Box<TraceRecord>),
     Mark(Mark),
     Note(Note),
     /// This many records could not be kept.

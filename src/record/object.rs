@@ -31,6 +31,8 @@ pub enum Object {
         backing: HostBacking,
         copied_in: bool,
     },
+    /// Of a kind that a newer version has added.
+    Unknown,
 }
 
 coded_enum! {
@@ -40,6 +42,7 @@ coded_enum! {
         Intermediate = 2,
         BuiltIn = 3,
         Linked = 4,
+        Unknown = 255,
     }
 }
 
@@ -49,8 +52,10 @@ coded_enum! {
         /// A sub-buffer, or an image over a buffer: it owns no bytes.
         View = 1,
         Image = 2,
+        /// Shared virtual memory, or Intel's unified shared memory.
         Svm = 3,
         Pipe = 4,
+        Unknown = 255,
     }
 }
 

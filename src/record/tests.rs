@@ -66,6 +66,7 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
             waits_for: smallvec![CommandId(0)],
             status: -14,
             content: Some(7),
+            full_hash: Some(u64::MAX),
             ..plain(Api::WaitForEvents, 1 << 50)
         },
         Call { object: Some(ObjectId(0)), effect: Effect::Destroys, ..plain(Api::ReleaseContext, 3) },
@@ -103,6 +104,15 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
     ] {
         encoder.host(&record);
         expected.push(Record::Host(record));
+    }
+    for record in [
+        TraceRecord::Inside(Inside { site, calls: 2, time: 3, ..Inside::default() }),
+        TraceRecord::Asked(traced::Asked { device_types: 4 }),
+        TraceRecord::OpenCall(OpenCall { site: Some(site), start: 1, at: 2, ..OpenCall::default() }),
+        TraceRecord::Extension(Extension { name: "clEnqueueFooXY".into(), at: 1, can_enqueue: true }),
+    ] {
+        encoder.trace(&record);
+        expected.push(Record::Trace(record.into()));
     }
     encoder.frame_end(thread, 10_000);
     encoder.mark(&Mark::default());
@@ -151,6 +161,32 @@ fn a_stream_cut_anywhere_gives_its_whole_records() {
 fn other_files_and_newer_formats_are_named() {
     assert_eq!(decode(b"frame,start_ms", 64), Err(StreamError::NotACapture));
     assert_eq!(decode(&[&MAGIC[..], &[FORMAT_VERSION + 1]].concat(), 64), Err(StreamError::Newer(2)));
+}
+
+#[test]
+fn codes_from_a_newer_version_are_read_as_unknown() {
+    use wire::tag;
+    let mut encoder = Encoder::new(&Begin::default());
+    encoder.thread(&Thread::default());
+    let mut bytes = encoder.take();
+    let unknown_command = [250, wire::has::COMMAND as u8, 0, 0, 20, 0, 0, 0];
+    for (tag, payload) in [
+        (tag::OBJECT, &[9, 1, 2, 3][..]),
+        (tag::OBJECT, &[4, 77, 77, 0, 8]),
+        (tag::CALL, &unknown_command),
+        (tag::TIMES, &[0, 99]),
+    ] {
+        bytes.extend([&[tag, payload.len() as u8], payload].concat());
+    }
+    let (kind, backing) = (MemoryKind::Unknown, HostBacking::None);
+    let command = Some(Command::new(CommandKind::Unknown, ObjectId(0)));
+    let expected = [
+        Record::Object(Object::Unknown),
+        Record::Object(Object::Memory { kind, bytes: 8, backing, copied_in: false }),
+        Record::Call(Call { command, ..Call::new(ThreadId(0), Api::Unknown, Span::default()) }),
+        Record::Times(Times { command: CommandId(0), stamps: Err(Missing::Unknown) }),
+    ];
+    assert_eq!(decode(&bytes, 64).unwrap()[2..], expected);
 }
 
 proptest! {

@@ -32,7 +32,11 @@ pub mod tag {
     pub const SAMPLE: u8 = 20;
     pub const USAGE: u8 = 21;
     pub const LOAD: u8 = 22;
-    pub const LAST: u8 = LOAD;
+    pub const INSIDE: u8 = 23;
+    pub const ASKED: u8 = 24;
+    pub const OPEN_CALL: u8 = 25;
+    pub const EXTENSION: u8 = 26;
+    pub const LAST: u8 = EXTENSION;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.
@@ -46,6 +50,7 @@ pub mod has {
     pub const EFFECT: u64 = 1 << 6;
     pub const STATUS: u64 = 1 << 7;
     pub const CONTENT: u64 = 1 << 8;
+    pub const FULL_HASH: u64 = 1 << 9;
 }
 
 /// Flags that share a byte with a command's kind.

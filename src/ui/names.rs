@@ -35,6 +35,7 @@ fn kind(kind: CommandKind) -> &'static str {
         CommandKind::MigrateToDevice => "migrate to device",
         CommandKind::MigrateToHost => "migrate to host",
         CommandKind::Marker => "marker",
+        CommandKind::Unknown => "unknown command",
     }
 }
 
@@ -58,6 +59,8 @@ pub fn object_kind(object: Object) -> &'static str {
         Object::Memory { kind: MemoryKind::Image, .. } => "image",
         Object::Memory { kind: MemoryKind::Svm, .. } => "SVM",
         Object::Memory { kind: MemoryKind::Pipe, .. } => "pipe",
+        Object::Memory { kind: MemoryKind::Unknown, .. } => "memory object",
+        Object::Unknown => "object",
     }
 }
 

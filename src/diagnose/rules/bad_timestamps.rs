@@ -11,7 +11,10 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let untimed = work.clone().filter_map(|seen| Some((*seen, seen.command?.stamps().err()?)));
     let (calls, reasons): (Vec<_>, Vec<_>) = untimed
         .filter(|(_, why)| {
-            !matches!(why, Missing::NotRequested | Missing::NotCollected | Missing::CommandFailed)
+            matches!(
+                why,
+                Missing::NotProvided | Missing::Placeholders | Missing::OutOfOrder | Missing::ClockDisagrees
+            )
         })
         .unzip();
     let Some(reason) = reasons

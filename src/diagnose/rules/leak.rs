@@ -54,6 +54,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 /// Programs are left to the rebuild rules: keeping each one that is built is what a cache does.
 fn noun(object: Object) -> Option<&'static str> {
     match object {
+        Object::Unknown => None,
         Object::Context { .. } => Some("context"),
         Object::Queue { .. } => Some("queue"),
         Object::Kernel { .. } => Some("kernel object"),

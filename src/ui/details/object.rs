@@ -39,6 +39,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, id: ObjectId, entry: &ObjectEntry) {
                     ProgramOrigin::Intermediate => "intermediate code",
                     ProgramOrigin::BuiltIn => "built-in kernels",
                     ProgramOrigin::Linked => "other programs",
+                    ProgramOrigin::Unknown => format::ABSENT,
                 };
                 fact(ui, "Made from", origin);
                 for build in capture.objects.builds.iter().filter(|build| build.program == id).take(4) {
@@ -74,6 +75,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, id: ObjectId, entry: &ObjectEntry) {
                 fact(ui, "Device", &capture.device(device).name);
                 fact(ui, "Order", if out_of_order { "out of order" } else { "in order" });
             }
+            Object::Unknown => {}
             Object::Context { device } => {
                 drop(fact(ui, "Device", device.map_or(format::ABSENT, |id| &capture.device(id).name)))
             }

@@ -31,7 +31,7 @@ impl Family {
             Object::Kernel { .. } => Self::Kernels,
             Object::Memory { .. } => Self::Memory,
             Object::Program { .. } => Self::Programs,
-            Object::Context { .. } | Object::Queue { .. } => Self::Queues,
+            Object::Context { .. } | Object::Queue { .. } | Object::Unknown => Self::Queues,
         }
     }
 

@@ -1,0 +1,110 @@
+//! What only a trace says: places inside libraries, open calls, extensions, and what the program asked for.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{CallRef, Capture};
+use crate::record::{
+    Api, Call, CommandKind, Extension, Inside, Level, Nanos, Note, OpenCall, Site, SiteId, ThreadId,
+    TraceRecord,
+};
+
+const FROM_NEWER_VERSION: &str = "A newer clscope made this recording. Calls, commands or objects that this one \
+                                  does not know are shown as unknown: update it to see them.";
+
+#[derive(Default)]
+pub struct Traced {
+    /// The calls and their time, for each site and place.
+    insides: FxHashMap<SiteId, FxHashMap<Site, (u64, Nanos)>>,
+    device_types: u64,
+    /// The latest of each thread, which may have returned since.
+    open_calls: BTreeMap<ThreadId, OpenCall>,
+    /// By name.
+    extensions: BTreeMap<String, Extension>,
+    pub(super) full_hashes: FxHashMap<CallRef, u64>,
+    has_unknown_codes: bool,
+}
+
+impl Capture {
+    pub(super) fn add_trace_record(&mut self, record: TraceRecord) {
+        let traced = &mut self.traced;
+        match record {
+            TraceRecord::Inside(Inside { site, place, calls, time }) => {
+                let sum = traced.insides.entry(site).or_default().entry(place).or_default();
+                *sum = (sum.0.saturating_add(calls), sum.1.saturating_add(time));
+            }
+            TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
+            TraceRecord::OpenCall(call) => {
+                self.now = self.now.max(call.at);
+                traced.open_calls.insert(call.thread, call);
+            }
+            TraceRecord::Extension(extension) => {
+                traced.extensions.entry(extension.name.clone()).or_insert(extension);
+            }
+        }
+    }
+
+    /// Takes in what only a traced call can have or do.
+    #[inline]
+    pub(super) fn note_traced_call(&mut self, call: &Call, at: CallRef) {
+        if let Some(hash) = call.full_hash {
+            self.traced.full_hashes.insert(at, hash);
+        }
+        match (call.api, &call.command) {
+            (Api::EnqueueSVMFree, Some(command)) => {
+                for memory in &command.memory {
+                    if let Some(entry) = self.objects.get_mut(memory.object) {
+                        entry.destroyed_at.get_or_insert(call.span.end);
+                    }
+                }
+            }
+            (Api::Unknown, _) => self.note_unknown_code(),
+            (_, Some(command)) if command.kind == CommandKind::Unknown => self.note_unknown_code(),
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_unknown_code(&mut self) {
+        if !std::mem::replace(&mut self.traced.has_unknown_codes, true) {
+            self.notes.push(Note { at: self.now, level: Level::Warning, text: FROM_NEWER_VERSION.into() });
+        }
+    }
+}
+
+#[allow(dead_code)]
+impl Capture {
+    /// A hash of all the bytes that a call uploaded. Only some uploads have one: the first few that repeat an
+    /// earlier one's size and [`content`](Self::content), and then ever fewer.
+    pub fn full_hash(&self, at: CallRef) -> Option<u64> {
+        self.traced.full_hashes.get(&at).copied()
+    }
+
+    /// The union of the `cl_device_type` bits that the program looked for. 0 if that is unknown.
+    pub fn asked_device_types(&self) -> u64 {
+        self.traced.device_types
+    }
+
+    /// Where in its library a site's OpenCL calls were made, most time first.
+    pub fn inside(&self, site: SiteId) -> Vec<Inside> {
+        let mut places = Vec::new();
+        for (place, &(calls, time)) in self.traced.insides.get(&site).into_iter().flatten() {
+            places.push(Inside { site, place: place.clone(), calls, time });
+        }
+        places.sort_by_cached_key(|inside| (std::cmp::Reverse(inside.time), inside.place.to_string()));
+        places
+    }
+
+    /// The calls that have been open for a second or more, and those in which a process ended.
+    pub fn open_calls(&self) -> impl Iterator<Item = &OpenCall> {
+        self.traced.open_calls.values().filter(|open| {
+            let last = self.threads[open.thread.index()].calls.kept().last();
+            last.is_none_or(|last| last.span.end <= open.start)
+        })
+    }
+
+    /// The functions of extensions whose calls are not recorded, by name.
+    pub fn extensions(&self) -> impl Iterator<Item = &Extension> {
+        self.traced.extensions.values()
+    }
+}

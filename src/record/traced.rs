@@ -1,0 +1,93 @@
+//! The records that only the tracer makes. No other record refers to them, so older readers skip them safely.
+
+use serde::{Deserialize, Serialize};
+
+use super::wire::{MAX_TIME, tag};
+use super::{IdCounts, Nanos, Site, SiteId, ThreadId};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum TraceRecord {
+    Inside(Inside),
+    Asked(Asked),
+    OpenCall(OpenCall),
+    Extension(Extension),
+}
+
+/// OpenCL calls that a site's library function made at one place in the library. Such records add up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inside {
+    pub site: SiteId,
+    /// Its caller is the library's function. Its function is what that called, or empty if that is OpenCL's.
+    pub place: Site,
+    pub calls: u64,
+    pub time: Nanos,
+}
+
+/// The program has looked for devices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    /// A `cl_device_type`.
+    pub device_types: u64,
+}
+
+/// A call that had not returned by `at`. If it does return, its own record follows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenCall {
+    pub thread: ThreadId,
+    /// Such as `clFinish`.
+    pub name: String,
+    pub site: Option<SiteId>,
+    pub start: Nanos,
+    pub at: Nanos,
+    /// Its process ended in it, by `at`.
+    pub process_ended: bool,
+    /// How many user events its process had made, and neither set nor released.
+    pub unset_user_events: u32,
+}
+
+/// A function of an extension that the program was given, and whose calls are not recorded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extension {
+    pub name: String,
+    pub at: Nanos,
+    /// The device may from then on do work that the trace does not hold.
+    pub can_enqueue: bool,
+}
+
+impl TraceRecord {
+    pub(super) fn tag(&self) -> u8 {
+        match self {
+            Self::Inside(_) => tag::INSIDE,
+            Self::Asked(_) => tag::ASKED,
+            Self::OpenCall(_) => tag::OPEN_CALL,
+            Self::Extension(_) => tag::EXTENSION,
+        }
+    }
+
+    pub(super) fn read(tag: u8, payload: &[u8], ids: IdCounts) -> Option<Self> {
+        let record = match tag {
+            tag::INSIDE => Self::Inside(serde_json::from_slice(payload).ok()?),
+            tag::ASKED => Self::Asked(serde_json::from_slice(payload).ok()?),
+            tag::OPEN_CALL => Self::OpenCall(serde_json::from_slice(payload).ok()?),
+            _ => Self::Extension(serde_json::from_slice(payload).ok()?),
+        };
+        let is_time = |time| (0..MAX_TIME).contains(&time);
+        let is_sound = match &record {
+            Self::Inside(inside) => inside.site.0 < ids.sites && is_time(inside.time),
+            Self::Asked(_) => true,
+            Self::OpenCall(call) => {
+                call.thread.0 < ids.threads
+                    && call.site.is_none_or(|site| site.0 < ids.sites)
+                    && is_time(call.at)
+                    && (0..=call.at).contains(&call.start)
+            }
+            Self::Extension(extension) => is_time(extension.at),
+        };
+        is_sound.then_some(record)
+    }
+}
