@@ -71,7 +71,7 @@ impl Capture {
                 ledger.add(Activity::Claim(share), staging);
             }
         }
-        for run in self.commands.lanes.iter().flat_map(|lane| lane.near(span)) {
+        for run in self.commands.runs_near(span) {
             if let Some(share) = self.commands.get(run.item).and_then(CommandEntry::share) {
                 ledger.add(Activity::Device(share), run.span);
             }

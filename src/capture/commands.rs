@@ -1,8 +1,11 @@
 //! Commands: what was queued, what it depended on, and when the device ran it.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::index::{Interval, IntervalIndex};
+use super::presence::Presence;
 use super::tail::{Recent, Tail};
 use super::{CallRef, Share};
 use crate::record::{
@@ -102,7 +105,6 @@ pub struct QueueLane {
     pub device: DeviceId,
     pub label: Option<TextId>,
     pub command_count: u64,
-    pub(super) in_use: bool,
     pub(super) runs: IntervalIndex<CommandId>,
 }
 
@@ -116,6 +118,10 @@ impl QueueLane {
 #[derive(Default)]
 pub struct Commands {
     pub lanes: Vec<QueueLane>,
+    /// The lanes whose queues are gone.
+    free_lanes: BTreeSet<(DeviceId, Option<TextId>, u16)>,
+    /// When each lane ran something.
+    busy_lanes: Presence,
     pub(super) entries: Tail<CommandEntry>,
     /// Object ids, and [`Recent`] positions in `entries`.
     links: Tail<u32>,
@@ -138,6 +144,11 @@ impl Commands {
     /// None if the command has left memory.
     pub fn get(&self, id: CommandId) -> Option<&CommandEntry> {
         self.entries.get(id.0)
+    }
+
+    /// The commands of all queues that ran during `span`, and some that ended before it.
+    pub fn runs_near(&self, span: Span) -> impl Iterator<Item = &Interval<CommandId>> {
+        self.busy_lanes.during(span).into_iter().flat_map(move |lane| self.lanes[lane].near(span))
     }
 
     pub fn shape(&self, command: &CommandEntry) -> Option<&Shape> {
@@ -230,6 +241,7 @@ impl Commands {
             command.submit = stamps.submit.unwrap_or(NO_SUBMIT);
             if let Some(lane) = self.lanes.get_mut(usize::from(command.lane)) {
                 lane.runs.insert(stamps.run, id);
+                self.busy_lanes.note(command.lane.into(), stamps.run);
             }
         }
         let command = *command;
@@ -241,20 +253,20 @@ impl Commands {
 
     /// Gives a new queue a lane. Past 65,535 queues alive at once, the last lane is shared.
     pub(super) fn claim_lane(&mut self, device: DeviceId, label: Option<TextId>) -> u16 {
-        let free =
-            self.lanes.iter().position(|lane| !lane.in_use && (lane.device, lane.label) == (device, label));
-        if free.is_none() && self.lanes.len() < usize::from(u16::MAX) {
-            self.lanes.push(QueueLane {
-                device,
-                label,
-                command_count: 0,
-                in_use: true,
-                runs: Default::default(),
-            });
+        let mut alike = self.free_lanes.range((device, label, 0)..=(device, label, u16::MAX));
+        if let Some(&free @ (_, _, lane)) = alike.next() {
+            self.free_lanes.remove(&free);
+            return lane;
         }
-        let lane = free.unwrap_or(self.lanes.len() - 1);
-        self.lanes[lane].in_use = true;
-        lane as u16
+        if self.lanes.len() < usize::from(u16::MAX) {
+            self.lanes.push(QueueLane { device, label, command_count: 0, runs: Default::default() });
+        }
+        self.lanes.len() as u16 - 1
+    }
+
+    pub(super) fn free_lane(&mut self, lane: u16) {
+        let QueueLane { device, label, .. } = self.lanes[usize::from(lane)];
+        self.free_lanes.insert((device, label, lane));
     }
 
     /// Drops the commands before `first_kept`, and the runs that ended by `time`.
@@ -264,11 +276,13 @@ impl Commands {
         let first_link = self.entries.kept().first().map(|command| self.links.position_of(command.links));
         self.links.drop_before(first_link.unwrap_or(self.links.end()));
         self.lanes.iter_mut().for_each(|lane| lane.runs.drop_before(time));
+        self.busy_lanes.drop_before(time);
     }
 
     pub(super) fn bytes(&self) -> usize {
         self.entries.bytes()
             + self.links.bytes()
+            + self.busy_lanes.bytes()
             + self.lanes.iter().map(|lane| lane.runs.bytes()).sum::<usize>()
     }
 }

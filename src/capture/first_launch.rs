@@ -16,8 +16,9 @@ const MARGIN_NS: Nanos = 100_000;
 pub struct FirstLaunches {
     seen: FxHashSet<(ObjectId, TextId, u32)>,
     latencies: FxHashMap<DeviceId, VecDeque<Nanos>>,
-    /// First launches whose times came before a dependency's, with the usual latency at that moment.
-    deferred: Vec<(CommandId, Nanos)>,
+    /// First launches whose times came before a dependency's, with the usual latency at that moment, by that
+    /// dependency.
+    deferred: FxHashMap<CommandId, Vec<(CommandId, Nanos)>>,
     inferred: FxHashMap<CommandId, Span>,
 }
 
@@ -30,6 +31,7 @@ impl FirstLaunches {
     pub fn forget(&mut self, first_kept: CommandId, is_kept: impl Fn(ObjectId) -> bool) {
         self.seen.retain(|&(program, ..)| is_kept(program));
         self.inferred.retain(|&id, _| id >= first_kept);
+        self.deferred.retain(|&id, _| id >= first_kept);
     }
 }
 
@@ -56,37 +58,42 @@ impl Capture {
             sorted.sort_unstable();
             // One or two samples may be set-up costs themselves, so take the lower median.
             let usual = sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or(0);
-            self.first_launches.deferred.push((id, usual));
+            self.infer_compile(id, usual);
         } else if let Some(delay) = delay {
             latencies.truncate(SAMPLES - 1);
             latencies.push_front(delay.duration());
         }
-        for (id, usual) in std::mem::take(&mut self.first_launches.deferred) {
-            let Some(command) = self.commands.get(id).copied() else { continue };
-            if self
-                .commands
-                .dependencies(&command)
-                .any(|id| self.commands.get(id).is_some_and(|c| !c.is_resolved()))
-            {
-                self.first_launches.deferred.push((id, usual));
-            } else if let Some(span) = self.compile_before(&command, usual) {
-                self.first_launches.inferred.insert(id, span);
-                self.compiles.insert(span, ());
-                let tag = self.call(command.call).and_then(|call| call.frame_tag());
-                self.frames.touch(span, tag);
-            }
+    }
+
+    /// Judges the first launches that were waiting for the times of this command.
+    pub(super) fn release_deferred(&mut self, resolved: CommandId) {
+        for (id, usual) in self.first_launches.deferred.remove(&resolved).unwrap_or_default() {
+            self.infer_compile(id, usual);
+        }
+    }
+
+    fn infer_compile(&mut self, id: CommandId, usual: Nanos) {
+        let Some(command) = self.commands.get(id).copied() else { return };
+        let is_open = |&id: &CommandId| self.commands.get(id).is_some_and(|other| !other.is_resolved());
+        let open = self.commands.dependencies(&command).find(is_open);
+        if let Some(open) = open {
+            self.first_launches.deferred.entry(open).or_default().push((id, usual));
+        } else if let Some(span) = self.compile_before(&command, usual) {
+            self.first_launches.inferred.insert(id, span);
+            self.compiles.insert(span, ());
+            let tag = self.call(command.call).and_then(|call| call.frame_tag());
+            self.frames.touch(span, tag);
         }
     }
 
     fn compile_before(&self, command: &CommandEntry, usual: Nanos) -> Option<Span> {
         let mut delay = self.start_delay(command)?;
         // A device that is busy with another kernel explains the delay without any compiling.
-        let device = self.commands.lanes[usize::from(command.lane)].device;
-        for lane in self.commands.lanes.iter().filter(|lane| lane.device == device) {
-            for other in lane.near(delay) {
-                if self.commands.get(other.item).is_some_and(|other| other.share() == Some(Share::Kernel)) {
-                    delay.start = delay.start.max(other.span.end);
-                }
+        let device_of = |command: &CommandEntry| self.commands.lanes[usize::from(command.lane)].device;
+        for run in self.commands.runs_near(delay) {
+            let Some(other) = self.commands.get(run.item) else { continue };
+            if other.share() == Some(Share::Kernel) && device_of(other) == device_of(command) {
+                delay.start = delay.start.max(run.span.end);
             }
         }
         (delay.duration() > 2 * usual + MARGIN_NS).then(|| Span::new(delay.start + usual, delay.end))

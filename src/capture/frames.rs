@@ -100,7 +100,7 @@ impl Capture {
     /// The calls, on any thread, that count towards a frame.
     pub fn calls_of(&self, frame: &Frame) -> impl Iterator<Item = (CallRef, &CallEntry)> + use<'_> {
         let (index, calls, tagged) = (frame.index, frame.calls, self.begin.producer == Producer::Engine);
-        self.threads.iter().flat_map(move |lane| lane.calls_in(calls)).filter(move |(_, call)| {
+        self.threads_during(calls).flat_map(move |lane| lane.calls_in(calls)).filter(move |(_, call)| {
             if tagged { call.frame_tag() == Some(index) } else { call.span.start >= calls.start }
         })
     }

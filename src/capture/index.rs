@@ -11,6 +11,16 @@ pub fn leading<T>(items: &[T], test: impl Fn(&T) -> bool) -> usize {
     known + items[known..items.len().min(known * 4 + 1)].partition_point(test)
 }
 
+/// `partition_point` at a cost that follows the number of items after the answer.
+pub fn from_the_back<T>(items: &[T], test: impl Fn(&T) -> bool) -> usize {
+    let mut reach = 1;
+    while reach < items.len() && !test(&items[items.len() - reach]) {
+        reach *= 4;
+    }
+    let first = items.len().saturating_sub(reach);
+    first + items[first..].partition_point(test)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Interval<T> {
     pub span: Span,
@@ -28,11 +38,20 @@ impl<T> Default for IntervalIndex<T> {
     }
 }
 
+impl IntervalIndex<()> {
+    /// Joins `span` with the intervals that it touches. An index that is filled only so has no overlaps.
+    pub fn insert_joined(&mut self, span: Span) {
+        let first = from_the_back(&self.0, |other| other.span.end < span.start);
+        let end = first + leading(&self.0[first..], |other| other.span.start <= span.end);
+        let span = self.0[first..end].iter().fold(span, |joined, other| joined.hull(other.span));
+        self.0.splice(first..end, [Interval { span, reach: span.end, item: () }]);
+    }
+}
+
 impl<T> IntervalIndex<T> {
     /// Quick when intervals arrive nearly in order, as they do.
     pub fn insert(&mut self, span: Span, item: T) {
-        let at =
-            self.0.iter().rposition(|other| other.span.start <= span.start).map_or(0, |before| before + 1);
+        let at = from_the_back(&self.0, |other| other.span.start <= span.start);
         let reach = self.0[..at].last().map_or(span.end, |before| before.reach.max(span.end));
         self.0.insert(at, Interval { span, reach, item });
         for later in self.0[at + 1..].iter_mut().take_while(|later| later.reach < reach) {

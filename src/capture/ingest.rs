@@ -99,7 +99,7 @@ impl Capture {
             entry.destroyed_at = Some(at);
         }
         if let Some(lane) = self.waits.close_queue(id) {
-            self.commands.lanes[usize::from(lane)].in_use = false;
+            self.commands.free_lane(lane);
         }
     }
 
@@ -117,6 +117,7 @@ impl Capture {
         let command = call.command.as_ref().map(|command| self.add_command(call, command, at));
         let entry = CallEntry::new(call, command);
         self.threads[call.thread.index()].calls.push(entry);
+        self.busy_threads.note(call.thread.index(), call.span);
 
         for id in entry.created() {
             if let Some(object) = self.objects.get_mut(id) {
@@ -196,6 +197,7 @@ impl Capture {
 
     fn add_times(&mut self, times: Times) {
         let Some(command) = self.commands.resolve(times.command, times.stamps) else { return };
+        self.release_deferred(times.command);
         let Some(call) = self.call(command.call).copied() else { return };
         self.frames.touch(call.span, call.frame_tag());
         match times.stamps {
@@ -203,7 +205,7 @@ impl Capture {
                 self.now = self.now.max(stamps.run.end);
                 self.observe_start(times.command, &command);
                 if command.kind == CommandKind::Unknown {
-                    self.waits.blind_spots.insert(stamps.run, ());
+                    self.waits.blind_spots.insert_joined(stamps.run);
                 }
             }
             Err(reason) if command.share().is_some() => {

@@ -50,9 +50,7 @@ impl Capture {
     /// The commands that held up a wait: those that it covered and that were still to end when it began.
     pub fn awaited_by(&self, wait: CallRef) -> impl Iterator<Item = &CommandEntry> {
         let span = self.call(wait).filter(|call| call.is_sync()).map(|call| call.span);
-        let runs = span
-            .into_iter()
-            .flat_map(|span| self.commands.lanes.iter().flat_map(move |lane| lane.near(span)));
+        let runs = span.into_iter().flat_map(|span| self.commands.runs_near(span));
         runs.filter_map(|run| self.commands.get(run.item))
             .filter(move |command| command.waited_by == Some(wait))
     }

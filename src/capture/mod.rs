@@ -20,6 +20,7 @@ mod load;
 mod lookup;
 mod objects;
 mod pace;
+mod presence;
 mod recording;
 mod shares;
 mod sites;
@@ -88,6 +89,8 @@ pub struct Capture {
     /// Calls and commands before this have left memory.
     pub detail_from: Nanos,
     texts: texts::Texts,
+    /// When each thread made calls.
+    busy_threads: presence::Presence,
     /// The fingerprints of what transfer calls sent or fetched.
     contents: rustc_hash::FxHashMap<CallRef, u32>,
     traced: traced::Traced,
@@ -124,6 +127,11 @@ impl Capture {
     /// None if the call has left memory.
     pub fn call(&self, at: CallRef) -> Option<&CallEntry> {
         self.threads[at.thread().index()].calls.get(at.position())
+    }
+
+    /// The threads that made calls during `span`, and some that did not.
+    pub fn threads_during(&self, span: Span) -> impl Iterator<Item = &ThreadLane> + use<'_> {
+        self.busy_threads.during(span).into_iter().map(|thread| &self.threads[thread])
     }
 
     /// The calls of all threads during `span`, in order of their start.

@@ -5,6 +5,12 @@ use crate::record::*;
 
 pub const US: Nanos = 1_000;
 
+/// Settings for property tests that run alike every time.
+pub fn seeded(seed: u64) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(seed);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
+
 pub struct Script {
     pub encoder: Encoder,
     pub thread: ThreadId,

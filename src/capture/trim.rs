@@ -10,6 +10,7 @@ impl Capture {
     pub fn detail_bytes(&self) -> usize {
         self.threads.iter().map(|lane| lane.calls.bytes() + lane.invocations.bytes()).sum::<usize>()
             + self.framing.landmarks.list.bytes()
+            + self.busy_threads.bytes()
             + self.commands.bytes()
             + self.objects.bytes()
             + self.host.bytes()
@@ -76,6 +77,7 @@ impl Capture {
             lane.invocations.drop_before(lane.invocations.start() + old as u64);
         }
         self.framing.landmarks.drop_before(time);
+        self.busy_threads.drop_before(time);
         self.objects.drop_before(time);
         self.host.drop_before(time);
         self.compiles.drop_before(time);

@@ -112,7 +112,7 @@ impl Capture {
 
     fn add_blind_spot(&mut self, command: &CommandEntry, end: Nanos) {
         if let Some(start) = self.call(command.call).map(|call| call.span.start) {
-            self.waits.blind_spots.insert(Span::new(start, end), ());
+            self.waits.blind_spots.insert_joined(Span::new(start, end.max(start)));
             self.frames.touch(Span::new(start, end), None);
         }
     }
