@@ -17,6 +17,7 @@ mod export;
 mod files;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod libraries;
 mod machine;
 mod ops;
 mod picture;

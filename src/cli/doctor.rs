@@ -10,6 +10,7 @@ use super::table::{printable, row, table};
 use super::{FAILURE, print};
 use crate::capture::Recording;
 use crate::engine::worker::{list_devices, own_executable};
+use crate::libraries::opencv;
 use crate::record::Device;
 use crate::tracer::{Console, Event, Launch};
 use crate::units::count;
@@ -21,8 +22,8 @@ const VARIABLES: [&str; 10] = [
     "OPENCL_VENDOR_PATH",
     "OPENCL_LAYERS",
     "LD_PRELOAD",
-    "OPENCV_OPENCL_DEVICE",
-    "OPENCV_OPENCL_RUNTIME",
+    opencv::DEVICE_VARIABLE,
+    opencv::RUNTIME_VARIABLE,
     "PYOPENCL_CTX",
     "POCL_DEVICES",
     "RUSTICL_ENABLE",

@@ -3,6 +3,7 @@
 use super::sample::{Framing, Sample};
 use super::variants::Variant;
 use crate::diagnose::spread::{Spread, times};
+use crate::libraries::opencv;
 use crate::record::{Nanos, Site};
 
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ pub struct Line {
 impl Line {
     pub fn verdict(&self) -> String {
         match self.opencl_off.speed_up_over(self.on_device) {
-            _ if self.site.function.starts_with("cv2.UMat") => "not needed with Mats".into(),
+            _ if opencv::only_moves_data(&self.site) => "not needed with Mats".into(),
             None => self.opencl_off.verdict_against(self.on_device),
             Some(ratio @ 1.0..) => format!("{} times faster on a Mat", times(ratio)),
             Some(ratio) => format!("{} times faster on the device", times(1.0 / ratio)),

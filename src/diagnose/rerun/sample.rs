@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::variants::{Variant, device_used};
 use super::{Plan, RerunError};
 use crate::capture::{Capture, Counts, FrameOn, Recording};
+use crate::libraries::opencv;
 use crate::record::{Nanos, Site, SiteId, Span};
 use crate::tracer::{Console, Event, Launch};
 
@@ -68,7 +69,7 @@ impl Framing {
         let warm_up_frames = frames - run.steady_frames().count();
         // A line of Python is run with OpenCL off too, when there is no upload to cut on.
         let line = run.anchor_site().filter(|id| {
-            run.site(*id).function.starts_with("cv2.")
+            opencv::is_from_python(run.site(*id))
                 && run.site_totals[id.index()].calls.abs_diff(frames as u64) <= 1
         });
         if let Some(line) = line {
@@ -107,7 +108,7 @@ impl Sample {
                 // Without its device times, the waits that a line caused cannot be moved to it.
                 let is_comparable =
                     !uses_device || (totals.counts != Counts::default() && totals.device().is_some());
-                if site.function.starts_with("cv2.") && totals.calls > 0 && is_comparable {
+                if opencv::is_from_python(site) && totals.calls > 0 && is_comparable {
                     lines.insert(site.clone(), totals.cost(id) / frames);
                 }
             }

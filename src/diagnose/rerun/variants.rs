@@ -6,7 +6,8 @@ use super::Plan;
 use crate::capture::Capture;
 use crate::diagnose::dialect::Dialect;
 use crate::engine::worker::list_devices;
-use crate::record::{Device, DeviceKind};
+use crate::libraries::{opencv, pyopencl};
+use crate::record::{Device, DeviceKind, Site};
 
 /// The switch of each cache of compiled kernels, with its values for off and for on.
 const CACHES: [(&str, &str, &str); 6] = [
@@ -14,10 +15,9 @@ const CACHES: [(&str, &str, &str); 6] = [
     ("CUDA_CACHE_DISABLE", "1", "0"),
     ("NEO_CACHE_PERSISTENT", "0", "1"),
     ("MESA_SHADER_CACHE_DISABLE", "true", "false"),
-    ("OPENCV_OPENCL_CACHE_ENABLE", "0", "1"),
-    ("PYOPENCL_NO_CACHE", "1", "0"),
+    opencv::CACHE,
+    pyopencl::CACHE,
 ];
-const OPENCV_DEVICE: &str = "OPENCV_OPENCL_DEVICE";
 
 #[derive(Clone, Default)]
 pub struct Variant {
@@ -65,21 +65,21 @@ pub fn device_used(run: &Capture) -> Option<&Device> {
 
 /// The variants that apply to a program, "as it is" first, and remarks on those that do not.
 pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<String>) {
-    let uses = |prefix| first_run.sites.iter().any(|site| site.function.starts_with(prefix));
+    let uses = |is_its: fn(&Site) -> bool| first_run.sites.iter().any(is_its);
     let (is_opencv, used) = (Dialect::of(first_run) == Dialect::OpenCv, device_used(first_run));
     let warmed = |variant| Variant { needs_warming: true, ..variant };
     let (mut variants, mut remarks) = (vec![Variant::as_it_is()], Vec::new());
     if is_opencv {
         variants.push(Variant {
             turns_opencl_off: true,
-            ..Variant::new("OpenCL off", [(OPENCV_DEVICE, "disabled")])
+            ..Variant::new("OpenCL off", [(opencv::DEVICE_VARIABLE, "disabled")])
         });
     }
     if used.is_none() {
         remarks.push("As it is, the program uses no OpenCL device.".into());
     } else {
         if is_opencv {
-            variants.push(Variant::new("buffer pool on", [("OPENCV_OPENCL_BUFFERPOOL_LIMIT", "256MB")]));
+            variants.push(Variant::new("buffer pool on", [opencv::BUFFER_POOL]));
         }
         variants.push(Variant::new("cold caches", CACHES.map(|(name, off, _)| (name, off))));
         let switched_off: Vec<_> = CACHES
@@ -105,8 +105,10 @@ pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<Strin
         let [name_part, platform] = [name, platform].map(|text| text.split(':').next().unwrap_or_default());
         let kind = if device.kind == DeviceKind::Other { "" } else { device.kind.name() }.to_uppercase();
         let variable = match () {
-            () if is_opencv => (OPENCV_DEVICE.to_owned(), format!("{platform}:{kind}:{name_part}")),
-            () if uses("pyopencl.") => ("PYOPENCL_CTX".to_owned(), format!("{platform}:{name_part}")),
+            () if is_opencv => (opencv::DEVICE_VARIABLE.to_owned(), format!("{platform}:{kind}:{name_part}")),
+            () if uses(pyopencl::made) => {
+                (pyopencl::DEVICE_VARIABLE.to_owned(), format!("{platform}:{name_part}"))
+            }
             () => {
                 remarks.push(format!(
                     "{name} was not tried: if a variable chooses the program's device, give it with --env."
@@ -124,7 +126,7 @@ pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<Strin
             .push(warmed(Variant::new(&format!("{}={}", name.display(), value.display()), [(name, value)])));
     }
     let on_device = variants.iter().find(|variant| used.is_some() || variant.device.is_some());
-    if let Some(variant) = on_device.filter(|_| is_opencv && uses("cv2.")) {
+    if let Some(variant) = on_device.filter(|_| is_opencv && uses(opencv::is_from_python)) {
         let name = format!("{}, line by line", variant.name);
         variants.push(Variant { name, device_times: true, needs_warming: false, ..variant.clone() });
     }
