@@ -34,6 +34,15 @@ pub fn count(number: u64, noun: &str) -> String {
     if number == 1 { format!("1 {noun}") } else { format!("{number} {}", plural(noun)) }
 }
 
+/// Such as `a, b, c and 2 more`.
+pub fn listed(names: &[String]) -> String {
+    match names {
+        [] | [_] => names.concat(),
+        [first @ .., last] if names.len() <= 3 => format!("{} and {last}", first.join(", ")),
+        _ => format!("{} and {} more", names[..3].join(", "), names.len() - 3),
+    }
+}
+
 pub fn plural(noun: &str) -> String {
     format!("{noun}{}", if noun.ends_with("ch") || noun.ends_with('s') { "es" } else { "s" })
 }

@@ -5,8 +5,18 @@ use super::shares::{Activity, Ledger};
 use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share};
 use crate::record::{ApiClass, CommandKind, DeviceKind, MemoryKind, Nanos, Object, Span, ThreadId};
 
+/// Where a frame lies.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub index: u32,
+    pub span: Span,
+    pub thread: ThreadId,
+    /// When its calls were made.
+    pub calls: Span,
+}
+
 impl Capture {
-    pub(super) fn account(&self, index: u32, span: Span, thread: ThreadId, calls: Span) -> Frame {
+    pub(super) fn account(&self, Place { index, span, thread, calls }: Place) -> Frame {
         let mut frame = Frame {
             index,
             span,
@@ -51,6 +61,8 @@ impl Capture {
                 work = Some(work.map_or(span, |work| work.hull(span)));
             }
         }
+        let indirect = self.indirect_waits(thread, calls).into_iter().map(|wait| wait.span.intersect(calls));
+        blocked = indirect.map(Span::duration).fold(blocked, Nanos::saturating_add);
         (frame.counts, frame.blocked, frame.busy) = (counts, blocked, busy);
         frame.latency = work.filter(|_| all_timed).map(Span::duration);
         frame
@@ -70,6 +82,9 @@ impl Capture {
             if let Some((share, staging)) = self.staging(call) {
                 ledger.add(Activity::Claim(share), staging);
             }
+        }
+        for wait in self.indirect_waits(thread, span) {
+            ledger.add(Activity::Waiting, wait.span);
         }
         for run in self.commands.runs_near(span) {
             if let Some(share) = self.commands.get(run.item).and_then(CommandEntry::share) {

@@ -101,6 +101,8 @@ impl CallEntry {
 pub struct ThreadLane {
     pub id: ThreadId,
     pub info: Thread,
+    /// How many kernels it has launched.
+    pub(super) launches: u64,
     /// In order, and without overlap.
     pub(super) calls: Tail<CallEntry>,
     pub(super) invocations: Tail<Invocation>,

@@ -17,6 +17,24 @@ pub struct Counts {
     pub mapped_bytes: u64,
 }
 
+impl Counts {
+    pub fn add(&mut self, other: &Self) {
+        for (sum, more) in [
+            (&mut self.builds, other.builds),
+            (&mut self.kernels_created, other.kernels_created),
+            (&mut self.kernels_released, other.kernels_released),
+            (&mut self.buffers_created, other.buffers_created),
+            (&mut self.launches, other.launches),
+            (&mut self.syncs, other.syncs),
+            (&mut self.upload_bytes, other.upload_bytes),
+            (&mut self.download_bytes, other.download_bytes),
+            (&mut self.mapped_bytes, other.mapped_bytes),
+        ] {
+            *sum = sum.saturating_add(more);
+        }
+    }
+}
+
 /// The shares that have busy times, in the order of `Frame::busy`.
 pub(super) const BUSY_SHARES: [Share; 4] = [Share::Kernel, Share::Upload, Share::Download, Share::Compile];
 
@@ -73,6 +91,20 @@ impl Frame {
     /// Device time during which the host was not waiting.
     pub fn hidden(&self) -> Option<Nanos> {
         self.busy.iter().all(Option::is_some).then_some(self.charges.hidden)
+    }
+
+    /// Takes in the frame that follows it.
+    pub(super) fn append(&mut self, next: &Self) {
+        (self.span.end, self.calls.end, self.latency) = (next.span.end, next.calls.end, None);
+        self.counts.add(&next.counts);
+        self.blocked = self.blocked.saturating_add(next.blocked);
+        self.charges.hidden += next.charges.hidden;
+        for (time, more) in self.charges.shares.iter_mut().zip(next.charges.shares) {
+            *time += more;
+        }
+        for (time, more) in self.busy.iter_mut().zip(next.busy) {
+            *time = time.zip(more).map(|(time, more)| time.saturating_add(more));
+        }
     }
 }
 

@@ -32,6 +32,7 @@ impl Capture {
                 self.threads.push(ThreadLane {
                     id,
                     info,
+                    launches: 0,
                     calls: Tail::default(),
                     invocations: Tail::default(),
                 });
@@ -156,7 +157,8 @@ impl Capture {
         self.tally_call(&mut sites, &entry);
         self.site_totals = sites;
         if self.begin.producer == Producer::Tracer {
-            self.note_landmark(call.thread, &entry);
+            self.note_landmark(at, &entry);
+            self.note_watching(call, at);
         }
         self.frames.touch(call.span, call.frame);
     }
@@ -168,26 +170,29 @@ impl Capture {
         span.end = span.end.max(span.start);
         self.now = self.now.max(span.end);
         earlier.push(invocation);
+        self.busy_threads.note(invocation.thread.index(), invocation.span);
         tally_invocation(&mut self.site_totals, &invocation);
+        self.note_input(&invocation);
     }
 
     fn add_command(&mut self, call: &Call, command: &Command, at: CallRef) -> CommandId {
         let kernel =
             call.object.and_then(|id| self.objects.get_mut(id)).and_then(|entry| match entry.object {
                 Object::Kernel { program, name, .. } => {
-                    entry.uses += 1;
+                    (entry.uses, entry.last_used) = (entry.uses + 1, call.span.start);
                     Some((program, name))
                 }
                 _ => None,
             });
         for memory in &command.memory {
             if let Some(entry) = self.objects.get_mut(memory.object) {
-                entry.uses += 1;
+                (entry.uses, entry.last_used) = (entry.uses + 1, call.span.start);
             }
         }
         let id = CommandId(self.commands.entries.end());
         let (lane, previous) = self.waits.enqueue(command.queue, id, call);
         let kernel_name = kernel.map(|(_, name)| name);
+        self.threads[call.thread.index()].launches += u64::from(kernel.is_some());
         self.commands.push(call, command, Placement { call: at, lane, kernel_name, previous });
         if let Some(((program, name), entry)) = kernel.zip(self.commands.entries.get_mut(id.0)) {
             entry.first_launch = self.first_launches.is_first(program, name, Commands::shape_number(entry));

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::Capture;
+use super::{Capture, FrameOn};
 use crate::record::{Decoder, Level, Note, StreamError};
 
 #[derive(Debug, thiserror::Error)]
@@ -17,41 +17,64 @@ pub enum LoadError {
     Empty,
 }
 
-/// Opens a capture file. One that is cut off or damaged opens as far as it is sound, and says so.
-///
-/// `progress` gets the number of bytes read so far.
-pub fn load(path: &Path, mut progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
-    match read(File::open(path)?, &mut progress) {
-        Err(LoadError::Stream(damage @ StreamError::Damaged { sound_bytes: sound_bytes @ 1.. }))
-            if path.is_file() =>
-        {
-            // What followed the last good checksum may be wrong, so start again without it.
-            let mut capture = read(File::open(path)?.take(sound_bytes), progress)?;
-            let text = format!("{damage}, so only the part before that is shown");
-            capture.notes.push(Note { at: capture.now, level: Level::Warning, text });
-            Ok(capture)
-        }
-        other => other,
-    }
+/// How a capture is to be read.
+#[derive(Clone, Default)]
+pub struct Loading {
+    pub frame_on: FrameOn,
+    /// Past this, the oldest calls leave memory. Frames, totals and the kernel table still cover all.
+    pub detail_budget_bytes: Option<usize>,
 }
 
-/// Reads a stream to its end.
-pub fn read(mut stream: impl Read, mut progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
-    let (mut decoder, mut capture) = (Decoder::default(), Capture::default());
-    let (mut buffer, mut total) = (vec![0; 1 << 20], 0);
-    loop {
-        let count = match stream.read(&mut buffer) {
-            Ok(0) => break,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            other => other?,
-        };
-        decoder.feed(&buffer[..count], |record| capture.apply(record))?;
-        total += count as u64;
-        progress(total);
+/// Opens a capture file whole. See [`Loading::load`].
+pub fn load(path: &Path, progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
+    Loading::default().load(path, progress)
+}
+
+/// Reads a stream to its end, whole.
+pub fn read(stream: impl Read, progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
+    Loading::default().read(stream, progress)
+}
+
+impl Loading {
+    /// A file that is cut off or damaged opens as far as it is sound, and says so.
+    ///
+    /// `progress` gets the number of bytes read so far.
+    pub fn load(&self, path: &Path, mut progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
+        match self.read(File::open(path)?, &mut progress) {
+            Err(LoadError::Stream(damage @ StreamError::Damaged { sound_bytes: sound_bytes @ 1.. }))
+                if path.is_file() =>
+            {
+                // What followed the last good checksum may be wrong, so start again without it.
+                let mut capture = self.read(File::open(path)?.take(sound_bytes), progress)?;
+                let text = format!("{damage}, so only the part before that is shown");
+                capture.notes.push(Note { at: capture.now, level: Level::Warning, text });
+                Ok(capture)
+            }
+            other => other,
+        }
     }
-    if !decoder.has_begun() {
-        return Err(LoadError::Empty);
+
+    pub fn read(&self, mut stream: impl Read, mut progress: impl FnMut(u64)) -> Result<Capture, LoadError> {
+        let (mut decoder, mut capture) = (Decoder::default(), Capture::default());
+        capture.set_frame_on(self.frame_on.clone());
+        let (mut buffer, mut total) = (vec![0; 1 << 20], 0);
+        loop {
+            let count = match stream.read(&mut buffer) {
+                Ok(0) => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                other => other?,
+            };
+            decoder.feed(&buffer[..count], |record| capture.apply(record))?;
+            if let Some(budget) = self.detail_budget_bytes {
+                capture.trim_detail(budget);
+            }
+            total += count as u64;
+            progress(total);
+        }
+        if !decoder.has_begun() {
+            return Err(LoadError::Empty);
+        }
+        capture.close();
+        Ok(capture)
     }
-    capture.close();
-    Ok(capture)
 }

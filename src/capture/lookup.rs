@@ -11,12 +11,6 @@ impl Capture {
             .filter(|frame| frame.span.start <= time)
     }
 
-    /// The frames that overlap `span`.
-    pub fn frames_touching(&self, span: Span) -> &[Frame] {
-        let frames = &self.frames()[self.frames().partition_point(|frame| frame.span.end <= span.start)..];
-        &frames[..frames.partition_point(|frame| frame.span.start < span.end)]
-    }
-
     /// From a frame's first call that is not idling to its end. With frames in flight, that is before its
     /// span.
     pub fn extent(&self, frame: &Frame) -> Span {

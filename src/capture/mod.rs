@@ -8,10 +8,12 @@ mod calls;
 mod commands;
 mod first_launch;
 mod frame;
+mod frame_set;
 mod frames;
 mod framing;
 pub mod host;
 mod index;
+mod indirect_waits;
 mod ingest;
 mod kernels;
 mod last_words;
@@ -19,7 +21,6 @@ mod load;
 #[cfg(feature = "gui")]
 mod lookup;
 mod objects;
-mod pace;
 mod presence;
 mod recording;
 mod shares;
@@ -44,14 +45,15 @@ use itertools::Itertools;
 pub use calls::{CallEntry, CallRef, ThreadLane};
 pub use commands::{CommandEntry, Commands};
 pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
+pub use frame_set::{Basis, FrameSet};
 pub use frames::Cut;
-pub use framing::FrameOn;
+pub use framing::{FrameOn, OtherCut};
 #[cfg(feature = "gui")]
 pub use index::{Interval, leading};
-pub use kernels::KernelRow;
-pub use load::{load, read};
+pub use indirect_waits::Poll;
+pub use kernels::{KernelRow, ShapeRow, by_shape, outside_the_loop};
+pub use load::{Loading, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
-pub use pace::Pace;
 pub use recording::Recording;
 pub use shares::Share;
 pub use sites::SiteTotals;
@@ -99,6 +101,8 @@ pub struct Capture {
     /// Builds on any thread, and compilation inferred at first launches.
     compiles: IntervalIndex<()>,
     waits: waits::Waits,
+    watched: indirect_waits::Watched,
+    retired: trim::Retired,
     first_launches: first_launch::FirstLaunches,
     /// No more records will come, so no frame is held back for them.
     closed: bool,

@@ -14,6 +14,8 @@ pub struct ObjectEntry {
     pub destroyed_at: Option<Nanos>,
     /// A kernel's launches, or the commands that used a memory object.
     pub uses: u64,
+    /// When the last of those was queued, or 0.
+    pub last_used: Nanos,
 }
 
 impl ObjectEntry {
@@ -62,7 +64,8 @@ impl Objects {
     }
 
     pub(super) fn push(&mut self, object: Object, now: Nanos) -> ObjectId {
-        let entry = ObjectEntry { object, created: Span::new(now, now), destroyed_at: None, uses: 0 };
+        let entry =
+            ObjectEntry { object, created: Span::new(now, now), destroyed_at: None, uses: 0, last_used: 0 };
         ObjectId(self.entries.push(entry) as u32)
     }
 

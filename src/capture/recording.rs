@@ -34,8 +34,8 @@ impl Recording {
     }
 
     /// Like `feed`, but leaves the work for [`Recording::catch_up`] as far as memory allows, so as not to
-    /// compete with the program that is being measured. `trim` is called whenever the frames have been
-    /// refreshed.
+    /// compete with the program that is being measured. `trim` is called after each piece that is taken
+    /// in.
     pub fn defer(&mut self, bytes: Vec<u8>, trim: impl Fn(&mut Capture)) -> Result<(), StreamError> {
         self.write(&bytes);
         self.deferred_bytes += bytes.len();
@@ -53,7 +53,6 @@ impl Recording {
         {
             self.deferred_bytes -= bytes.len();
             self.decoder.feed(&bytes, |record| self.capture.apply(record))?;
-            self.capture.refresh();
             trim(&mut self.capture);
         }
         Ok(())

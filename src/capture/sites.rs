@@ -26,6 +26,11 @@ pub struct SiteTotals {
 }
 
 impl SiteTotals {
+    /// Whether its calls are a library function's, and not single OpenCL calls.
+    pub fn is_invoked(&self) -> bool {
+        self.invoked
+    }
+
     /// How long the device ran its commands. None if any of them has no device times.
     pub fn device(&self) -> Option<Nanos> {
         (self.untimed_commands == 0).then_some(self.device)
@@ -51,19 +56,26 @@ fn add(sum: &mut Nanos, time: Nanos) {
 impl Capture {
     /// Like `site_totals`, for the calls in memory that began during `span`. The cost follows their number.
     pub fn site_totals_in(&self, span: Span) -> Vec<SiteTotals> {
+        self.site_totals_over(&[span])
+    }
+
+    /// The same for several spans that do not overlap.
+    pub fn site_totals_over(&self, spans: &[Span]) -> Vec<SiteTotals> {
         let mut totals = vec![SiteTotals::default(); self.sites.len()];
-        for lane in &self.threads {
-            for call in lane.slice(span).1.iter().filter(|call| call.span.start >= span.start) {
-                self.tally_call(&mut totals, call);
-                if let Some(command) = self.command_of(call).filter(|command| command.is_resolved()) {
-                    self.tally_command(&mut totals, call, command);
+        for &span in spans {
+            for lane in self.threads_during(span) {
+                for call in lane.slice(span).1.iter().filter(|call| call.span.start >= span.start) {
+                    self.tally_call(&mut totals, call);
+                    if let Some(command) = self.command_of(call).filter(|command| command.is_resolved()) {
+                        self.tally_command(&mut totals, call, command);
+                    }
                 }
             }
-        }
-        for invocation in self.threads.iter().flat_map(|lane| lane.invocations_in(span)) {
-            // A library call begins before its first OpenCL call, where a frame may be cut.
-            if invocation.span.end <= span.end {
-                tally_invocation(&mut totals, invocation);
+            for invocation in self.threads_during(span).flat_map(|lane| lane.invocations_in(span)) {
+                // A library call begins before its first OpenCL call, where a frame may be cut.
+                if invocation.span.end <= span.end {
+                    tally_invocation(&mut totals, invocation);
+                }
             }
         }
         totals

@@ -2,8 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{CallRef, Capture};
-use crate::record::{CommandId, Nanos, Object};
+use super::framing::KindsOfFrames;
+use super::{CallRef, Capture, CommandEntry, kernels};
+use crate::record::{CommandId, Nanos, Object, Producer, Span};
+
+/// What is kept of the calls that have left memory, besides their frames.
+#[derive(Default)]
+pub(super) struct Retired {
+    pub kernels: kernels::Tallies,
+    pub kinds: KindsOfFrames,
+}
 
 impl Capture {
     /// The memory taken by calls, commands, objects and samples.
@@ -11,6 +19,7 @@ impl Capture {
         self.threads.iter().map(|lane| lane.calls.bytes() + lane.invocations.bytes()).sum::<usize>()
             + self.framing.landmarks.list.bytes()
             + self.busy_threads.bytes()
+            + self.watched.bytes()
             + self.commands.bytes()
             + self.objects.bytes()
             + self.host.bytes()
@@ -29,6 +38,8 @@ impl Capture {
         if self.detail_bytes() <= budget_bytes {
             return;
         }
+        self.review_frames_soon();
+        self.refresh();
         let fullest = self.threads.iter().map(|lane| lane.calls.kept()).max_by_key(|calls| calls.len());
         let by_calls = fullest.and_then(|calls| Some((calls.len(), calls.get(calls.len() / 2)?.span.start)));
         let by_invocations = self.threads.iter().map(|lane| lane.invocations.kept());
@@ -49,6 +60,11 @@ impl Capture {
     pub fn trim_frames(&mut self, most: usize) {
         if self.frames().len() > most {
             self.frames.keep_last(most.div_ceil(2).max(1));
+            let first = self.frames().first().map_or(0, |frame| frame.index);
+            self.retired.kinds.retain(|_, frames| {
+                frames.retain(|&index| index >= first);
+                !frames.is_empty()
+            });
         }
     }
 
@@ -65,9 +81,25 @@ impl Capture {
         self.texts.drop_old_sources(|id| in_use.contains(&id));
     }
 
+    fn retire_before(&mut self, time: Nanos) {
+        let mut retired = std::mem::take(&mut self.retired);
+        let calls = self.threads.iter().flat_map(|lane| lane.slice(Span::new(0, time + 1)).1);
+        self.tally_launches(&mut retired.kernels, calls.filter(|call| call.span.end <= time));
+        kernels::round(&mut retired.kernels);
+        self.sort_into_kinds(&mut retired.kinds, time);
+        self.retired = retired;
+        self.carry_until(time);
+    }
+
     fn drop_detail_before(&mut self, time: Nanos) {
-        let is_old = |at| self.call(at).is_none_or(|call| call.span.end <= time);
-        let old = self.commands.entries.kept().iter().take_while(|command| is_old(command.call)).count();
+        self.retire_before(time);
+        // A traced program can be any distance ahead of its device, whose work still has to be accounted.
+        let is_traced = self.begin.producer == Producer::Tracer;
+        let is_old = |command: &&CommandEntry| {
+            self.call(command.call).is_none_or(|call| call.span.end <= time)
+                && command.run().is_none_or(|run| run.end <= time || !is_traced)
+        };
+        let old = self.commands.entries.kept().iter().take_while(is_old).count();
         let first_kept = CommandId(self.commands.entries.start() + old as u64);
         self.commands.drop_before(first_kept.0, time);
         for lane in &mut self.threads {
@@ -82,6 +114,7 @@ impl Capture {
         self.host.drop_before(time);
         self.compiles.drop_before(time);
         self.waits.drop_before(time, first_kept);
+        self.watched.drop_before(time, first_kept);
         self.contents.retain(|at, _| at.position() >= self.threads[at.thread().index()].calls.start());
         self.traced.full_hashes.retain(|at, _| self.contents.contains_key(at));
         self.first_launches.forget(first_kept, |program| self.objects.get(program).is_some());

@@ -2,7 +2,7 @@
 
 use super::tail::Tail;
 use super::{Frame, Share, Stats};
-use crate::record::{Mark, Nanos};
+use crate::record::{Nanos, Producer};
 
 /// Warm-up is looked for in this many leading frames, which are compared with those up to `COMPARED`.
 const LEADING: usize = 8;
@@ -11,10 +11,17 @@ const COMPARED: usize = 64;
 const UNEXPLAINED: usize = 3;
 const NOTABLE_NS: Nanos = 100_000;
 
-/// Flags warm-up in every stretch of equal settings whose verdict the frames from `changed` on can alter.
-pub fn flag(frames: &mut Tail<Frame>, marks: &[Mark], changed: u64) {
+/// Flags warm-up in every stretch whose verdict the frames from `changed` on can alter.
+///
+/// `starts` are the frames, in order, at which the settings change or another process takes over.
+pub fn flag(
+    frames: &mut Tail<Frame>,
+    starts: impl DoubleEndedIterator<Item = u32>,
+    changed: u64,
+    producer: Producer,
+) {
     let mut end = frames.end();
-    for start in marks.iter().rev().map(|mark| u64::from(mark.frame)).chain([0]) {
+    for start in starts.rev().map(u64::from).chain([0]) {
         if start + COMPARED as u64 <= changed || start < frames.start() {
             break;
         }
@@ -22,7 +29,7 @@ pub fn flag(frames: &mut Tail<Frame>, marks: &[Mark], changed: u64) {
             let offset = frames.start();
             let stretch = &mut frames.kept_mut()[(start - offset) as usize..(end - offset) as usize];
             let compared = stretch.len().min(COMPARED);
-            let length = length(&stretch[..compared]);
+            let length = length(&stretch[..compared], producer);
             stretch[..compared].iter_mut().enumerate().for_each(|(n, frame)| frame.warm_up = n < length);
             end = start;
         }
@@ -30,11 +37,14 @@ pub fn flag(frames: &mut Tail<Frame>, marks: &[Mark], changed: u64) {
 }
 
 /// The first frame always is warm-up: it holds the set-up.
-fn length(frames: &[Frame]) -> usize {
+fn length(frames: &[Frame], producer: Producer) -> usize {
     // That a cost does not recur takes at least as many frames after it as before it.
     let candidates = 1..LEADING.min(frames.len() / 2);
     let last = candidates.rev().find(|&n| stands_out(n, &frames[n], &frames[n + 1..])).unwrap_or(0);
-    // Frames that were already in flight waited behind the warm-up.
+    if producer == Producer::Tracer {
+        return last + 1;
+    }
+    // The engine's frames that were already in flight waited behind the warm-up.
     let over_at = frames[last].span.end;
     last + 1 + frames[last + 1..].iter().take_while(|frame| frame.calls.start < over_at).count()
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::outputs::is_stdio;
+use super::outputs::{DETAIL_BUDGET_BYTES, is_stdio};
 use super::table::{and_more, printable, row, table};
 use super::{print, report, warn};
+use crate::capture::{Basis, Loading};
 use crate::diagnose::{Compared, Comparison, Side, compare};
 use crate::record::Nanos;
 use crate::units::{self, ms};
@@ -26,7 +27,7 @@ pub struct Args {
     /// The capture from after
     #[arg(value_name = "B")]
     after: PathBuf,
-    /// Exit with status 1 if B's steady frames take more than this much longer than A's
+    /// Exit with status 1 if B's frames, or its run, take more than this much longer than A's
     #[arg(long, value_name = "PERCENT", allow_negative_numbers = true, value_parser = percent)]
     fail_above: Option<f64>,
 }
@@ -44,12 +45,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         !(is_stdio(&args.before) && is_stdio(&args.after)),
         "only one capture can come from standard input"
     );
-    let captures = [report::open(&args.before)?, report::open(&args.after)?];
+    let loading = Loading { detail_budget_bytes: Some(DETAIL_BUDGET_BYTES), ..Loading::default() };
+    let captures = [report::open(&args.before, &loading)?, report::open(&args.after, &loading)?];
     let comparison = compare(captures.each_ref().map(Side::whole))?;
     let mut text = String::new();
     for (n, (name, path)) in [("A", &args.before), ("B", &args.after)].into_iter().enumerate() {
         let device = captures[n].main_device().map_or("no device", |device| &device.name);
-        let frames = units::count(comparison.frame_times[n].len() as u64, "steady frame");
+        let frames = match comparison.frame_times[n].len() {
+            1 if comparison.basis == Basis::Run => "the whole run".into(),
+            frames => units::count(frames as u64, "steady frame"),
+        };
         let cut = if captures[n].is_cut_off() { ", cut off" } else { "" };
         let lost = if captures[n].lost_records > 0 { ", with records lost" } else { "" };
         text += &format!("{name}  {}: {frames} on {device}{cut}{lost}\n", path.display());
@@ -57,13 +62,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     print(&printable(&(text + &describe(&comparison))))?;
     match args.fail_above.zip(comparison.frame.percent()) {
         Some((limit, percent)) if percent > limit => {
-            let noise = if comparison.frame.is_real() {
+            let what = if comparison.basis == Basis::Run { "run takes" } else { "frames take" };
+            let noise = if comparison.frame.is_real() || comparison.basis == Basis::Run {
                 ""
             } else {
                 " That is within the noise: record more frames."
             };
             warn(&format!(
-                "Failed: B's frames take {percent:+.1}% against A's, and the limit is {limit}%.{noise}"
+                "Failed: B's {what} {percent:+.1}% against A's, and the limit is {limit}%.{noise}"
             ));
             Ok(ExitCode::from(GATE_FAILED))
         }
@@ -73,9 +79,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn describe(comparison: &Comparison) -> String {
     let frame = comparison.frame;
+    let (what, unit, histograms) = match comparison.basis {
+        Basis::Frames => ("A frame", "per frame", histograms(&comparison.frame_times)),
+        Basis::Run => ("The run", "in all", String::new()),
+    };
     let times = |heading: &str, absent: &str, rows: &[Compared]| {
         let line = |compared: &Compared| {
-            let [a, b] = compared.medians.map(|median| median.map_or(absent.into(), ms));
+            let [a, b] = compared.times.map(|time| time.map_or(absent.into(), ms));
             row([
                 &compared.name,
                 &a,
@@ -103,15 +113,15 @@ fn describe(comparison: &Comparison) -> String {
         row([&name, &a, &b])
     };
     let counts: Vec<_> =
-        std::iter::once(row([&"per frame", &"A", &"B"])).chain(comparison.counts.iter().map(count)).collect();
+        std::iter::once(row([&unit, &"A", &"B"])).chain(comparison.counts.iter().map(count)).collect();
     format!(
-        "\nA frame takes {} ms in A and {} ms in B: {}.\n",
+        "\n{what} takes {} ms in A and {} ms in B: {}.\n",
         ms(frame.before),
         ms(frame.after),
-        frame.text()
-    ) + &histograms(&comparison.frame_times)
+        comparison.text()
+    ) + &histograms
         + &times("share", "unknown", &comparison.shares)
-        + &times("kernel", "-", &comparison.kernels)
+        + &times("median launch", "-", &comparison.kernels)
         + "\n"
         + &table("lrr", &counts)
 }

@@ -14,7 +14,7 @@ use crate::files;
 use crate::record::Span;
 
 /// Without an export that lists calls, the oldest leave memory past this.
-const DETAIL_BUDGET_BYTES: usize = 512 << 20;
+pub const DETAIL_BUDGET_BYTES: usize = 224 << 20;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Outputs (- is standard output)")]
@@ -92,10 +92,15 @@ impl Outputs {
         })
     }
 
-    /// Keeps a long recording within memory, as far as the exports allow. Call it after each refresh.
+    /// None if an export needs every call.
+    pub fn detail_budget(&self) -> Option<usize> {
+        (!self.exports().any(|(kind, _)| kind.needs_detail())).then_some(DETAIL_BUDGET_BYTES)
+    }
+
+    /// Keeps a long recording within memory, as far as the exports allow.
     pub fn trim(&self, capture: &mut Capture) {
-        if !self.exports().any(|(kind, _)| kind.needs_detail()) {
-            capture.trim_detail(DETAIL_BUDGET_BYTES);
+        if let Some(budget) = self.detail_budget() {
+            capture.trim_detail(budget);
         }
     }
 

@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use super::capture_file::Gate;
-use super::framing::Framing;
+use super::framing::{self, Framing};
 use super::outputs::{Outputs, is_stdio};
-use crate::capture::{self, Capture};
+use crate::capture::{self, Capture, Loading};
 
 /// More than a capture's header.
 const START_BYTES: u64 = 64;
@@ -32,19 +32,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.outputs.check(std::slice::from_ref(&args.input), None)?;
-    let mut capture = match args.outputs.capture_file(Gate::opened()) {
-        None => open(&args.input)?,
-        Some(copy) => copy_and_open(&args.input, copy).with_context(|| cannot_open(&args.input))?,
+    let loading =
+        Loading { frame_on: args.framing.frame_on, detail_budget_bytes: args.outputs.detail_budget() };
+    let capture = match args.outputs.capture_file(Gate::opened()) {
+        None => open(&args.input, &loading)?,
+        Some(copy) => copy_and_open(&args.input, copy, &loading).with_context(|| cannot_open(&args.input))?,
     };
-    args.framing.apply(&mut capture)?;
+    framing::check(&capture)?;
     args.outputs.finish(&capture, false)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Opens a capture file, or standard input.
-pub fn open(path: &Path) -> anyhow::Result<Capture> {
+pub fn open(path: &Path, loading: &Loading) -> anyhow::Result<Capture> {
     let capture =
-        if is_stdio(path) { capture::read(io::stdin().lock(), |_| {}) } else { capture::load(path, |_| {}) };
+        if is_stdio(path) { loading.read(io::stdin().lock(), |_| {}) } else { loading.load(path, |_| {}) };
     capture.with_context(|| cannot_open(path))
 }
 
@@ -55,7 +57,11 @@ fn cannot_open(path: &Path) -> String {
     )
 }
 
-fn copy_and_open(path: &Path, to: Box<dyn Write + Send + Sync>) -> anyhow::Result<Capture> {
+fn copy_and_open(
+    path: &Path,
+    to: Box<dyn Write + Send + Sync>,
+    loading: &Loading,
+) -> anyhow::Result<Capture> {
     let mut from: Box<dyn Read> =
         if is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     // What does not even begin like a capture must not replace one.
@@ -63,7 +69,7 @@ fn copy_and_open(path: &Path, to: Box<dyn Write + Send + Sync>) -> anyhow::Resul
     from.by_ref().take(START_BYTES).read_to_end(&mut start)?;
     capture::read(&start[..], |_| {})?;
 
-    Ok(capture::read(Tee { from: Box::new(io::Cursor::new(start).chain(from)), to }, |_| {})?)
+    Ok(loading.read(Tee { from: Box::new(io::Cursor::new(start).chain(from)), to }, |_| {})?)
 }
 
 /// Writes what is read through it.

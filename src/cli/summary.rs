@@ -5,20 +5,21 @@ use itertools::Itertools;
 use super::table::{and_more, printable, row, table};
 use super::trace_summary::{by_line, framing, tracer_cost};
 use super::{findings, host_summary};
-use crate::capture::{Capture, Frame, Pace, Share, Stats};
-use crate::record::{DeviceKind, Level, Nanos, Span};
+use crate::capture::{Basis, Capture, Frame, FrameSet, KernelRow, Share, Stats, by_shape, outside_the_loop};
+use crate::record::{DeviceKind, Level, Nanos, Producer, Span};
 use crate::units::{self, count, ms};
 
 const MOST_ROWS: usize = 10;
 const BAR_CELLS: f64 = 24.0;
 
 pub fn summary(capture: &Capture) -> String {
+    let (set, kernel_rows) = (capture.frame_set(Span::ALL), capture.kernel_table(Span::ALL));
     let sections = [
         heading(capture),
-        frames(capture),
-        framing(capture),
-        kernels(capture),
-        by_line(capture),
+        frames(capture, &set) + &shares(&set),
+        framing(capture) + &outside(capture, &set, &kernel_rows),
+        kernels(kernel_rows),
+        by_line(capture, &set),
         host_summary::by_line(capture, MOST_ROWS) + &host_summary::usage(capture),
         findings::section(capture),
         caveats(capture) + &tracer_cost(capture),
@@ -72,60 +73,45 @@ fn heading(capture: &Capture) -> String {
     table("ll", &rows).lines().map(|line| line[2..].to_owned() + "\n").collect()
 }
 
-fn frames(capture: &Capture) -> String {
-    let (warm_up, steady): (Vec<&Frame>, Vec<&Frame>) =
-        capture.frames().iter().partition(|frame| frame.warm_up);
-    let warm_up_time = units::duration(warm_up.iter().map(|frame| frame.active()).sum());
-    let mut text = count(capture.frame_count().into(), "frame");
-    match Stats::of(steady.iter().map(|frame| frame.active())) {
-        _ if warm_up.is_empty() && steady.is_empty() => text + ".\n",
-        None => {
-            text + &format!(", all warm-up ({warm_up_time}). Where its time went:\n")
-                + &shares(&warm_up, Pace { window: 1 })
-        }
-        Some(active) => {
-            let wall: Nanos = steady.iter().map(|frame| frame.wall()).sum();
-            let pace = Pace::of(steady.iter().copied());
-            let usual = pace.median(steady.iter().map(|frame| frame.active())).unwrap_or(active.median);
-            let rate = steady.len() as f64 * 1e9 / wall.max(1) as f64;
-            text += &format!(", {} of them warm-up ({warm_up_time}). ", warm_up.len());
-            text += &format!(
-                "A steady frame takes {} ms (p95 {}), at {rate:.1} frames/s",
-                ms(usual),
-                ms(active.p95)
-            );
-            if let Some(latency) = Stats::of(steady.iter().filter_map(|frame| frame.latency)) {
-                text += &format!(", with a latency of {} ms", ms(latency.median));
-            }
-            if pace.window > 1 {
-                let window = pace.window;
-                text += &format!(
-                    ".\nFrames in flight end in bursts, so these medians are of means over {window} frames"
-                );
-            }
-            text + ".\n" + &shares(&steady, pace)
-        }
+fn frames(capture: &Capture, set: &FrameSet) -> String {
+    let frames = count(capture.frame_count().into(), "frame");
+    let Some((time, rate)) = set.time().zip(set.rate()) else { return frames + ".\n" };
+    if set.basis == Basis::Run {
+        return format!("The run takes {} ms.\n", ms(time));
+    } else if set.is_warm_up {
+        return format!("{frames}, all warm-up, at {} ms each.\n", ms(time));
     }
+    let warm_up = units::duration(set.warm_up().map(Frame::active).sum());
+    let p95 = Stats::of(set.frames().map(Frame::active)).map_or(time, |stats| stats.p95);
+    let mut text = format!(
+        "{frames}, {} of them warm-up ({warm_up}). A frame takes {} ms (p95 {})",
+        set.warm_up().count(),
+        ms(time),
+        ms(p95)
+    );
+    match set.mean(|frame| Some(frame.charged(Share::Idle))) {
+        Some(idle) if idle > time / 100 => {
+            text += &format!(" and idles for {}: {rate:.1} frames/s", ms(idle))
+        }
+        _ => text += &format!(", at {rate:.1} frames/s"),
+    }
+    text + ".\n"
 }
 
 /// A row for each share that has time, or whose time is unknown.
-fn shares(frames: &[&Frame], pace: Pace) -> String {
-    let wall: Nanos = frames.iter().map(|frame| frame.wall()).sum();
-    let mut rows = vec![row([&"share", &"median ms", &"p95 ms", &"of all"])];
+fn shares(set: &FrameSet) -> String {
+    let Some(wall) = set.mean(|frame| Some(frame.wall())) else { return String::new() };
+    let p95_heading = if set.count() > 1 { "p95 ms" } else { "" };
+    let mut rows = vec![row([&"share", &"ms", &p95_heading, &"of all"])];
     for share in Share::ALL {
-        let times = frames.iter().filter_map(|frame| frame.share(share));
-        match Stats::of(times.clone()).zip(pace.median(times)) {
+        let stats = Stats::of(set.frames().filter_map(|frame| frame.share(share)));
+        match set.mean(|frame| frame.share(share)).zip(stats) {
             None => rows.push(row([&share.name(), &"unknown"])),
-            Some((stats, median)) if stats.total > 0 => {
-                let part = stats.total as f64 / wall.max(1) as f64;
+            Some((mean, stats)) if stats.total > 0 => {
+                let part = mean as f64 / wall.max(1) as f64;
                 let bar = "█".repeat((part * BAR_CELLS).round() as usize);
-                rows.push(row([
-                    &share.name(),
-                    &ms(median),
-                    &ms(stats.p95),
-                    &format!("{:.1}%", part * 100.0),
-                    &bar,
-                ]));
+                let p95 = if set.count() > 1 { ms(stats.p95) } else { String::new() };
+                rows.push(row([&share.name(), &ms(mean), &p95, &format!("{:.1}%", part * 100.0), &bar]));
             }
             Some(_) => {}
         }
@@ -133,25 +119,42 @@ fn shares(frames: &[&Frame], pace: Pace) -> String {
     table("lrrrl", &rows)
 }
 
-fn kernels(capture: &Capture) -> String {
-    let kernels = capture.kernel_table(Span::new(0, Nanos::MAX));
+/// The work of a trace that its frames' figures leave out.
+fn outside(capture: &Capture, set: &FrameSet, kernels: &[KernelRow]) -> String {
+    if capture.begin.producer != Producer::Tracer || set.basis == Basis::Run {
+        return String::new();
+    }
+    let rows = outside_the_loop(kernels);
+    let by_kernel = rows.iter().map(|row| (&row.kernel, row.times.map(|times| times.total))).into_group_map();
+    let names = rows.iter().map(|row| &row.kernel).unique().map(|name| {
+        match by_kernel[name].iter().copied().sum::<Option<Nanos>>() {
+            Some(time) => format!("`{name}` ({})", units::duration(time)),
+            None => format!("`{name}`"),
+        }
+    });
+    match &names.collect_vec()[..] {
+        [] => String::new(),
+        names => format!("Outside the loop, the program runs {}.\n", units::listed(names)),
+    }
+}
+
+fn kernels(kernels: Vec<KernelRow>) -> String {
+    let shapes = by_shape(kernels);
+    if shapes.is_empty() {
+        return String::new();
+    }
     let mut rows =
         vec![row([&"kernel", &"launches", &"total ms", &"median ms", &"p95 ms", &"global", &"local"])];
-    for kernel in kernels.iter().take(MOST_ROWS) {
-        let time = |pick: fn(Stats) -> Nanos| kernel.times.map_or("unknown".into(), |times| ms(pick(times)));
-        let global = kernel.shape.map(|shape| shape.global_text()).unwrap_or_default();
-        let local =
-            kernel.shape.map(|shape| shape.local_text().unwrap_or("driver".into())).unwrap_or_default();
+    for shape in shapes.iter().take(MOST_ROWS) {
+        let time = |pick: fn(Stats) -> Nanos| shape.times.map_or("unknown".into(), |times| ms(pick(times)));
+        let global = shape.shape.map(|shape| shape.global_text()).unwrap_or_default();
+        let local = shape.shape.map(|it| it.local_text().unwrap_or("driver".into())).unwrap_or_default();
         let [total, median, p95] = [time(|t| t.total), time(|t| t.median), time(|t| t.p95)];
-        let is_partial = kernel.times.is_some_and(|times| (times.count as u64) < kernel.launches);
+        let is_partial = shape.times.is_some_and(|times| (times.count as u64) < shape.launches);
         let total = if is_partial { format!("over {total}") } else { total };
-        rows.push(row([&kernel.name, &kernel.launches, &total, &median, &p95, &global, &local]));
+        rows.push(row([&shape.kernel, &shape.launches, &total, &median, &p95, &global, &local]));
     }
-    if kernels.is_empty() {
-        String::new()
-    } else {
-        table("lrrrrrr", &rows) + &and_more(kernels.len(), MOST_ROWS)
-    }
+    table("lrrrrrr", &rows) + &and_more(shapes.len(), MOST_ROWS)
 }
 
 /// What makes the numbers less than whole.
@@ -180,9 +183,7 @@ fn caveats(capture: &Capture) -> String {
     }
     if capture.detail_from > 0 {
         let from = units::duration(capture.detail_from);
-        lines.push(format!(
-            "Calls before {from} have left memory: the kernel table and findings cover the rest."
-        ));
+        lines.push(format!("Calls before {from} have left memory: findings and lines cover the rest."));
     }
     let notes = capture.notes.iter().unique_by(|note| &note.text);
     lines.extend(notes.map(|note| match note.level {

@@ -32,6 +32,12 @@ pub fn shell_quoted(text: &dyn ToString) -> String {
     format!("'{}'", text.to_string().replace('\'', r"'\''"))
 }
 
+/// The same, without quotes where it needs none.
+pub fn shell_word(text: &dyn ToString) -> String {
+    let is_plain = text.to_string().chars().all(|c| c.is_ascii_alphanumeric() || ":._-/".contains(c));
+    if is_plain { text.to_string() } else { shell_quoted(text) }
+}
+
 /// The line that ends a table which shows only the `most` first of `all` rows.
 pub fn and_more(all: usize, most: usize) -> String {
     if all > most { format!("  and {} more\n", all - most) } else { String::new() }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::table::{and_more, row, table};
-use crate::capture::{Capture, Share, SiteTotals, SourceFiles, Stats};
-use crate::record::{Missing, Nanos, Producer, SiteId, Span};
+use super::table::{and_more, row, shell_word, table};
+use crate::capture::{Basis, Capture, FrameOn, FrameSet, OtherCut, Share, SiteTotals, SourceFiles, Stats};
+use crate::record::{Missing, Nanos, Producer, SiteId};
 use crate::units::{self, count, ms};
 
 const MOST_LINES: usize = 15;
@@ -16,13 +16,23 @@ pub fn framing(capture: &Capture) -> String {
     let Some(sentence) = capture.framing_text().filter(|_| !capture.frames().is_empty()) else {
         return String::new();
     };
-    if !capture.has_frames_found() {
-        let choices = capture.frame_on_choices().into_iter().filter(|&(_, times)| times > 1).take(4);
-        let choices = choices.map(|(on, times)| format!("{on} ({times} times)")).join(", ");
-        let advice =
-            if choices.is_empty() { choices } else { format!(" --frame-on could cut it on {choices}.") };
-        return format!("{sentence}{advice}\n");
-    }
+    let flag = |on: &FrameOn| format!("--frame-on {}", shell_word(on));
+    let sentence = match capture.other_cut() {
+        Some(OtherCut { on, frames: Some(frames) }) => {
+            format!("{sentence}\nAnother cut is plausible: {} gives {frames} frames.", flag(on))
+        }
+        Some(OtherCut { on, frames: None }) => format!("{sentence}\nAnother cut is plausible: {}.", flag(on)),
+        None if !capture.has_frames_found()
+            && !matches!(capture.frame_on(), FrameOn::Auto | FrameOn::None) =>
+        {
+            let choices = capture.frame_on_choices().into_iter().filter(|&(_, times)| times > 1).take(4);
+            match choices.map(|(on, times)| format!("{on} ({times} times)")).join(", ") {
+                choices if choices.is_empty() => sentence,
+                choices => format!("{sentence} --frame-on could cut it on {choices}."),
+            }
+        }
+        None => sentence,
+    };
     let mut rows =
         vec![row([&"kind of frame", &"frames", &"median ms", &"p95 ms", &"largest shares, median ms"])];
     for kind in capture.frame_kinds() {
@@ -38,14 +48,15 @@ pub fn framing(capture: &Capture) -> String {
 }
 
 /// The costliest lines of the program.
-pub fn by_line(capture: &Capture) -> String {
+pub fn by_line(capture: &Capture, set: &FrameSet) -> String {
     if capture.begin.producer != Producer::Tracer {
         return String::new();
     }
-    let steady = || capture.steady_frames().filter(|frame| frame.span.start >= capture.detail_from);
-    let (totals, covered) = match steady().map(|frame| frame.span).reduce(Span::hull) {
-        Some(span) => (capture.site_totals_in(span), count(steady().count() as u64, "steady frame")),
-        None => (capture.site_totals.clone(), "the whole run".into()),
+    let (totals, covered) = match set.calls_in_memory() {
+        (spans, frames @ 1..) if set.basis == Basis::Frames => {
+            (capture.site_totals_over(&spans), count(frames as u64, "steady frame"))
+        }
+        _ => (capture.site_totals.clone(), "the whole run".into()),
     };
     let mut sites: Vec<_> = (0..).map(SiteId).zip(&totals).filter(|(_, totals)| totals.calls > 0).collect();
     if sites.is_empty() {

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Difference;
-use crate::capture::{COUNT_COLUMNS, Capture, Frame, Pace, Share, Stats};
-use crate::record::{Nanos, Span};
+use crate::capture::{Basis, COUNT_COLUMNS, Capture, Frame, FrameSet, Share, Stats};
+use crate::record::{Nanos, Producer, Span};
 
 /// Device times are placed on the host's clock no more exactly than this.
 const RESOLUTION_NS: Nanos = 1_000;
 
-/// The steady frames of a capture that overlap a span.
+/// The steady frames of a capture within a span, or else that span as one frame.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub capture: &'a Capture,
@@ -20,23 +20,16 @@ pub struct Side<'a> {
 
 impl<'a> Side<'a> {
     pub fn whole(capture: &'a Capture) -> Self {
-        Self { capture, span: Span::new(0, Nanos::MAX) }
+        Self { capture, span: Span::ALL }
     }
 
-    fn frames(self) -> impl Iterator<Item = &'a Frame> + Clone {
-        self.capture
-            .steady_frames()
-            .filter(move |frame| frame.span.start < self.span.end && frame.span.end > self.span.start)
-    }
-
-    /// Each kernel's launch times, in the frames whose calls are still in memory. None for a launch without
-    /// times.
-    fn kernels(self) -> BTreeMap<&'a str, Vec<Option<Nanos>>> {
+    /// Each kernel's launch times, as far as the calls are still in memory.
+    fn kernels(self, set: &FrameSet) -> BTreeMap<&'a str, Vec<Nanos>> {
         let (capture, mut kernels) = (self.capture, BTreeMap::<_, Vec<_>>::new());
-        for (_, call) in self.frames().flat_map(|frame| capture.calls_of(frame)) {
+        for (_, call) in set.frames().flat_map(|frame| capture.calls_of(frame)) {
             if let Some(name) = capture.kernel_name(call) {
                 let run = capture.command_of(call).map_or(Some(call.span), |command| command.run());
-                kernels.entry(name).or_default().push(run.map(Span::duration));
+                kernels.entry(name).or_default().extend(run.map(Span::duration));
             }
         }
         kernels
@@ -47,22 +40,38 @@ impl<'a> Side<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Compared {
     pub name: String,
-    /// The medians. None where a side does not have it, or does not know it.
-    pub medians: [Option<Nanos>; 2],
+    /// None where a side does not have it, or does not know it.
+    pub times: [Option<Nanos>; 2],
+    /// None also if a side has one value only, whose noise is unknown.
     pub difference: Option<Difference>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
-    /// Wall time less `idle`.
+    /// Whole runs are compared unless both sides have frames.
+    pub basis: Basis,
+    /// A frame's wall time less `idle`, or a run's. For runs, its spread says nothing.
     pub frame: Difference,
-    /// That time for every steady frame, for histograms.
+    /// That time for every frame, for histograms.
     pub frame_times: [Vec<Nanos>; 2],
+    /// Means, which add up to the frame.
     pub shares: Vec<Compared>,
-    /// One launch's time, the longest first.
+    /// The median launch, the longest first.
     pub kernels: Vec<Compared>,
     /// Means per frame.
     pub counts: Vec<(&'static str, [f64; 2])>,
+}
+
+impl Comparison {
+    /// What the change in the frame's or the run's time amounts to.
+    pub fn text(&self) -> String {
+        match (self.basis, self.frame.percent()) {
+            (Basis::Run, Some(percent)) => {
+                format!("{percent:+.0}%, but one run a side does not show the noise")
+            }
+            _ => self.frame.text(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -70,50 +79,62 @@ pub struct Comparison {
 pub struct NothingToCompare(&'static str);
 
 pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
-    let frame_times = sides.map(|side| side.frames().map(Frame::active).collect_vec());
-    // Means take in hiccups that a median leaves out, so both sides are evened alike.
-    let [first, second] = sides.map(|side| Pace::of(side.frames()));
-    let pace = first.max(second);
-    let [before, after] = frame_times.each_ref().map(|times| pace.evened(times.iter().copied()));
-    let frame = Difference::of_series(&before, &after);
+    let mut sets = sides.map(|side| side.capture.frame_set(side.span));
+    for (set, which) in sets.iter().zip(["first", "second"]) {
+        if set.is_warm_up || set.count() == 0 {
+            return Err(NothingToCompare(which));
+        }
+    }
+    let basis = if sets.iter().all(|set| set.basis == Basis::Frames) { Basis::Frames } else { Basis::Run };
+    if basis == Basis::Run {
+        // A pipeline's frames can stand beside a program that does the same to one picture.
+        for (set, side) in
+            sets.iter_mut().zip(sides).filter(|(_, it)| it.capture.begin.producer == Producer::Tracer)
+        {
+            *set = side.capture.as_one_run(side.span);
+        }
+    }
+    let series = |time: &dyn Fn(&Frame) -> Option<Nanos>| {
+        sets.each_ref().map(|set| {
+            let is_known = set.frames().any(|frame| time(frame).is_some());
+            set.frames().filter(|_| is_known).map(|frame| time(frame).unwrap_or(0)).collect_vec()
+        })
+    };
+    let frame_times = series(&|frame| Some(frame.active()));
+    let frame = Difference::of_series(&frame_times[0], &frame_times[1], Stats::mean);
     let frame = frame.ok_or(NothingToCompare(if frame_times[0].is_empty() { "first" } else { "second" }))?;
-    let shares = Share::ALL.into_iter().filter(|&share| share != Share::Idle).map(|share| {
-        compared(
-            share.name(),
-            sides.map(|side| pace.evened(side.frames().filter_map(|frame| frame.share(share)))),
-        )
-    });
-    let launches = sides.map(Side::kernels);
+    let shares = Share::ALL.into_iter().filter(|&share| share != Share::Idle);
+    let shares = shares.map(|share| compared(share.name(), series(&|frame| frame.share(share)), Stats::mean));
+
+    let launches = [0, 1].map(|n| sides[n].kernels(&sets[n]));
     let kernels = launches.iter().flat_map(BTreeMap::keys).unique().map(|name| {
-        compared(
-            name,
-            launches.each_ref().map(|side| side.get(name).into_iter().flatten().flatten().copied().collect()),
-        )
+        let times = launches.each_ref().map(|side| side.get(name).cloned().unwrap_or_default());
+        compared(name, times, |stats| stats.median)
     });
     let counts = COUNT_COLUMNS.map(|(name, count)| {
-        let mean = |side: usize| {
-            sides[side].frames().map(|frame| count(&frame.counts) as f64).sum::<f64>()
-                / frame_times[side].len() as f64
+        let mean = |set: &FrameSet| {
+            set.frames().map(|frame| count(&frame.counts) as f64).sum::<f64>() / set.count() as f64
         };
-        (name, [mean(0), mean(1)])
+        (name, sets.each_ref().map(mean))
     });
     Ok(Comparison {
+        basis,
         frame,
-        shares: shares.filter(|share| share.medians != [Some(0); 2]).collect(),
+        shares: shares.filter(|share| share.times != [Some(0); 2]).collect(),
         kernels: kernels
-            .sorted_by_key(|kernel| std::cmp::Reverse(kernel.medians[0].max(kernel.medians[1])))
+            .sorted_by_key(|kernel| std::cmp::Reverse(kernel.times[0].max(kernel.times[1])))
             .collect(),
         counts: counts.into_iter().filter(|(_, means)| *means != [0.0; 2]).collect(),
         frame_times,
     })
 }
 
-fn compared(name: &str, series: [Vec<Nanos>; 2]) -> Compared {
-    let medians = series.each_ref().map(|times| Stats::median_of(times.iter().copied()));
-    let difference = Difference::of_series(&series[0], &series[1]);
-    let difference = difference
+fn compared(name: &str, series: [Vec<Nanos>; 2], centre: fn(&Stats) -> Nanos) -> Compared {
+    let times = series.each_ref().map(|times| Stats::of(times.iter().copied()).as_ref().map(centre));
+    let difference = Difference::of_series(&series[0], &series[1], centre)
+        .filter(|_| series.iter().all(|times| times.len() > 1))
         .map(|difference| Difference { spread: difference.spread.max(RESOLUTION_NS), ..difference });
-    Compared { name: name.into(), medians, difference }
+    Compared { name: name.into(), times, difference }
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub mod whatif;
 
 pub use batches::{BatchError, Batches};
 pub use compare::{Compared, Comparison, Side, compare};
-pub use difference::Difference;
+pub use difference::{Difference, Verdict};
 pub use finding::{Cost, Finding, Severity};
 pub use spread::Spread;
 pub use study::Scope;

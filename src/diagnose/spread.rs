@@ -1,5 +1,6 @@
 //! A time over several whole runs, and whether two of them lie apart.
 
+use super::Verdict;
 use crate::capture::Stats;
 use crate::record::Nanos;
 
@@ -36,7 +37,11 @@ impl Spread {
     pub fn verdict_against(self, other: Self) -> String {
         match self.speed_up_over(other) {
             None if self.runs.min(other.runs) < FEWEST_RUNS => "too few runs to say".into(),
-            None => "no clear difference".into(),
+            None => {
+                let noise = (self.most - self.least).max(other.most - other.least) / 2;
+                let noise = noise.max((self.median - other.median).abs());
+                Verdict::within_noise(noise, self.median.min(other.median)).name().into()
+            }
             Some(ratio @ 1.0..) => format!("{} times faster", times(ratio)),
             Some(ratio) => format!("{} times slower", times(1.0 / ratio)),
         }
@@ -55,12 +60,18 @@ mod tests {
 
     #[test]
     fn only_a_difference_beyond_the_spread_gets_a_verdict() {
-        let spread = |least, median, most| Spread { median, least, most, runs: 5 };
+        let spread = |least: Nanos, median: Nanos, most: Nanos| Spread {
+            median: median * 1_000,
+            least: least * 1_000,
+            most: most * 1_000,
+            runs: 5,
+        };
         let base = spread(850, 900, 1_000);
         for (other, verdict) in [
             (spread(90, 100, 400), "9.0 times faster"),
             (spread(1_001, 1_125, 1_200), "1.25 times slower"),
-            (spread(400, 450, 860), "no clear difference"),
+            (spread(400, 450, 860), "too noisy"),
+            (spread(880, 910, 950), "no difference"),
             (Spread { runs: 2, ..spread(90, 100, 110) }, "too few runs to say"),
         ] {
             assert_eq!(other.verdict_against(base), verdict);

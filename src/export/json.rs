@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::capture::{COUNT_COLUMNS, Capture, Frame, Pace, Stats, TIME_COLUMNS};
+use super::json_kernels::{self, Kernel};
+use crate::capture::{Basis, COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
 use crate::diagnose::{self, Cost, Scope, Severity};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
@@ -16,6 +17,7 @@ struct Report<'a> {
     device: Option<&'a str>,
     device_details: Option<&'a Device>,
     settings: Option<Settings<'a>>,
+    basis: Basis,
     frames: u32,
     warm_up_frames: usize,
     frame_ms: Option<f64>,
@@ -74,15 +76,6 @@ struct MissingTimes {
 }
 
 #[derive(serde::Serialize)]
-struct Kernel {
-    name: String,
-    launches: u64,
-    total_ms: Option<f64>,
-    median_ms: Option<f64>,
-    p95_ms: Option<f64>,
-}
-
-#[derive(serde::Serialize)]
 struct Finding {
     rule: &'static str,
     severity: Severity,
@@ -111,7 +104,8 @@ struct Note<'a> {
 }
 
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
-    let frames = capture.frames_in(span);
+    let (frames, set) = (capture.frames_in(span), capture.frame_set(span));
+    let kernels = capture.kernel_table(span);
     let steady = frames.iter().filter(|frame| !frame.warm_up);
     let (site_totals, totals) = if span == Span::ALL {
         (capture.site_totals.clone(), capture.totals)
@@ -136,13 +130,14 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             stages: &mark.stages,
             switches: Ordered(mark.switches.iter().map(|(name, value)| (&**name, &**value)).collect()),
         }),
+        basis: set.basis,
         frames: if span == Span::ALL { capture.frame_count() } else { frames.len() as u32 },
         warm_up_frames: frames.len() - steady.clone().count(),
-        frame_ms: Pace::of(steady.clone()).median(steady.clone().map(Frame::active)).map(to_ms),
-        trace: super::json_trace::trace(capture),
+        frame_ms: set.time().filter(|_| !set.is_warm_up).map(to_ms),
+        trace: super::json_trace::trace(capture, &kernels),
         lost_records: capture.lost_records,
         cut_off: capture.is_cut_off(),
-        detail_from_ms: to_ms(capture.detail_from),
+        detail_from_ms: to_ms(if Scope::REPORT.fits_in_memory(capture) { 0 } else { capture.detail_from }),
         totals: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals))).into()),
         steady: steady.clone().next().map(|_| Ordered(TIME_COLUMNS.map(column).into())),
         missing_times: capture
@@ -150,7 +145,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             .iter()
             .map(|(why, &commands)| MissingTimes { commands, reason: why.reason() })
             .collect(),
-        kernels: kernels(capture, span),
+        kernels: json_kernels::kernels(&kernels),
         sites: super::json_trace::sites(capture, &site_totals),
         host: super::json_host::fields(capture, span),
         findings: diagnose::findings(capture, Scope { span, ..Scope::REPORT })
@@ -161,19 +156,4 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
-}
-
-fn kernels(capture: &Capture, span: Span) -> Vec<Kernel> {
-    let rows = capture.kernel_table(span).into_iter();
-    rows.map(|row| Kernel {
-        name: row.name,
-        launches: row.launches,
-        total_ms: row
-            .times
-            .filter(|times| times.count as u64 == row.launches)
-            .map(|times| to_ms(times.total)),
-        median_ms: row.times.map(|times| to_ms(times.median)),
-        p95_ms: row.times.map(|times| to_ms(times.p95)),
-    })
-    .collect()
 }

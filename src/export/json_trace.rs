@@ -1,7 +1,8 @@
 //! The JSON report's `sites` and `trace`.
 
 use super::json::{Ordered, Quantiles};
-use crate::capture::{COUNT_COLUMNS, Capture, SiteTotals, Stats, TIME_COLUMNS};
+use super::json_kernels::Shape;
+use crate::capture::{COUNT_COLUMNS, Capture, KernelRow, SiteTotals, Stats, TIME_COLUMNS, outside_the_loop};
 use crate::record::{self, SiteId, to_ms};
 
 #[derive(serde::Serialize)]
@@ -10,7 +11,9 @@ pub struct Trace<'a> {
     exit_status: Option<i32>,
     framing: String,
     frames_found: bool,
+    other_frame_on: Option<String>,
     frame_kinds: Vec<Kind>,
+    outside_loop: Vec<Shape>,
     tracer_ms: Option<f64>,
     tracer_sites_ms: Option<f64>,
 }
@@ -64,7 +67,7 @@ impl<'a> From<&'a record::Site> for Place<'a> {
 }
 
 /// None for the engine's recordings.
-pub fn trace(capture: &Capture) -> Option<Trace<'_>> {
+pub fn trace<'a>(capture: &'a Capture, kernels: &[KernelRow]) -> Option<Trace<'a>> {
     let (framing, end) = (capture.framing_text()?, capture.end.clone().unwrap_or_default());
     let kinds = capture.frame_kinds().into_iter().map(|kind| {
         let columns = TIME_COLUMNS
@@ -76,7 +79,9 @@ pub fn trace(capture: &Capture) -> Option<Trace<'_>> {
         exit_status: end.exit_status,
         framing,
         frames_found: capture.has_frames_found(),
+        other_frame_on: capture.other_cut().map(|other| other.on.to_string()),
         frame_kinds: kinds.collect(),
+        outside_loop: outside_the_loop(kernels).iter().map(Shape::from).collect(),
         tracer_ms: end.tracer_cost.map(to_ms),
         tracer_sites_ms: end.sites_cost.map(to_ms),
     })

@@ -4,6 +4,7 @@ mod events;
 mod frames;
 mod json;
 mod json_host;
+mod json_kernels;
 mod json_trace;
 mod perfetto;
 

@@ -122,9 +122,22 @@ impl Site {
         is_opencvs(&self.function) || self.caller.as_deref().is_some_and(is_opencvs)
     }
 
+    /// Such as `cv2.resize (app.py:12)`.
+    pub fn short(&self) -> String {
+        match self.place() {
+            place if place.is_empty() => self.function.clone(),
+            place => format!("{} ({place})", self.function),
+        }
+    }
+
+    /// Its file without the folder.
+    pub fn file_name(&self) -> Option<&str> {
+        self.file.as_deref()?.rsplit(['/', '\\']).next()
+    }
+
     /// Such as `app.py:12`, or the caller where the line is unknown.
     pub fn place(&self) -> String {
-        match self.file.as_deref().and_then(|file| file.rsplit(['/', '\\']).next()).zip(self.line) {
+        match self.file_name().zip(self.line) {
             Some((name, line)) => format!("{name}:{line}"),
             None => self.caller.clone().unwrap_or_default(),
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::capture::{Capture, Frame};
-use crate::record::{Producer, TextId};
+use crate::record::{Nanos, Producer, TextId};
 
 /// The rarer kinds beyond this many are put together.
 const MOST_KINDS: usize = 6;
@@ -16,19 +16,33 @@ pub struct FrameKind<'a> {
     pub frames: Vec<&'a Frame>,
 }
 
+/// The numbers of the frames that launch each set of kernels.
+pub type KindsOfFrames = BTreeMap<BTreeSet<TextId>, Vec<u32>>;
+
 impl Capture {
+    /// Adds the steady frames whose calls are in memory and began before `time`.
+    pub(in crate::capture) fn sort_into_kinds(&self, kinds: &mut KindsOfFrames, time: Nanos) {
+        if self.begin.producer != Producer::Tracer {
+            return;
+        }
+        let in_memory = |frame: &&Frame| (self.detail_from..time).contains(&frame.calls.start);
+        for frame in self.steady_frames().filter(in_memory) {
+            let mut kernels = BTreeSet::new();
+            kernels.extend(self.calls_of(frame).filter_map(|(_, call)| self.command_of(call)?.kernel_name()));
+            kinds.entry(kernels).or_default().push(frame.index);
+        }
+    }
+
     /// The kinds of a trace's steady frames, commonest first. Empty unless at least two kinds recur.
     ///
     /// The cost follows the number of calls in memory.
     pub fn frame_kinds(&self) -> Vec<FrameKind<'_>> {
-        let mut groups = BTreeMap::<BTreeSet<TextId>, Vec<&Frame>>::new();
-        let traced = self.begin.producer == Producer::Tracer;
-        for frame in self.steady_frames().filter(|frame| traced && frame.span.start >= self.detail_from) {
-            let mut kernels = BTreeSet::new();
-            kernels.extend(self.calls_of(frame).filter_map(|(_, call)| self.command_of(call)?.kernel_name()));
-            groups.entry(kernels).or_default().push(frame);
-        }
-        let mut groups: Vec<_> = groups.into_iter().collect();
+        let mut kinds = self.retired.kinds.clone();
+        self.sort_into_kinds(&mut kinds, Nanos::MAX);
+        let frames =
+            |numbers: Vec<u32>| numbers.into_iter().filter_map(|n| self.frame(n)).collect::<Vec<_>>();
+        let mut groups: Vec<_> =
+            kinds.into_iter().map(|(kernels, numbers)| (kernels, frames(numbers))).collect();
         groups.sort_by_key(|(_, frames)| std::cmp::Reverse(frames.len()));
         let recurring = groups.iter().take(MOST_KINDS).take_while(|(_, frames)| frames.len() > 1).count();
         if recurring < 2 {

@@ -1,4 +1,4 @@
-//! The calls that frames can be recognised by: launches, transfers and waits.
+//! The calls that frames can be recognised by: launches, transfers, waits, and reads of a video.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -6,11 +6,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::capture::tail::Tail;
-use crate::capture::{CallEntry, Capture};
-use crate::record::{Api, ApiClass, CommandKind, HostBacking, Nanos, Object, SiteId, TextId, ThreadId};
+use crate::capture::{CallEntry, CallRef, Capture, CommandEntry};
+use crate::libraries;
+use crate::record::{
+    Api, ApiClass, CommandKind, HostBacking, Invocation, Nanos, Object, SiteId, TextId, ThreadId,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
+    /// A library call that gives the program its next picture.
+    Input,
     Launch(TextId),
     Upload(u64),
     Download(u64),
@@ -25,6 +30,20 @@ impl Key {
 
     pub fn kernel(self) -> Option<TextId> {
         if let Self::Launch(name) = self { Some(name) } else { None }
+    }
+
+    /// 0 unless it is a transfer.
+    pub fn bytes(self) -> u64 {
+        if let Self::Upload(bytes) | Self::Download(bytes) = self { bytes } else { 0 }
+    }
+
+    /// The same for transfers in one direction, whatever their size.
+    pub fn without_size(self) -> Self {
+        match self {
+            Self::Upload(_) => Self::Upload(0),
+            Self::Download(_) => Self::Download(0),
+            other => other,
+        }
     }
 }
 
@@ -41,6 +60,19 @@ pub struct Landmark {
     kind: Arc<Kind>,
     /// The start of the calls that prepared for it: making its objects and setting its arguments.
     pub opens: Nanos,
+    /// None for an input, which is no OpenCL call.
+    pub call: Option<CallRef>,
+}
+
+impl Landmark {
+    /// What it has in common with its like in other frames.
+    pub fn step(&self) -> (Key, Option<SiteId>) {
+        (self.key.without_size(), self.site)
+    }
+
+    pub fn command<'a>(&self, capture: &'a Capture) -> Option<&'a CommandEntry> {
+        capture.command_of(capture.call(self.call?)?)
+    }
 }
 
 impl Deref for Landmark {
@@ -69,19 +101,19 @@ impl Landmarks {
         self.kinds.retain(|kind| Arc::strong_count(kind) > 1);
     }
 
-    fn push(&mut self, kind: Kind, opens: Nanos) {
+    fn push(&mut self, kind: Kind, opens: Nanos, call: Option<CallRef>) {
         let kind = self.kinds.get(&kind).cloned().unwrap_or_else(|| {
             let kind = Arc::new(kind);
             self.kinds.insert(kind.clone());
             kind
         });
-        self.list.push(Landmark { kind, opens });
+        self.list.push(Landmark { kind, opens, call });
     }
 }
 
 impl Capture {
-    pub(in crate::capture) fn note_landmark(&mut self, thread: ThreadId, call: &CallEntry) {
-        let key = self.landmark_key(call);
+    pub(in crate::capture) fn note_landmark(&mut self, at: CallRef, call: &CallEntry) {
+        let (key, thread) = (self.landmark_key(call), at.thread());
         let landmarks = &mut self.framing.landmarks;
         landmarks.preparing.resize(self.threads.len(), None);
         let preparing = &mut landmarks.preparing[thread.index()];
@@ -92,7 +124,17 @@ impl Capture {
             landmarks.work_end = landmarks.work_end.max(call.span.end);
         }
         if let Some(key) = key {
-            landmarks.push(Kind { key, thread, site: call.site() }, opens);
+            landmarks.push(Kind { key, thread, site: call.site() }, opens, Some(at));
+        }
+    }
+
+    /// An invocation is reported after its calls. One that made landmarks of its own is left to those.
+    pub(in crate::capture) fn note_input(&mut self, invocation: &Invocation) {
+        let is_input = libraries::input_kind(self.site(invocation.site)).is_some();
+        let landmarks = &mut self.framing.landmarks;
+        if is_input && landmarks.work_end <= invocation.span.start {
+            let kind = Kind { key: Key::Input, thread: invocation.thread, site: Some(invocation.site) };
+            landmarks.push(kind, invocation.span.start, None);
         }
     }
 

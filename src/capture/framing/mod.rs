@@ -4,21 +4,28 @@
 //! all is cut afresh, so a live view ends with the frames that its file gives.
 
 mod anchor;
+mod candidates;
 mod choose;
+mod edges;
 mod frame_on;
 mod kinds;
 mod landmarks;
 mod named;
+mod objections;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use rustc_hash::FxHashMap;
 
 pub use frame_on::FrameOn;
+pub(super) use kinds::KindsOfFrames;
 
 use super::{Capture, Cut};
 use crate::record::{Nanos, Producer, SiteId, ThreadId};
 use anchor::{Anchor, Cutter};
+use candidates::{Candidate, FEWEST_TURNS};
+use choose::Objection;
 use landmarks::{Key, Landmarks};
 use named::NamedCutter;
 
@@ -33,28 +40,49 @@ enum Method {
     Named(NamedCutter),
 }
 
+impl Method {
+    /// The cuts that the records since the last call give.
+    fn advance(&mut self, capture: &Capture) -> Vec<Cut> {
+        match self {
+            Self::Whole => Vec::new(),
+            Self::Anchored(cutter) => cutter.advance(&capture.framing.landmarks.list),
+            Self::Named(cutter) => cutter.advance(capture),
+        }
+    }
+
+    /// The thread of the latest frame, once what frames are cut on has occurred.
+    fn thread(&self) -> Option<ThreadId> {
+        match self {
+            Self::Whole => None,
+            Self::Anchored(cutter) => cutter.thread,
+            Self::Named(cutter) => cutter.thread,
+        }
+    }
+}
+
+/// Another way to cut a trace that is plausible too.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OtherCut {
+    pub on: FrameOn,
+    /// None if the run was too long to count them all.
+    pub frames: Option<usize>,
+}
+
 #[derive(Default)]
 pub struct Framing {
     pub(super) landmarks: Landmarks,
     on: FrameOn,
     method: Method,
+    objection: Option<Objection>,
+    other: Option<OtherCut>,
     /// The method is looked at again when there are this many landmarks.
     review_at: u64,
     /// The frames before this were cut in another way, and their calls have left memory.
     settled: Nanos,
+    /// How many frames each process has driven.
+    frames_of_process: FxHashMap<u32, usize>,
     /// The last frame has been cut.
     finished: bool,
-}
-
-impl Framing {
-    /// The thread of the latest frame, once what frames are cut on has occurred.
-    fn thread(&self) -> Option<ThreadId> {
-        match &self.method {
-            Method::Whole => None,
-            Method::Anchored(cutter) => cutter.thread,
-            Method::Named(cutter) => cutter.thread,
-        }
-    }
 }
 
 impl Capture {
@@ -71,65 +99,27 @@ impl Capture {
 
     /// False if a trace is shown as one frame for lack of anything to cut on.
     pub fn has_frames_found(&self) -> bool {
-        self.begin.producer == Producer::Engine || self.framing.thread().is_some()
+        self.begin.producer == Producer::Engine || self.framing.method.thread().is_some()
     }
 
-    /// A sentence that says what a trace's frames were cut on. None for the engine, which knows its frames.
-    pub fn framing_text(&self) -> Option<String> {
-        let cut_on = match (&self.framing.method, &self.framing.on) {
-            _ if self.begin.producer == Producer::Engine => return None,
-            _ if !self.has_frames_found() && !self.closed => {
-                return Some("No frames have been found yet.".into());
-            }
-            (_, FrameOn::Auto) if !self.has_frames_found() => {
-                return Some("No repeating pattern was found, so the whole run is one frame.".into());
-            }
-            (_, on) if !self.has_frames_found() => {
-                return Some(format!("Nothing matches `{on}`, so the whole run is one frame."));
-            }
-            (Method::Anchored(cutter), _) => self.describe_anchor(&cutter.anchor),
-            (_, FrameOn::Call(name)) => format!("each call of {name}"),
-            (_, on) => format!("each call of {on}"),
-        };
-        Some(format!("Frames are cut on {cut_on}."))
-    }
-
-    /// The launches and uploads that frames could be cut on, with their counts, commonest first.
-    pub fn frame_on_choices(&self) -> Vec<(FrameOn, u64)> {
-        let mut counts = FxHashMap::<Key, u64>::default();
-        self.framing.landmarks.list.kept().iter().for_each(|at| *counts.entry(at.key).or_default() += 1);
-        let choice = |(key, count)| match key {
-            Key::Launch(name) => Some((FrameOn::Kernel(self.text(name).into()), count)),
-            Key::Upload(bytes) => Some((FrameOn::Upload(bytes), count)),
-            _ => None,
-        };
-        let mut choices: Vec<_> = counts.into_iter().filter_map(choice).collect();
-        choices.sort_by_cached_key(|(on, count)| (std::cmp::Reverse(*count), on.to_string()));
-        choices
+    /// Present only if the frames were chosen by clscope.
+    pub fn other_cut(&self) -> Option<&OtherCut> {
+        self.framing.other.as_ref()
     }
 
     /// The site of the call that frames are cut on, if it is always the same.
     pub fn anchor_site(&self) -> Option<SiteId> {
         let Method::Anchored(Cutter { anchor, .. }) = &self.framing.method else { return None };
-        let landmarks = self.framing.landmarks.list.kept().iter().rev();
+        let landmarks = self.framing.landmarks.list.kept().iter().rev().take(EVIDENCE);
         // The first few may be set-up.
         let mut sites =
-            landmarks.filter(|at| at.key == anchor.key).take(self.frames().len() / 2).map(|at| at.site);
+            landmarks.filter(|it| anchor.fits(it)).take(self.frames().len() / 2).map(|it| it.site);
         anchor.site.or_else(|| sites.next()?.filter(|&last| sites.all(|site| site == Some(last))))
     }
 
-    fn describe_anchor(&self, anchor: &Anchor) -> String {
-        let what = match anchor.key {
-            Key::Launch(name) => format!("each launch of {}", self.text(name)),
-            Key::Upload(bytes) => format!("each upload of {bytes} bytes"),
-            Key::Download(bytes) => format!("each download of {bytes} bytes"),
-            Key::Wait => "each wait for the device".into(),
-        };
-        match (anchor.site, anchor.next_kernel) {
-            (Some(site), _) => format!("{what} by {}", self.site(site)),
-            (_, Some(name)) => format!("{what} before {}", self.text(name)),
-            _ => what,
-        }
+    /// Makes the next refresh choose from all the evidence, of which some is about to leave memory.
+    pub(super) fn review_frames_soon(&mut self) {
+        self.framing.review_at = 0;
     }
 
     pub(super) fn find_frames(&mut self) {
@@ -137,66 +127,123 @@ impl Capture {
             return;
         }
         let count = self.framing.landmarks.list.end();
-        let review = self.closed || count >= self.framing.review_at;
-        if review {
+        if self.closed || count >= self.framing.review_at {
             self.framing.review_at = count + count / 4 + 1;
             self.review_method();
         }
         let mut method = std::mem::take(&mut self.framing.method);
-        let mut cuts = match &mut method {
-            Method::Whole => Vec::new(),
-            Method::Anchored(cutter) => cutter.advance(&self.framing.landmarks.list),
-            Method::Named(cutter) => cutter.advance(self),
-        };
+        let cuts = method.advance(self);
         self.framing.method = method;
-        let busiest = || self.threads.iter().max_by_key(|lane| lane.calls.end()).map(|lane| lane.id);
-        match self.framing.thread() {
-            Some(thread) if self.closed => cuts.push(Cut { end: self.work_end(), thread }),
-            None if self.closed => cuts.extend(busiest().map(|thread| Cut { end: self.now, thread })),
-            _ => {}
+        cuts.into_iter().for_each(|cut| self.add_found_cut(cut));
+        if self.closed {
+            self.last_cut().into_iter().for_each(|cut| self.add_found_cut(cut));
         }
-        let settled = self.framing.settled;
-        cuts.into_iter().filter(|cut| cut.end > settled).for_each(|cut| self.frames.push_cut(cut));
         self.framing.finished = self.closed;
+    }
+
+    fn last_cut(&self) -> Option<Cut> {
+        let Some(thread) = self.framing.method.thread() else {
+            let busiest = self.threads.iter().max_by_key(|lane| lane.calls.end())?;
+            // One nanosecond more takes in a last call that took no time.
+            return Some(Cut { end: self.now + 1, thread: busiest.id });
+        };
+        let named = if let Method::Named(cutter) = &self.framing.method { cutter.end + 1 } else { 0 };
+        let end = match self.last_frame_end(self.frames.end()) {
+            Some(end) => end,
+            None if self.framing.on == FrameOn::Auto => return None,
+            // The user's choice is followed to the letter.
+            None => self.work_end(),
+        };
+        Some(Cut { end: end.max(named), thread })
+    }
+
+    /// A process that takes over from one with a loop of its own gets its set-up, and a warm-up.
+    fn add_found_cut(&mut self, cut: Cut) {
+        if cut.end <= self.framing.settled {
+            return;
+        }
+        let process = |thread: ThreadId| self.threads[thread.index()].info.pid;
+        let (pid, counts) = (process(cut.thread), &self.framing.frames_of_process);
+        if let Some((span, thread)) = self.frames.last_cut()
+            && !counts.contains_key(&pid)
+            && counts.get(&process(thread)).is_some_and(|&frames| frames >= FEWEST_TURNS)
+        {
+            let end = self.last_work_in(thread, span).unwrap_or(span.end);
+            self.frames.restart(end);
+        }
+        *self.framing.frames_of_process.entry(pid).or_default() += 1;
+        self.frames.push_cut(cut);
     }
 
     /// Starts over if there is a better way to cut than the present one, and always at the end.
     fn review_method(&mut self) {
-        let Framing { landmarks, on, method, .. } = &self.framing;
-        let landmarks = landmarks.list.kept();
         let trimmed = self.detail_from > 0 || self.frames().first().is_some_and(|frame| frame.index > 0);
-        let literally = |key| Some(Anchor { literal: true, ..Anchor::on(key) });
-        let anchor = match (on, method) {
-            (_, Method::Anchored(_) | Method::Named(_)) if trimmed => return,
-            (_, Method::Named(_)) if !self.closed => return,
-            (FrameOn::Auto, _) => choose::choose(&landmarks[..landmarks.len().min(EVIDENCE)]),
-            (FrameOn::Upload(bytes), _) => literally(Key::Upload(*bytes)),
-            (FrameOn::Kernel(wanted), _) => (landmarks.iter().map(|landmark| landmark.key))
-                .find(|key| key.kernel().is_some_and(|name| self.text(name) == wanted))
-                .and_then(literally),
-            (FrameOn::Call(_) | FrameOn::Site(_), _) => None,
+        let new = match (&self.framing.method, &self.framing.on) {
+            (Method::Anchored(_) | Method::Named(_), _) if trimmed => return,
+            (Method::Named(_), _) if !self.closed => return,
+            (_, FrameOn::Auto) => self.choose_method(),
+            (_, on) => self.method_for(on),
         };
-        self.framing.method = match (anchor, method) {
-            (Some(anchor), Method::Anchored(cutter)) if anchor == cutter.anchor && !self.closed => return,
-            (Some(anchor), _) => Method::Anchored(Cutter::new(anchor)),
-            (None, _) if matches!(on, FrameOn::Call(_) | FrameOn::Site(_)) => {
-                Method::Named(NamedCutter::default())
+        match (&new, &self.framing.method) {
+            (Method::Anchored(new), Method::Anchored(old)) if new.anchor == old.anchor && !self.closed => {
+                return;
             }
-            (None, _) => Method::Whole,
-        };
-        let gone = self.frames().partition_point(|frame| frame.span.start < self.detail_from);
-        let kept =
-            self.frames().get(gone.saturating_sub(1)).filter(|_| trimmed).map_or(0, |frame| frame.index + 1);
-        self.frames.drop_from(kept);
-        self.framing.settled = self.frames.end();
+            _ => self.framing.method = new,
+        }
+        let gone = self.frames().partition_point(|frame| frame.calls.start < self.detail_from);
+        let last_kept = self.frames().get(gone.saturating_sub(1)).filter(|_| trimmed);
+        self.frames.drop_from(last_kept.map_or(0, |frame| frame.index + 1));
+        self.framing.frames_of_process.clear();
+        self.framing.settled = self.frames.end().max(self.detail_from);
     }
 
-    /// The last frame ends with the last work. What follows is teardown.
-    fn work_end(&self) -> Nanos {
-        let device = self.commands.lanes.iter().filter_map(|lane| lane.runs.reach());
-        let library = self.threads.iter().filter_map(|lane| Some(lane.invocations.kept().last()?.span.end));
-        let named = if let Method::Named(cutter) = &self.framing.method { cutter.end } else { 0 };
-        // One nanosecond more takes in a last call that took no time.
-        device.chain(library).fold(self.framing.landmarks.work_end.max(named), Nanos::max) + 1
+    fn choose_method(&mut self) -> Method {
+        let all = self.framing.landmarks.list.kept();
+        let choice = choose::choose(self, &all[..all.len().min(EVIDENCE)]);
+        self.framing.other = choice.rival.and_then(|rival| self.spell(&rival));
+        self.framing.objection = choice.objection;
+        choice.anchor.map_or(Method::Whole, |anchor| Method::Anchored(Cutter::new(anchor)))
+    }
+
+    fn method_for(&self, on: &FrameOn) -> Method {
+        let key = match on {
+            FrameOn::Auto | FrameOn::None => None,
+            FrameOn::Upload(bytes) => Some(Key::Upload(*bytes)),
+            FrameOn::Kernel(wanted) => {
+                (self.framing.landmarks.list.kept().iter().map(|landmark| landmark.key))
+                    .find(|key| key.kernel().is_some_and(|name| self.text(name) == wanted))
+            }
+            FrameOn::Call(_) | FrameOn::Line(..) | FrameOn::Site(_) => {
+                return Method::Named(NamedCutter::new(on.clone()));
+            }
+        };
+        key.map_or(Method::Whole, |key| {
+            Method::Anchored(Cutter::new(Anchor { literal: true, ..Anchor::on(key) }))
+        })
+    }
+
+    /// A value of `--frame-on` that is found to give a candidate's frames.
+    fn spell(&self, candidate: &Candidate) -> Option<OtherCut> {
+        let all = self.framing.landmarks.list.kept();
+        let (&second, &last) = (candidate.positions.get(1)?, candidate.positions.last()?);
+        let site = all[second].site.map(|id| self.site(id));
+        let call = all[second].call.and_then(|at| self.call(at));
+        let mut spellings: Vec<_> = site.and_then(FrameOn::line_of).into_iter().collect();
+        if let Key::Upload(bytes) = candidate.anchor.key {
+            spellings.push(FrameOn::Upload(bytes));
+        }
+        let kernel = all[second..].iter().find_map(|landmark| landmark.key.kernel());
+        spellings.extend(kernel.map(|name| FrameOn::Kernel(self.text(name).into())));
+        spellings.extend(site.map(|site| FrameOn::Call(site.function.clone())));
+        spellings.extend(call.map(|call| FrameOn::Call(call.api.name().into())));
+
+        let judged_until =
+            all.get(last + 1).filter(|_| all.len() > EVIDENCE).map_or(Nanos::MAX, |it| it.opens);
+        spellings.into_iter().find_map(|on| {
+            let cuts = self.method_for(&on).advance(self);
+            let judged = 1 + cuts.iter().filter(|cut| cut.end < judged_until).count();
+            let frames = (self.closed && self.detail_from == 0).then_some(1 + cuts.len());
+            (judged.abs_diff(candidate.count()) <= 1 + judged / 20).then_some(OtherCut { on, frames })
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Crowding, HostTime, Used};
-use crate::capture::{Capture, Frame};
+use crate::capture::Capture;
 use crate::record::{Nanos, Span};
 
 /// Means over the frames.
@@ -19,15 +19,11 @@ pub struct HostReport {
 }
 
 impl Capture {
-    /// For the steady frames within `span` that are in memory or, without any, for all of those frames as one.
+    /// For the frames of [`Capture::frame_set`] that are in memory.
     pub fn host_report(&self, span: Span) -> Option<HostReport> {
-        let all = self.frames_in(span);
-        let all = &all[all.partition_point(|frame| frame.span.end <= self.detail_from)..];
-        let steady: Vec<_> = all.iter().filter(|frame| !frame.warm_up).collect();
-        let (frames, count): (Vec<&Frame>, _) = match steady.len() {
-            0 => (all.iter().collect(), 1),
-            count => (steady, count),
-        };
+        let set = self.frame_set(span);
+        let frames: Vec<_> = set.frames().filter(|frame| frame.span.end > self.detail_from).collect();
+        let count = frames.len();
         let whole = frames.first()?.span.hull(frames.last()?.span);
         let stretches: Vec<_> = frames.iter().map(|frame| (frame.thread, frame.span)).collect();
         let wall: Nanos = frames.iter().map(|frame| frame.wall()).sum();

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::capture::{Frame, Pace, Share, Stats};
+use crate::capture::{Frame, Share, Stats};
 use crate::diagnose::study::{Advice, Study};
 use crate::diagnose::{Cost, Finding};
 use crate::record::Nanos;
@@ -22,9 +22,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         return Vec::new();
     }
     let quarters = alike.chunks_exact(alike.len() / 4).take(4).collect_vec();
-    let pace = Pace::of(alike.iter().copied());
     let median = |quarter: usize, time: &dyn Fn(&Frame) -> Nanos| {
-        pace.median(quarters[quarter].iter().map(|frame| time(frame))).unwrap_or(0)
+        Stats::median_of(quarters[quarter].iter().map(|frame| time(frame))).unwrap_or(0)
     };
     let medians = [0, 1, 2, 3].map(|quarter| median(quarter, &Frame::active));
     let (early, late) = (medians[0], medians[3]);

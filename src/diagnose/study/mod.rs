@@ -5,12 +5,13 @@ mod wording;
 
 use itertools::Itertools;
 
+pub use crate::units::listed;
 pub use ledger::Under;
-pub use wording::{Advice, listed};
+pub use wording::Advice;
 
 use super::dialect::Dialect;
 use super::spans::SpanSet;
-use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Pace, Share, Stats};
+use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Share, Stats};
 use crate::record::{Device, Nanos, Object, ObjectId, Span};
 
 /// Which part of a capture to diagnose, and how closely.
@@ -26,6 +27,12 @@ impl Scope {
     pub const REPORT: Self = Self { span: Span::new(0, Nanos::MAX), most_calls: 1_000_000 };
     /// Quick enough to repeat a few times a second.
     pub const LIVE: Self = Self { most_calls: 20_000, ..Self::REPORT };
+
+    /// Whether the calls that have left memory would not have been read anyway.
+    pub fn fits_in_memory(self, capture: &Capture) -> bool {
+        let calls = capture.threads.iter().map(|lane| lane.slice(Span::ALL).1.len());
+        capture.detail_from == 0 || (!capture.is_one_run() && calls.sum::<usize>() >= self.most_calls)
+    }
 }
 
 /// A call, with what rules keep asking about it.
@@ -85,8 +92,6 @@ pub struct Study<'a> {
     /// What all the rules billed, once they have been through.
     billed_in_the_end: Nanos,
     billed: SpanSet,
-    /// None unless the frames are alike.
-    pace: Option<Pace>,
 }
 
 impl<'a> Study<'a> {
@@ -112,7 +117,6 @@ impl<'a> Study<'a> {
         let runs = |keep: fn(Share) -> bool| {
             calls.iter().filter(|seen| seen.share().is_some_and(keep)).filter_map(Seen::run).collect()
         };
-        let pace = are_alike(frames).then(|| Pace::of(frames));
         let device =
             stretch.last().and_then(|last| capture.mark_of(last.index)?.device).map(|id| capture.device(id));
         Self {
@@ -122,8 +126,7 @@ impl<'a> Study<'a> {
             warm_up,
             steady,
             frames,
-            frame_time: usual(frames.iter().map(Frame::active), pace),
-            pace,
+            frame_time: usual(frames.iter().map(Frame::active)),
             billed_time: 0,
             billed_in_the_end: 0,
             kernel_runs: runs(|share| share == Share::Kernel),
@@ -144,14 +147,14 @@ impl<'a> Study<'a> {
 
     /// The usual value in a frame, of a time that each frame has.
     pub fn usual(&self, time: impl Fn(&Frame) -> Nanos) -> Nanos {
-        usual(self.frames.iter().map(time), self.pace)
+        usual(self.frames.iter().map(time))
     }
 
     /// The usual sum in a frame, of a time that these calls have.
     pub fn usual_sum(&self, calls: &[Seen], time: impl Fn(&Seen) -> Nanos) -> Nanos {
         let mut sums = vec![0; self.frames.len()];
         calls.iter().for_each(|seen| sums[seen.frame] += time(seen));
-        usual(sums, self.pace)
+        usual(sums)
     }
 
     /// Whether these calls come in frame after frame, rather than once or twice in a long run.
@@ -180,19 +183,6 @@ pub fn read<'a>(capture: &'a Capture, position: usize, frame: &Frame) -> Vec<See
     capture.calls_of(frame).map(seen).sorted_by_key(|seen| seen.call.span.start).collect()
 }
 
-/// Whether the frames do the same work. The last of a trace often does more.
-fn are_alike(frames: &[Frame]) -> bool {
-    let kinds =
-        frames.iter().map(|frame| (frame.counts.builds, frame.counts.launches, frame.counts.syncs)).counts();
-    kinds.into_values().max().is_none_or(|commonest| commonest + 1 >= frames.len())
-}
-
-/// The median, which a hiccup cannot move, if the frames are alike and so have a `pace`. Otherwise the mean,
-/// since a cost may then come in only a few.
-fn usual(times: impl IntoIterator<Item = Nanos>, pace: Option<Pace>) -> Nanos {
-    match pace {
-        Some(pace) => pace.median(times),
-        None => Stats::of(times).map(|stats| stats.mean()),
-    }
-    .unwrap_or(0)
+fn usual(times: impl IntoIterator<Item = Nanos>) -> Nanos {
+    Stats::of(times).map_or(0, |stats| stats.mean())
 }

@@ -6,7 +6,7 @@ use super::{Seen, Study};
 use crate::diagnose::dialect::Dialect;
 use crate::diagnose::{Cost, Finding, Severity};
 use crate::record::Nanos;
-use crate::units::{count, plural};
+use crate::units::{count, listed, plural};
 
 const MOST_EVIDENCE: usize = 2_000;
 
@@ -99,15 +99,6 @@ impl Study<'_> {
         } else {
             format!(" At {}.", listed(&names))
         }
-    }
-}
-
-/// Such as `a, b, c and 2 more`.
-pub fn listed(names: &[String]) -> String {
-    match names {
-        [] | [_] => names.concat(),
-        [first @ .., last] if names.len() <= 3 => format!("{} and {last}", first.join(", ")),
-        _ => format!("{} and {} more", names[..3].join(", "), names.len() - 3),
     }
 }
 

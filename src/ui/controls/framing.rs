@@ -2,7 +2,7 @@
 
 use eframe::egui::{Button, Key, RichText, ScrollArea, TextEdit, Ui};
 
-use crate::capture::{Capture, FrameOn, Stats};
+use crate::capture::{Capture, FrameOn, OtherCut, Stats};
 use crate::ui::background::Derived;
 use crate::ui::focus::Selection;
 use crate::ui::{Action, Cx, format, widgets};
@@ -33,6 +33,13 @@ impl FramingPanel {
             },
         );
         ui.add(widgets::prose(ui, &text, ui.visuals().text_color()));
+        if let Some(OtherCut { on, frames }) = cx.capture.other_cut() {
+            let frames = frames.map_or("Frames".into(), |frames| format::counted(frames, "frame"));
+            let button = Button::new(format!("{frames} instead, on {on}")).wrap();
+            if ui.add(button).on_hover_text("Another cut is plausible. Click to use it.").clicked() {
+                cx.actions.push(Action::CutOn(on.clone()));
+            }
+        }
         for (name, times, first) in
             self.kinds.get(cx.store, &(), kinds).into_iter().flat_map(|(_, kinds)| kinds)
         {
@@ -55,7 +62,7 @@ impl FramingPanel {
         ui.set_width(290.0);
         let mut picked = None;
         let field = TextEdit::singleline(&mut self.typed)
-            .hint_text("kernel:NAME, upload:BYTES or call:NAME")
+            .hint_text("line:FILE:N, kernel:NAME or call:NAME")
             .desired_width(f32::INFINITY);
         if ui.add(field).accessible_name("Cut frames on").lost_focus()
             && ui.input(|input| input.key_pressed(Key::Enter))
@@ -71,7 +78,9 @@ impl FramingPanel {
         let choices = choices.into_iter().flat_map(|(_, choices)| choices).take(MOST_CHOICES);
         let choices = choices.map(|(on, count)| (on.clone(), format!("{} times", format::count(*count))));
         ScrollArea::vertical().max_height(360.0).show(ui, |ui| {
-            for (on, count) in [(FrameOn::Auto, String::new())].into_iter().chain(choices) {
+            for (on, count) in
+                [FrameOn::Auto, FrameOn::None].map(|on| (on, String::new())).into_iter().chain(choices)
+            {
                 let button =
                     Button::selectable(on == *cx.capture.frame_on(), format::shorten(&on.to_string(), 32));
                 if ui.add(button.shortcut_text(count)).accessible_name(on.to_string()).clicked() {

@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Label, Layout, Ui};
 
 use super::{devices, sources};
-use crate::capture::{Frame, Pace, Stats};
+use crate::capture::Basis;
 use crate::export::Kind;
 use crate::pipeline_file::{SCENARIOS, scenario};
 use crate::record::{Nanos, Span};
@@ -167,11 +167,12 @@ impl App {
         let stretch =
             crate::ui::focus::Scope::of_stretch(cx.capture, cx.capture.frame_count().saturating_sub(1)).span;
         let recent = cx.capture.frames_touching(stretch.intersect(Span::new(end - RATE_OVER_NS, end)));
-        let steady = recent.iter().rev().take(2_000).filter(|frame| !frame.warm_up);
-        let (Some(walls), Some(active)) = (
-            Stats::of(steady.clone().map(Frame::wall)),
-            Pace::of(steady.clone()).median(steady.map(Frame::active)),
-        ) else {
+        let recent = recent.iter().rev().take(2_000).map(|frame| frame.span).reduce(Span::hull);
+        // The one time of a frame stands beside the findings. This only shows that frames are coming.
+        let set = recent.filter(|_| !cx.capture.is_one_run()).map(|span| cx.capture.frame_set(span));
+        let Some(fps) =
+            set.filter(|set| set.basis == Basis::Frames && !set.is_warm_up).and_then(|it| it.rate())
+        else {
             return;
         };
         let rate = match cx.store.live().state {
@@ -180,15 +181,10 @@ impl App {
             State::Failed(_) | State::Died(_) | State::Dismissed | State::SourceEnded | State::Ended => {
                 "stopped".into()
             }
-            State::Running => format!(
-                "{:.*} fps",
-                usize::from(walls.mean() > 100_000_000),
-                1e9 / walls.mean().max(1) as f64
-            ),
+            State::Running => format!("{fps:.*} fps", usize::from(fps < 10.0)),
         };
-        let text = widgets::title(ui, format!("{rate} · {}", format::time(active)));
-        ui.add(Label::new(text).truncate())
-            .on_hover_text("The latest steady frames: their rate, and their median time without idling.");
+        ui.add(Label::new(widgets::title(ui, rate)).truncate())
+            .on_hover_text("The rate of the latest frames.");
     }
 }
 

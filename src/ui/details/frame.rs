@@ -4,7 +4,7 @@ use eframe::egui::{
     Align, Align2, Layout, Rect, RichText, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
-use crate::capture::{Capture, Frame, Pace, Share, Stats};
+use crate::capture::{Basis, Capture, Frame, Share, Stats};
 use crate::record::{Nanos, Span};
 use crate::ui::background::Derived;
 use crate::ui::theme::{palette, small_font, strong_font};
@@ -17,28 +17,29 @@ const THUMBNAIL_PX: f32 = 48.0;
 type Shares = [Option<Nanos>; Share::ALL.len()];
 
 struct Average {
-    active: Stats,
-    /// The median, with bursts of pipelined frames evened out.
-    usual: Nanos,
+    time: Nanos,
     shares: Shares,
-    /// There was no steady frame, so these are warm-up.
-    warm_up: bool,
+    caption: String,
+    /// How single frames vary. None for a run.
+    single: Option<Stats>,
 }
 
 fn average(capture: &Capture, span: &Span) -> Option<Average> {
-    let all = capture.frames_in(*span);
-    let warm_up = all.iter().all(|frame| frame.warm_up);
-    let frames = all.iter().filter(|frame| frame.warm_up == warm_up);
-    let active = Stats::of(frames.clone().map(Frame::active))?;
-    let mean = |share| {
-        frames
-            .clone()
-            .filter_map(|frame| frame.share(share))
-            .reduce(Nanos::saturating_add)
-            .map(|sum| sum / active.count as Nanos)
+    let set = capture.frame_set(*span);
+    let caption = match set.basis {
+        Basis::Run if set.frames().any(|it| it.wall() >= capture.now) => "the whole run".into(),
+        Basis::Run => "the marked range".into(),
+        Basis::Frames if set.is_warm_up => {
+            format!("a frame, over {} of warm-up", format::count(set.count() as u64))
+        }
+        Basis::Frames => format!("a frame, over {}", format::counted(set.count(), "steady frame")),
     };
-    let usual = Pace::of(frames.clone()).median(frames.clone().map(Frame::active))?;
-    Some(Average { active, usual, shares: Share::ALL.map(mean), warm_up })
+    Some(Average {
+        time: set.time()?,
+        shares: Share::ALL.map(|share| set.mean(|frame| frame.share(share))),
+        caption,
+        single: Stats::of(set.frames().map(Frame::active)).filter(|stats| stats.count > 1),
+    })
 }
 
 #[derive(Default)]
@@ -57,18 +58,12 @@ impl FrameDetails {
             );
             return;
         };
-        let Average { active, usual, shares, warm_up } = average;
-        let frames = format::counted(active.count, if *warm_up { "warm-up frame" } else { "steady frame" });
-        ui.horizontal(|ui| total(ui, active.mean(), &format!("mean of {frames}")));
-        breakdown(ui, active.mean(), shares);
-        widgets::small(
-            ui,
-            format!(
-                "Median {}, p95 {}. Idle time is left out.",
-                format::time(*usual),
-                format::time(active.p95)
-            ),
-        );
+        ui.horizontal(|ui| total(ui, average.time, &average.caption));
+        breakdown(ui, average.time, &average.shares);
+        if let Some(single) = average.single {
+            let slowest = format::time(single.p95);
+            widgets::small(ui, format!("One frame in 20 takes over {slowest}. Idle time is left out."));
+        }
     }
 
     pub fn one(&mut self, ui: &mut Ui, cx: &Cx, frame: &Frame) {

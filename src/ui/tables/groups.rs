@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
 use super::view::Kind;
-use crate::capture::{Capture, KernelRow, Share, Stats};
+use crate::capture::{Capture, ShapeRow, Share, Stats, by_shape};
 use crate::record::{Api, Nanos};
 use crate::ui::spotlight::Group;
 
@@ -28,22 +28,22 @@ pub const CALLS: Kind = Kind {
 
 fn kernels(capture: &Capture, query: &Query) -> Sheet {
     let columns = [
-        text("Kernel", "", |_, row: &KernelRow| Cell::text(&row.name)),
-        number("Count", "Its launches.", |_, row| Cell::Count(row.launches)),
+        text("Kernel", "", |_, row: &ShapeRow| Cell::text(&row.kernel)),
+        number("Count", "Its launches in this shape.", |_, row| Cell::Count(row.launches)),
         number("Total", "Its time on the device, without compilation.", |_, row| {
             Cell::time(row.times.map(|times| times.total))
         }),
         number("Median", MEDIAN, |_, row| Cell::time(row.times.map(|times| times.median))),
         number("p95", P95, |_, row| Cell::time(row.times.map(|times| times.p95))),
-        text("Global", "The global size of its latest launch.", |_, row| {
+        text("Global", "The global size. Each shape of a kernel has a row.", |_, row| {
             row.shape.map_or(Cell::Absent, |shape| Cell::Text(shape.global_text()))
         }),
-        text("Local", "The work-group size of its latest launch.", |_, row| {
+        text("Local", "The work-group size.", |_, row| {
             row.shape.map_or(Cell::Absent, |shape| Cell::Text(shape.local_text().unwrap_or("driver".into())))
         }),
     ];
-    let identify = |row: &KernelRow| (Target::Group(Group::Kernel(row.name.as_str().into())), Share::Kernel);
-    Sheet::build(capture, query, capture.kernel_table(query.span), &columns, identify)
+    let identify = |row: &ShapeRow| (Target::Group(Group::Kernel(row.kernel.as_str().into())), Share::Kernel);
+    Sheet::build(capture, query, by_shape(capture.kernel_table(query.span)), &columns, identify)
 }
 
 struct CallRow {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use eframe::egui::{Label, RichText, ScrollArea, Ui};
 
 use super::{figure, grid, verdict};
-use crate::capture::{Capture, Share};
+use crate::capture::{Basis, Capture, Share};
 use crate::diagnose::{Compared, Comparison, Side, compare};
 use crate::record::Span;
 use crate::ui::background::Derived;
@@ -158,10 +158,15 @@ fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
             ui.set_width((width * 0.3).clamp(260.0, 460.0));
             let times = format!("{} → {}", format::time(frame.before), format::time(frame.after));
             ui.label(RichText::new(times).font(strong_font(19.0)).color(palette.strong));
+            if comparison.basis == Basis::Run {
+                ui.add(Label::new(comparison.text()).wrap());
+                widgets::small(ui, "A side has no frames, so each is taken whole.");
+                return;
+            }
             ui.add(Label::new(verdict(ui, &frame)).wrap());
             let [before, after] =
                 comparison.frame_times.each_ref().map(|times| format::count(times.len() as u64));
-            let method = format!("Medians of {before} and {after} steady frames, without idling.");
+            let method = format!("Means of {before} and {after} steady frames, without idling.");
             widgets::small(ui, method + " They ran at different times, so other load counts too.")
                 .on_hover_text("Experiments run their sides in turn, which cancels such drift.");
             if let Some(histogram) = histogram {
@@ -175,10 +180,10 @@ fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
         });
         ui.add_space(14.0);
         let times = |ui: &mut Ui| {
-            grid(ui, &["Median", "Before", "After", "Change"], 2, |ui| {
+            grid(ui, &["Share", "Before", "After", "Change"], 2, |ui| {
                 comparison.shares.iter().for_each(|share| row(ui, share, true));
                 if !comparison.kernels.is_empty() {
-                    ui.weak("One launch of");
+                    ui.weak("Median launch of");
                     ui.end_row();
                 }
                 comparison.kernels.iter().take(40).for_each(|kernel| row(ui, kernel, false));
@@ -202,13 +207,16 @@ fn row(ui: &mut Ui, compared: &Compared, is_share: bool) {
         Some(share) => widgets::share_entry(ui, share),
         None => drop(ui.label(format::shorten(&compared.name, 26))),
     }
-    compared.medians.into_iter().for_each(|median| drop(figure(ui, format::known_time(median))));
+    for time in compared.times {
+        figure(ui, format::known_time(time));
+    }
     ui.label(compared.difference.map_or(RichText::default(), |difference| verdict(ui, &difference)));
     ui.end_row();
 }
 
 fn counts(ui: &mut Ui, comparison: &Comparison) {
-    grid(ui, &["Per frame", "Before", "After"], 2, |ui| {
+    let unit = if comparison.basis == Basis::Run { "In all" } else { "Per frame" };
+    grid(ui, &[unit, "Before", "After"], 2, |ui| {
         for &(name, means) in &comparison.counts {
             let bytes = name.strip_suffix("_bytes");
             ui.label(bytes.unwrap_or(name).replace('_', " "));

@@ -1,0 +1,117 @@
+//! The frames that a figure refers to, and the one frame time that everything shows.
+//!
+//! A frame's time is the mean, because only the mean agrees with the rate: a median hides a cost that comes
+//! in every nth frame, and says nothing at all of frames that end in bursts.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Capture, Frame};
+use crate::record::{Nanos, Producer, Span};
+
+/// What a time or a price is given for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    Frames,
+    /// A whole run, or a part of one, as one frame.
+    Run,
+}
+
+pub struct FrameSet<'a> {
+    pub basis: Basis,
+    capture: &'a Capture,
+    /// With warm-up.
+    all: &'a [Frame],
+    /// Stands in for `all` where the run, or the part of it, is no frame of the capture's.
+    made: Option<Box<Frame>>,
+    /// It has nothing but warm-up.
+    pub is_warm_up: bool,
+    /// A loop's last frame counts only if it took this long.
+    least_last: Nanos,
+}
+
+impl Capture {
+    /// The steady frames within `span`. Where a trace has none there, `span` itself is the one frame.
+    pub fn frame_set(&self, span: Span) -> FrameSet<'_> {
+        let within = self.frames_in(span);
+        let has_steady = within.iter().any(|frame| !frame.warm_up);
+        if self.begin.producer == Producer::Tracer && (!has_steady || self.is_one_run()) {
+            return self.as_one_run(span);
+        }
+        let all = if has_steady { within } else { self.frames_touching(span) };
+        let is_warm_up = all.iter().all(|frame| frame.warm_up);
+        let mut set = FrameSet {
+            basis: Basis::Frames,
+            capture: self,
+            all,
+            made: None,
+            is_warm_up,
+            least_last: Nanos::MAX,
+        };
+        set.least_last = set.time().unwrap_or(0);
+        set
+    }
+
+    /// `span` as one frame, whatever frames it has.
+    pub fn as_one_run(&self, span: Span) -> FrameSet<'_> {
+        let all = if self.is_one_run() { self.frames_in(span) } else { &[] };
+        let made = if all.is_empty() { self.as_one_frame(span).map(Box::new) } else { None };
+        FrameSet { basis: Basis::Run, capture: self, all, made, is_warm_up: false, least_last: 0 }
+    }
+
+    /// Whether no frame of the same loop follows it, so that its end was not seen.
+    fn ends_its_loop(&self, frame: &Frame) -> bool {
+        let next = frame.index + 1;
+        self.begin.producer == Producer::Tracer
+            && ((self.closed && next == self.frame_count())
+                || self.frames.restarts.binary_search(&next).is_ok())
+    }
+}
+
+impl FrameSet<'_> {
+    /// In order.
+    ///
+    /// The last frame of a traced loop lacks whatever the host does after its last call. Its time is only a
+    /// lower bound, so it is left out unless it exceeds the mean of the others.
+    pub fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
+        let counts = |frame: &&Frame| {
+            frame.warm_up == self.is_warm_up
+                && (frame.active() >= self.least_last || !self.capture.ends_its_loop(frame))
+        };
+        self.all.iter().filter(counts).chain(self.made.as_deref())
+    }
+
+    /// The frames that were left out as warm-up.
+    pub fn warm_up(&self) -> impl Iterator<Item = &Frame> + Clone {
+        self.all.iter().filter(|frame| frame.warm_up && !self.is_warm_up)
+    }
+
+    pub fn count(&self) -> usize {
+        self.frames().count()
+    }
+
+    /// A frame's wall time less `idle`. None if there are no frames.
+    pub fn time(&self) -> Option<Nanos> {
+        self.mean(|frame| Some(frame.active()))
+    }
+
+    /// Frames a second, by wall time.
+    pub fn rate(&self) -> Option<f64> {
+        self.mean(|frame| Some(frame.wall())).map(|wall| 1e9 / wall.max(1) as f64)
+    }
+
+    /// Over all the frames, so that parts add up to their whole. None if no frame knows the time.
+    pub fn mean(&self, time: impl Fn(&Frame) -> Option<Nanos>) -> Option<Nanos> {
+        let sum = self.frames().filter_map(time).reduce(Nanos::saturating_add)?;
+        Some(sum / self.count() as Nanos)
+    }
+
+    /// When the frames made their calls, as far as those are in memory, and how many frames that is.
+    pub fn calls_in_memory(&self) -> (Vec<Span>, usize) {
+        let kept =
+            self.frames().filter(|it| it.calls.start >= self.capture.detail_from || self.basis == Basis::Run);
+        let join = |a: Span, b: Span| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) };
+        (kept.clone().map(Frame::calls_span).coalesce(join).collect(), kept.count())
+    }
+}
