@@ -113,6 +113,7 @@ impl Capture {
             return self.add_call(&Call { span, ..call.clone() });
         }
         self.now = self.now.max(call.span.end);
+        self.called[call.api as usize / 128] |= 1 << (call.api as usize % 128);
 
         let at = CallRef::new(call.thread, calls.end());
         let command = call.command.as_ref().map(|command| self.add_command(call, command, at));

@@ -23,6 +23,7 @@ mod lookup;
 mod objects;
 mod presence;
 mod recording;
+mod set_up;
 mod shares;
 mod sites;
 mod source_files;
@@ -55,6 +56,7 @@ pub use kernels::{KernelRow, ShapeRow, by_shape, outside_the_loop};
 pub use load::{Loading, load, read};
 pub use objects::{BuildEntry, ObjectEntry, Objects};
 pub use recording::Recording;
+pub use set_up::{SetUpKind, SetUpStep};
 pub use shares::Share;
 pub use sites::SiteTotals;
 pub use source_files::SourceFiles;
@@ -90,6 +92,8 @@ pub struct Capture {
     pub now: Nanos,
     /// Calls and commands before this have left memory.
     pub detail_from: Nanos,
+    /// A bit for each function that has been called.
+    called: [u128; 2],
     texts: texts::Texts,
     /// When each thread made calls.
     busy_threads: presence::Presence,
@@ -126,6 +130,11 @@ impl Capture {
         let busiest =
             || self.commands.lanes.iter().max_by_key(|lane| lane.command_count).map(|lane| lane.device);
         self.marks.last().and_then(|mark| mark.device).or_else(busiest).map(|id| self.device(id))
+    }
+
+    /// Whether any thread has called this function, even if those calls have left memory.
+    pub fn has_called(&self, api: Api) -> bool {
+        self.called[api as usize / 128] >> (api as usize % 128) & 1 != 0
     }
 
     /// None if the call has left memory.

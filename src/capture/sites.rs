@@ -20,6 +20,8 @@ pub struct SiteTotals {
     /// Its builds, and what was compiled at its first launches.
     pub compile: Nanos,
     pub counts: Counts,
+    /// It has made at least one OpenCL call.
+    pub calls_opencl: bool,
     device: Nanos,
     untimed_commands: u64,
     invoked: bool,
@@ -85,6 +87,7 @@ impl Capture {
         let Some(site) = call.site().map(|id| &mut totals[id.index()]) else { return };
         let time = call.span.duration();
         self.count(call, &mut site.counts);
+        site.calls_opencl = true;
         if !site.invoked {
             site.calls += 1;
             add(&mut site.host, time);

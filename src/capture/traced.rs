@@ -74,10 +74,10 @@ impl Capture {
 
 #[allow(dead_code)]
 impl Capture {
-    /// A hash of all the bytes that a call uploaded. Only some uploads have one: the first few that repeat an
+    /// Hashes of all the bytes that calls uploaded. Only some uploads have one: the first few that repeat an
     /// earlier one's size and [`content`](Self::content), and then ever fewer.
-    pub fn full_hash(&self, at: CallRef) -> Option<u64> {
-        self.traced.full_hashes.get(&at).copied()
+    pub fn full_hashes(&self) -> impl Iterator<Item = (CallRef, u64)> {
+        self.traced.full_hashes.iter().map(|(&at, &hash)| (at, hash))
     }
 
     /// The union of the `cl_device_type` bits that the program looked for. 0 if that is unknown.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::framing::KindsOfFrames;
-use super::{CallRef, Capture, CommandEntry, kernels};
+use super::{CallRef, Capture, CommandEntry, SetUpStep, kernels};
 use crate::record::{CommandId, Nanos, Object, Producer, Span};
 
 /// What is kept of the calls that have left memory, besides their frames.
@@ -11,6 +11,7 @@ use crate::record::{CommandId, Nanos, Object, Producer, Span};
 pub(super) struct Retired {
     pub kernels: kernels::Tallies,
     pub kinds: KindsOfFrames,
+    pub set_up: Vec<SetUpStep>,
 }
 
 impl Capture {
@@ -87,6 +88,10 @@ impl Capture {
         self.tally_launches(&mut retired.kernels, calls.filter(|call| call.span.end <= time));
         kernels::round(&mut retired.kernels);
         self.sort_into_kinds(&mut retired.kinds, time);
+        if self.detail_from == 0 {
+            let steady_from = self.steady_frames().next().map_or(time, |frame| frame.calls.start);
+            retired.set_up = self.set_up_in(Span::new(0, steady_from.min(time)));
+        }
         self.retired = retired;
         self.carry_until(time);
     }

@@ -1,37 +1,54 @@
 //! The findings, as the terminal summary gives them.
 
-use crate::capture::Capture;
-use crate::diagnose::{Scope, Severity, findings};
+use super::table::{and_more, row, table, wrapped};
+use crate::capture::Basis;
+use crate::diagnose::{Diagnosis, Finding, Severity};
+use crate::units::duration;
 
-const WIDTH: usize = 100;
 const INDENT: &str = "    ";
+const MOST_PLACES: usize = 6;
 
-pub fn section(capture: &Capture) -> String {
-    let findings = findings(capture, Scope::REPORT);
-    if findings.is_empty() {
+/// Every finding, whole.
+pub fn section(diagnosis: &Diagnosis) -> String {
+    if diagnosis.findings.is_empty() {
         return String::new();
     }
-    let mut text = "Findings, costliest first:\n".to_owned();
-    for finding in findings {
-        let cost =
-            Some(finding.cost.text()).filter(|cost| !cost.is_empty()).map(|cost| format!(", {cost} a frame"));
-        text += &format!("  {} ({}{})\n", finding.rule, finding.severity.name(), cost.unwrap_or_default());
-        text += &wrapped(&finding.summary);
+    let mut text = "Findings, most at stake first:\n".to_owned();
+    for finding in &diagnosis.findings {
+        text += &(headline(finding, diagnosis.basis) + &paragraph(&finding.summary));
         if finding.severity != Severity::Harmless {
-            text += &(wrapped(&finding.evidence) + &wrapped(&format!("Fix: {}", finding.fix)));
+            text += &(paragraph(&finding.evidence) + &places(finding, MOST_PLACES) + &fix(finding));
         }
     }
     text
 }
 
-fn wrapped(paragraph: &str) -> String {
-    let mut lines = vec![INDENT.to_owned()];
-    for word in paragraph.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line == INDENT => *line += word,
-            Some(line) if line.chars().count() + word.chars().count() < WIDTH => *line += &format!(" {word}"),
-            _ => lines.push(format!("{INDENT}{word}")),
-        }
+/// Its title, cost, severity and rule.
+pub fn headline(finding: &Finding, basis: Basis) -> String {
+    let cost = match (finding.cost.text(), basis) {
+        (cost, _) if cost.is_empty() => cost,
+        (cost, Basis::Frames) => format!(": {cost} a frame"),
+        (cost, Basis::Run) => format!(": {cost}"),
+    };
+    let text = format!("{}{cost} [{}, {}]", finding.title, finding.rule, finding.severity.name());
+    wrapped(&text, "- ", "  ")
+}
+
+pub fn paragraph(text: &str) -> String {
+    wrapped(text, INDENT, INDENT)
+}
+
+pub fn fix(finding: &Finding) -> String {
+    paragraph(&format!("Fix: {}", finding.fix))
+}
+
+/// The costliest lines.
+pub fn places(finding: &Finding, most: usize) -> String {
+    let mut rows = Vec::new();
+    for place in finding.places.iter().take(most) {
+        let time = place.time.map(duration).unwrap_or_default();
+        rows.push(row([&"", &time, &place.site.place(), &place.site.function]));
     }
-    lines.join("\n") + "\n"
+    let more = and_more(finding.places.len(), most);
+    table("lrll", &rows) + if more.is_empty() { "" } else { INDENT } + &more
 }

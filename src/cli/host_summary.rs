@@ -54,6 +54,17 @@ pub fn by_line(capture: &Capture, most: usize) -> String {
     text
 }
 
+/// A sentence on the two lines that hold most of the host's time, if they hold a tenth of a frame.
+pub fn costliest_lines(capture: &Capture) -> String {
+    let Some(report) = capture.host_report(Span::ALL) else { return String::new() };
+    let notable = report.time.lines.iter().take(2).filter(|line| line.time.total() > report.frame_time / 10);
+    let lines = notable.map(|line| format!("{} at {}", duration(line.time.total()), line.site.short()));
+    match lines.collect::<Vec<_>>().join(" and ") {
+        lines if lines.is_empty() => lines,
+        lines => format!("Outside OpenCL, the host spends {lines}."),
+    }
+}
+
 fn figures(time: Split, asleep_for: Option<State>) -> [String; 5] {
     let shown = |time: Nanos| if time > 0 { ms(time) } else { String::new() };
     let reason = asleep_for.map_or("", State::name).into();

@@ -1,6 +1,7 @@
 //! The command line: a file per command, beside the arguments, outputs and text that several share.
 
 mod bench;
+mod brief;
 mod cameras;
 mod capture_file;
 mod compare;

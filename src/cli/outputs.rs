@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 
 use super::capture_file::{CaptureFile, Gate};
 use super::table::printable;
-use super::{ignore_closed_pipe, print, print_json, summary, warn};
+use super::{brief, ignore_closed_pipe, print, print_json, summary, warn};
 use crate::capture::{Capture, Recording};
 use crate::export::{self, Kind};
 use crate::files;
@@ -34,6 +34,9 @@ pub struct Outputs {
     /// Everything, written as it happens, for `report`, `compare` and the window
     #[arg(long, value_name = "FILE.clscope")]
     capture: Option<PathBuf>,
+    /// Print every finding, and the time by share, kernel and line, not only the verdict
+    #[arg(long)]
+    details: bool,
 }
 
 pub fn is_stdio(path: &Path) -> bool {
@@ -116,7 +119,7 @@ impl Outputs {
             ignore_closed_pipe(written).context("cannot write to standard output")
         };
         let written: Vec<_> = self.exports().map(write).collect();
-        let summary = summary::summary(capture);
+        let summary = if self.details { summary::summary(capture) } else { brief::brief(capture) };
         if summary_to_stderr || self.uses_stdout() {
             warn(summary.trim_end());
         } else {

@@ -1,11 +1,12 @@
-//! The summary for people that `run`, `trace` and `report` print.
+//! The whole summary for people, which `run`, `trace` and `report` print with `--details`.
 
 use itertools::Itertools;
 
-use super::table::{and_more, printable, row, table};
-use super::trace_summary::{by_line, framing, tracer_cost};
+use super::table::{and_more, printable, row, table, wrapped};
+use super::trace_summary::{by_line, exit_status, frame_kinds, framing, tracer_cost};
 use super::{findings, host_summary};
 use crate::capture::{Basis, Capture, Frame, FrameSet, KernelRow, Share, Stats, by_shape, outside_the_loop};
+use crate::diagnose::{Scope, diagnose};
 use crate::record::{DeviceKind, Level, Nanos, Producer, Span};
 use crate::units::{self, count, ms};
 
@@ -14,15 +15,17 @@ const BAR_CELLS: f64 = 24.0;
 
 pub fn summary(capture: &Capture) -> String {
     let (set, kernel_rows) = (capture.frame_set(Span::ALL), capture.kernel_table(Span::ALL));
+    let diagnosis = diagnose(capture, Scope::REPORT);
     let sections = [
+        wrapped(&diagnosis.verdict, "", ""),
+        findings::section(&diagnosis),
         heading(capture),
         frames(capture, &set) + &shares(&set),
-        framing(capture) + &outside(capture, &set, &kernel_rows),
+        framing(capture) + &frame_kinds(capture) + &outside(capture, &set, &kernel_rows),
         kernels(kernel_rows),
         by_line(capture, &set),
         host_summary::by_line(capture, MOST_ROWS) + &host_summary::usage(capture),
-        findings::section(capture),
-        caveats(capture) + &tracer_cost(capture),
+        caveats(capture) + &exit_status(capture) + &tracer_cost(capture),
     ];
     printable(&sections.iter().filter(|section| !section.is_empty()).join("\n"))
 }
@@ -73,7 +76,7 @@ fn heading(capture: &Capture) -> String {
     table("ll", &rows).lines().map(|line| line[2..].to_owned() + "\n").collect()
 }
 
-fn frames(capture: &Capture, set: &FrameSet) -> String {
+pub fn frames(capture: &Capture, set: &FrameSet) -> String {
     let frames = count(capture.frame_count().into(), "frame");
     let Some((time, rate)) = set.time().zip(set.rate()) else { return frames + ".\n" };
     if set.basis == Basis::Run {
@@ -120,7 +123,7 @@ fn shares(set: &FrameSet) -> String {
 }
 
 /// The work of a trace that its frames' figures leave out.
-fn outside(capture: &Capture, set: &FrameSet, kernels: &[KernelRow]) -> String {
+pub fn outside(capture: &Capture, set: &FrameSet, kernels: &[KernelRow]) -> String {
     if capture.begin.producer != Producer::Tracer || set.basis == Basis::Run {
         return String::new();
     }
@@ -158,7 +161,7 @@ fn kernels(kernels: Vec<KernelRow>) -> String {
 }
 
 /// What makes the numbers less than whole.
-fn caveats(capture: &Capture) -> String {
+pub fn caveats(capture: &Capture) -> String {
     let mut lines = Vec::new();
     let mut steady = capture.steady_frames().peekable();
     let spared = steady.peek().is_some() && steady.all(|frame| frame.hidden().is_some());

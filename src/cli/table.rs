@@ -27,6 +27,22 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c }).collect()
 }
 
+/// Fills lines that fit any terminal. The first starts with `first`, and the others with `rest`.
+pub fn wrapped(paragraph: &str, first: &str, rest: &str) -> String {
+    const COLUMNS: usize = 80;
+    let (mut text, mut line, mut is_empty) = (String::new(), first.to_owned(), true);
+    for word in paragraph.split_whitespace() {
+        if !is_empty && line.width() + 1 + word.width() > COLUMNS {
+            text += &(std::mem::replace(&mut line, rest.into()) + "\n");
+        } else if !is_empty {
+            line.push(' ');
+        }
+        line += word;
+        is_empty = false;
+    }
+    text + &line + "\n"
+}
+
 /// One word for a POSIX shell.
 pub fn shell_quoted(text: &dyn ToString) -> String {
     format!("'{}'", text.to_string().replace('\'', r"'\''"))

@@ -11,7 +11,7 @@ const MOST_LINES: usize = 15;
 const SOURCE_CHARACTERS: usize = 50;
 const SHARES_PER_KIND: usize = 3;
 
-/// What the frames were cut on, and the figures of each kind of frame.
+/// What the frames were cut on, and what else they could be cut on.
 pub fn framing(capture: &Capture) -> String {
     let Some(sentence) = capture.framing_text().filter(|_| !capture.frames().is_empty()) else {
         return String::new();
@@ -33,6 +33,11 @@ pub fn framing(capture: &Capture) -> String {
         }
         None => sentence,
     };
+    sentence + "\n"
+}
+
+/// The figures of each kind of frame.
+pub fn frame_kinds(capture: &Capture) -> String {
     let mut rows =
         vec![row([&"kind of frame", &"frames", &"median ms", &"p95 ms", &"largest shares, median ms"])];
     for kind in capture.frame_kinds() {
@@ -44,7 +49,7 @@ pub fn framing(capture: &Capture) -> String {
         let shares = shares.map(|(time, share)| format!("{} {}", share.name(), ms(time))).join(", ");
         rows.push(row([&kind.name, &wall.count, &ms(wall.median), &ms(wall.p95), &shares]));
     }
-    format!("{sentence}\n{}", if rows.len() > 1 { table("lrrrl", &rows) } else { String::new() })
+    if rows.len() > 1 { table("lrrrl", &rows) } else { String::new() }
 }
 
 /// The costliest lines of the program.
@@ -111,16 +116,21 @@ fn figures(capture: &Capture, id: SiteId, totals: &SiteTotals) -> [String; 7] {
     ]
 }
 
-/// What watching cost the program, and how it ended.
-pub fn tracer_cost(capture: &Capture) -> String {
-    let Some(end) = capture.end.as_ref() else { return String::new() };
-    let mut text = match end.exit_status {
+/// Empty if the program ended well.
+pub fn exit_status(capture: &Capture) -> String {
+    match capture.end.as_ref().and_then(|end| end.exit_status) {
         Some(status @ 129..=192) => {
             format!("The program ended with status {status}, as from signal {}.\n", status - 128)
         }
         Some(status) if status != 0 => format!("The program ended with status {status}.\n"),
         _ => String::new(),
-    };
+    }
+}
+
+/// What watching cost the program.
+pub fn tracer_cost(capture: &Capture) -> String {
+    let Some(end) = capture.end.as_ref() else { return String::new() };
+    let mut text = String::new();
     if let Some(cost) = end.tracer_cost.filter(|&cost| cost > 0) {
         let part = cost as f64 * 100.0 / end.at.max(1) as f64;
         text += &format!("The tracer took {} of the program's time ({part:.1}%)", units::duration(cost));

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::capture::CallRef;
-use crate::record::Nanos;
+use crate::record::{Nanos, Site};
 use crate::units;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -24,7 +24,7 @@ impl Severity {
     }
 }
 
-/// Time per steady frame.
+/// Time in a frame, or in the run if that is the one frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cost {
     /// Recorded time that is billed to this cause and to no other.
@@ -48,6 +48,11 @@ impl Cost {
         }
     }
 
+    /// The most that is at stake. None if it is unknown.
+    pub fn stake(self) -> Option<Nanos> {
+        if let Self::AtMost(time) = self { Some(time) } else { self.time() }
+    }
+
     /// Such as `41.2 ms` or `up to 1.20 ms`. Empty if there is no figure to give.
     pub fn text(self) -> String {
         match self {
@@ -59,13 +64,49 @@ impl Cost {
     }
 }
 
+/// What a finding is to the program's author.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Something with a known fix.
+    Fault,
+    /// What holds the time that no fault explains. Its title says what sets the pace.
+    Limit,
+    /// Something to know, which the author cannot or need not change.
+    Remark,
+}
+
+/// Findings come in this order, and then by what is at stake. A cause stands before its consequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precedence {
+    FailedBuild,
+    FailedCall,
+    NothingLaunched,
+    Leak,
+    ByStake,
+}
+
+/// A line of the program, and its part of a finding's cost if that is known.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub site: Site,
+    pub time: Option<Nanos>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub rule: &'static str,
+    /// A clause in plain words, without a full stop, such as `The same program is built again`.
+    pub title: String,
+    pub role: Role,
+    pub precedence: Precedence,
     pub severity: Severity,
     pub cost: Cost,
+    /// What it is ranked by. It follows the cost unless a rule says otherwise.
+    pub stake: Option<Nanos>,
     pub summary: String,
     pub evidence: String,
+    /// Costliest first.
+    pub places: Vec<Place>,
     pub fix: String,
     /// Calls that show it, in order, from the latest frames. Their commands belong to the evidence too.
     pub calls: Vec<CallRef>,
@@ -74,16 +115,13 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Its place in the list, as a time. A finding without a price goes first if it is a problem, and
-    /// otherwise after all whose cost is more than `negligible`.
-    pub(super) fn rank(&self, negligible: Nanos) -> Nanos {
-        match (self.cost, self.severity) {
-            (Cost::Measured(time) | Cost::Estimated(time), _) | (Cost::AtMost(time), Severity::Problem) => {
-                time
-            }
-            (Cost::Nothing, _) | (_, Severity::Harmless) => 0,
-            (Cost::Unknown, Severity::Problem) => Nanos::MAX,
-            (Cost::AtMost(_) | Cost::Unknown, Severity::Note) => negligible,
+    /// The evidence for those who get no table of places.
+    pub fn evidence_with_places(&self) -> String {
+        let places: Vec<_> = self.places.iter().map(|place| place.site.to_string()).collect();
+        if places.is_empty() {
+            self.evidence.clone()
+        } else {
+            format!("{} At {}.", self.evidence, units::listed(&places))
         }
     }
 }

@@ -11,6 +11,7 @@ mod spread;
 mod study;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 pub mod rerun;
 pub mod tune;
@@ -19,11 +20,12 @@ pub mod whatif;
 pub use batches::{BatchError, Batches};
 pub use compare::{Compared, Comparison, Side, compare};
 pub use difference::{Difference, Verdict};
-pub use finding::{Cost, Finding, Severity};
+pub use finding::{Cost, Finding, Place, Precedence, Role, Severity};
 pub use spread::Spread;
-pub use study::Scope;
+pub use study::{Scope, lowercased};
 
-use crate::capture::Capture;
+use crate::capture::{Basis, Capture};
+use crate::record::Nanos;
 
 /// How an experiment reports, and is stopped.
 #[derive(Clone, Copy)]
@@ -34,9 +36,20 @@ pub struct Watch<'a> {
     pub cancelled: &'a dyn Fn() -> bool,
 }
 
-/// What is wrong in the latest stretch of equal settings within `scope`, costliest first.
-pub fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {
-    let mut study = study::Study::new(capture, scope);
+pub struct Diagnosis {
+    /// One sentence: what sets the pace, the cause, the line, and what is at stake.
+    pub verdict: String,
+    /// What the costs are given for, and how long that takes.
+    pub basis: Basis,
+    pub frame_time: Nanos,
+    /// Most at stake first.
+    pub findings: Vec<Finding>,
+}
+
+/// What is wrong in the latest stretch of equal settings within `scope`.
+pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
+    let set = capture.frame_set(scope.latest_stretch(capture));
+    let mut study = study::Study::new(capture, &set, scope.most_calls);
     let apply_rules =
         |study: &mut study::Study| rules::ALL.iter().flat_map(|rule| rule(study)).collect::<Vec<_>>();
     let mut findings = apply_rules(&mut study);
@@ -52,6 +65,7 @@ pub fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {
         study.start_over();
         findings = apply_rules(&mut study);
     }
-    findings.sort_by_key(|finding| std::cmp::Reverse((finding.rank(study.negligible()), finding.severity)));
-    findings
+    findings.sort_by_key(|it| (it.precedence, std::cmp::Reverse((it.stake.unwrap_or(0), it.severity))));
+    let verdict = verdict::sentence(&study, &findings);
+    Diagnosis { verdict, basis: study.basis, frame_time: study.frame_time, findings }
 }

@@ -1,5 +1,7 @@
 //! Sets of instants, so that time can be billed once.
 
+use itertools::Itertools;
+
 use crate::record::{Nanos, Span};
 
 /// Spans in order, none of them empty and no two touching.
@@ -32,6 +34,14 @@ impl SpanSet {
 
     pub fn time_within(&self, span: Span) -> Nanos {
         self.within(span).map(Span::duration).sum()
+    }
+
+    pub fn time(&self) -> Nanos {
+        self.spans().map(Span::duration).sum()
+    }
+
+    pub fn with(&self, other: &Self) -> Self {
+        self.spans().merge_by(other.spans(), |a, b| a.start <= b.start).collect()
     }
 
     pub fn without(&self, other: &Self) -> Self {

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use super::json_findings::Finding;
 use super::json_kernels::{self, Kernel};
 use crate::capture::{Basis, COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
-use crate::diagnose::{self, Cost, Scope, Severity};
+use crate::diagnose::{self, Scope};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
 const REPORT_FORMAT: u32 = 1;
@@ -14,6 +15,7 @@ const REPORT_FORMAT: u32 = 1;
 #[derive(serde::Serialize)]
 struct Report<'a> {
     format: u32,
+    verdict: String,
     device: Option<&'a str>,
     device_details: Option<&'a Device>,
     settings: Option<Settings<'a>>,
@@ -76,28 +78,6 @@ struct MissingTimes {
 }
 
 #[derive(serde::Serialize)]
-struct Finding {
-    rule: &'static str,
-    severity: Severity,
-    cost_ms_per_frame: Option<f64>,
-    estimated: bool,
-    at_most_ms_per_frame: Option<f64>,
-    summary: String,
-    evidence: String,
-    fix: String,
-}
-
-impl From<diagnose::Finding> for Finding {
-    fn from(
-        diagnose::Finding { rule, severity, cost, summary, evidence, fix, .. }: diagnose::Finding,
-    ) -> Self {
-        let at_most_ms_per_frame = if let Cost::AtMost(time) = cost { Some(to_ms(time)) } else { None };
-        let (cost_ms_per_frame, estimated) = (cost.time().map(to_ms), matches!(cost, Cost::Estimated(_)));
-        Self { rule, severity, cost_ms_per_frame, estimated, at_most_ms_per_frame, summary, evidence, fix }
-    }
-}
-
-#[derive(serde::Serialize)]
 struct Note<'a> {
     level: Level,
     text: &'a str,
@@ -120,8 +100,10 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
     let column = |(name, time): (_, fn(&_) -> Option<Nanos>)| {
         (name, Stats::of(steady.clone().filter_map(time)).into())
     };
+    let diagnosis = diagnose::diagnose(capture, Scope { span, ..Scope::REPORT });
     let report = Report {
         format: REPORT_FORMAT,
+        verdict: diagnosis.verdict,
         device: device.map(|device| &*device.name),
         device_details: device,
         settings: mark.map(|mark| Settings {
@@ -148,10 +130,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         kernels: json_kernels::kernels(&kernels),
         sites: super::json_trace::sites(capture, &site_totals),
         host: super::json_host::fields(capture, span),
-        findings: diagnose::findings(capture, Scope { span, ..Scope::REPORT })
-            .into_iter()
-            .map(Finding::from)
-            .collect(),
+        findings: diagnosis.findings.into_iter().map(Finding::from).collect(),
         notes: capture.notes.iter().map(|note| Note { level: note.level, text: &note.text }).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;

@@ -3,6 +3,7 @@
 mod events;
 mod frames;
 mod json;
+mod json_findings;
 mod json_host;
 mod json_kernels;
 mod json_trace;

@@ -1,8 +1,12 @@
 //! What is known of the libraries through which programs use OpenCL: their names, the variables that they
 //! read, and how advice is worded for their users. Each has a file.
 
+mod opencl;
 pub mod opencv;
 pub mod pyopencl;
+mod topic;
+
+pub use topic::Topic;
 
 use crate::record::Site;
 
@@ -30,6 +34,16 @@ impl Library {
         } else {
             Self::Other
         }
+    }
+
+    /// What its user should do. `subject` is what the topic is about, where it needs one.
+    pub fn advice(self, topic: Topic, subject: &str) -> String {
+        let own = match self {
+            Self::OpenCv => opencv::advice(topic),
+            Self::PyOpenCl => pyopencl::advice(topic),
+            Self::None | Self::Other => None,
+        };
+        own.unwrap_or_else(|| opencl::advice(topic)).replace("{}", subject)
     }
 }
 

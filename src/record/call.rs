@@ -123,6 +123,20 @@ impl Shape {
         self.sizes_text(&self.global)
     }
 
+    /// How many work-items it launches.
+    pub fn items(&self) -> u64 {
+        self.product(&self.global)
+    }
+
+    /// How many are in a group. 0 if the driver chooses.
+    pub fn group_items(&self) -> u64 {
+        self.product(&self.local)
+    }
+
+    fn product(&self, sizes: &[u64; 3]) -> u64 {
+        sizes.iter().take(self.dims.into()).fold(1, |all, &size| all.saturating_mul(size))
+    }
+
     /// None if the driver chooses.
     pub fn local_text(&self) -> Option<String> {
         (self.local[0] != 0).then(|| self.sizes_text(&self.local))

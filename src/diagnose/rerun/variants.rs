@@ -4,9 +4,9 @@ use std::ffi::OsString;
 
 use super::Plan;
 use crate::capture::Capture;
-use crate::diagnose::dialect::Dialect;
+use crate::diagnose::dialect::main_library;
 use crate::engine::worker::list_devices;
-use crate::libraries::{opencv, pyopencl};
+use crate::libraries::{Library, opencv, pyopencl};
 use crate::record::{Device, DeviceKind, Site};
 
 /// The switch of each cache of compiled kernels, with its values for off and for on.
@@ -66,7 +66,7 @@ pub fn device_used(run: &Capture) -> Option<&Device> {
 /// The variants that apply to a program, "as it is" first, and remarks on those that do not.
 pub fn for_program(plan: &Plan, first_run: &Capture) -> (Vec<Variant>, Vec<String>) {
     let uses = |is_its: fn(&Site) -> bool| first_run.sites.iter().any(is_its);
-    let (is_opencv, used) = (Dialect::of(first_run) == Dialect::OpenCv, device_used(first_run));
+    let (is_opencv, used) = (main_library(first_run) == Library::OpenCv, device_used(first_run));
     let warmed = |variant| Variant { needs_warming: true, ..variant };
     let (mut variants, mut remarks) = (vec![Variant::as_it_is()], Vec::new());
     if is_opencv {

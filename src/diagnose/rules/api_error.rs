@@ -2,61 +2,111 @@
 
 use opencl3::error_codes::*;
 
-use crate::capture::CallRef;
-use crate::diagnose::study::{Advice, Seen, Study};
-use crate::diagnose::{Cost, Finding, Severity};
-use crate::record::{Api, Missing, status_name};
+use crate::capture::{BuildEntry, CallRef, Capture};
+use crate::diagnose::study::{Advice, Draft, Seen, Study};
+use crate::diagnose::{Cost, Finding, Precedence, Role, Severity};
+use crate::libraries::Topic;
+use crate::record::{Api, ApiClass, Missing, Object, Span, status_name};
 use crate::units::count;
+
+const RULE: &str = "api-error";
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
-    let since = study
-        .warm_up
-        .first()
-        .or(study.steady.first())
-        .filter(|_| capture.marks.len() > 1)
-        .map_or(0, |frame| frame.span.start);
     // A failure under earlier settings says nothing about the present ones.
+    let first = study.warm_up.first().or(study.frames.first()).filter(|_| capture.marks.len() > 1);
+    let since = first.map_or(0, |frame| frame.span.start);
     let is_current =
         |at: CallRef| since == 0 || capture.call(at).is_some_and(|call| call.span.start >= since);
-    let failures = capture
-        .failures
-        .iter()
-        .filter(|&(&(api, status), &(_, latest))| !is_probe(api, status) && is_current(latest));
-    let mut findings: Vec<_> = failures
-        .map(|(&(api, status), &(times, at))| {
-            let summary =
-                format!("{} failed with {}, {}.", api.name(), status_name(status), count(times, "time"));
-            let seen = capture.call(at).map(|call| Seen { at, call, command: None, frame: 0, on_host: true });
-            let build = capture
-                .objects
-                .builds
-                .iter()
-                .rfind(|build| build.call == at)
-                .and_then(|build| build.details.log);
-            let log = build.and_then(|log| capture.text(log).lines().find(|line| line.contains("error")));
-            let evidence = log.map_or("What it was asked to do was not done.".into(), |line| {
-                format!("The build log says: {line}")
-            });
-            problem(study, seen.as_slice(), summary, evidence, remedy(status))
-        })
-        .collect();
+    let mut findings = Vec::new();
+    for (&(api, status), &(times, at)) in &capture.failures {
+        if !is_probe(api, status) && is_current(at) {
+            findings.push(failed_call(study, api, status, times, at));
+        }
+    }
     if let Some(&commands) = capture.missing.get(&Missing::CommandFailed) {
-        let summary = format!("{} failed on the device.", count(commands, "command"));
-        let evidence = "They were queued without an error, and their events then reported one.".into();
-        findings.push(problem(study, &[], summary, evidence, remedy(CL_OUT_OF_RESOURCES)));
+        let finding = study.finding(Draft {
+            rule: RULE,
+            title: "Commands failed on the device".into(),
+            role: Role::Fault,
+            cost: Cost::Unknown,
+            bill: None,
+            calls: &[],
+            summary: format!("{} failed on the device.", count(commands, "command")),
+            evidence: "They were queued without an error, and their events then reported one.".into(),
+        });
+        findings.push(problem(study, finding, Precedence::FailedCall, CL_OUT_OF_RESOURCES));
     }
     findings
 }
 
-fn problem(study: &Study, calls: &[Seen], summary: String, evidence: String, remedy: &str) -> Finding {
-    let opencv = "OpenCV falls back to the CPU when this happens. OPENCV_OPENCL_RAISE_ERROR=1 makes it \
-                  throw at the call instead.";
-    let finding = Finding {
-        severity: Severity::Problem,
-        ..study.finding("api-error", Cost::Unknown, calls, summary, evidence)
+fn failed_call(study: &Study, api: Api, status: i32, times: u64, at: CallRef) -> Finding {
+    let capture = study.capture;
+    let build = capture.objects.builds.iter().rfind(|build| build.call == at);
+    let log = build.and_then(|build| build.details.log).map(|log| capture.text(log));
+    let excuse = excuse(capture, api, status, at, build);
+    let evidence = match (log.and_then(|log| log.lines().find(|line| line.contains("error"))), excuse) {
+        (_, Some(excuse)) => excuse.into(),
+        (Some(line), None) => format!("The build log says: {}.", line.trim_end_matches('.')),
+        (None, None) => "What it was asked to do was not done.".into(),
     };
-    study.advise(finding, Advice { switches: "", opencl: remedy, opencv })
+    let is_build = api.class() == ApiClass::Build;
+    let finding = study.finding(Draft {
+        rule: RULE,
+        title: match is_build {
+            true => "A program failed to build".into(),
+            false => format!("{} failed with {}", api.name(), status_name(status)),
+        },
+        role: if excuse.is_some() { Role::Remark } else { Role::Fault },
+        cost: if excuse.is_some() { Cost::Nothing } else { Cost::Unknown },
+        bill: None,
+        calls: Seen::outside_frames(capture, at).as_slice(),
+        summary: format!("{} failed with {}, {}.", api.name(), status_name(status), count(times, "time")),
+        evidence,
+    });
+    match (excuse, is_build) {
+        (Some(_), _) => {
+            Finding { fix: "Nothing is needed for speed: it did not change what ran.".into(), ..finding }
+        }
+        (None, true) => problem(study, finding, Precedence::FailedBuild, status),
+        (None, false) => problem(study, finding, Precedence::FailedCall, status),
+    }
+}
+
+fn problem(study: &Study, finding: Finding, precedence: Precedence, status: i32) -> Finding {
+    let advice = Advice { subject: remedy(status), ..Topic::FailedCall.into() };
+    study.advise(Finding { severity: Severity::Problem, precedence, ..finding }, advice)
+}
+
+/// Why a failure did not change what ran, if it did not.
+fn excuse(
+    capture: &Capture,
+    api: Api,
+    status: i32,
+    at: CallRef,
+    build: Option<&BuildEntry>,
+) -> Option<&'static str> {
+    let counts_references = api.name().starts_with("clRelease") || api.name().starts_with("clRetain");
+    if counts_references || matches!(api, Api::SVMFree | Api::UnloadCompiler | Api::UnloadPlatformCompiler) {
+        return Some("It only concerns an object's life, and queues no work.");
+    }
+    if api == Api::SetKernelArg && status == CL_INVALID_ARG_INDEX {
+        let later = capture.threads[at.thread().index()]
+            .slice(Span::new(capture.call(at)?.span.end, capture.now + 1));
+        let launch =
+            later.1.iter().find(|call| matches!(call.api, Api::EnqueueNDRangeKernel | Api::EnqueueTask))?;
+        return (launch.status == 0)
+            .then_some("The kernel has no such argument, and the launch after it succeeded.");
+    }
+    let digest = |build: &BuildEntry| match capture.objects.get(build.program)?.object {
+        Object::Program { digest, .. } => Some(digest),
+        _ => None,
+    };
+    let failed = build?;
+    let mut later = capture.objects.builds.iter().filter(|other| other.span.start >= failed.span.end);
+    later
+        .any(|other| other.status == 0 && digest(other).is_some() && digest(other) == digest(failed))
+        .then_some("The same program was built successfully afterwards.")
 }
 
 /// Asking for something that may not be there is how programs find out.

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::diagnose::study::{Advice, Study};
-use crate::diagnose::{Cost, Finding};
+use crate::diagnose::study::{Draft, Study};
+use crate::diagnose::{Cost, Finding, Role};
 use crate::record::Missing;
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
@@ -33,8 +33,15 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         work.count()
     );
     let fix = "Counts and host times still hold. For device times, update the driver or use another.";
-    vec![study.advise(
-        study.finding("bad-timestamps", Cost::Unknown, &calls, summary, evidence),
-        Advice::for_all(fix),
-    )]
+    let finding = study.finding(Draft {
+        rule: "bad-timestamps",
+        title: "The driver's times cannot be used".into(),
+        role: Role::Remark,
+        cost: Cost::Unknown,
+        bill: None,
+        calls: &calls,
+        summary,
+        evidence,
+    });
+    vec![Finding { fix: fix.into(), ..finding }]
 }

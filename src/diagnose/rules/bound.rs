@@ -1,152 +1,272 @@
-//! `kernel-bound`, `host-bound`, `launch-bound` and `source-bound`: what limits the frame rate, if no fault
-//! does.
+//! `kernel-bound`, `transfer-bound`, `host-bound`, `launch-bound` and `source-bound`: what holds the time that
+//! no cause explains.
 
 use itertools::Itertools;
 
-use crate::capture::Share;
+use super::slow_transfer;
+use crate::capture::{Counts, Share};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Seen, Study, Under};
-use crate::diagnose::{Cost, Finding};
+use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::{Cost, Finding, Role};
+use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Span};
-use crate::units::duration;
+use crate::units::{bytes, duration};
+
+/// A launch of so few work-items that ends so soon is nearly all fixed cost.
+const TINY_LAUNCH: (u64, Nanos) = (4_096, 20_000);
+/// A library call that spends less than this outside OpenCL only prepares its commands.
+const PREPARING_NS: Nanos = 100_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Limit {
+    Source,
+    Calls,
+    Host,
+    Transfers,
+    Kernels,
+}
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     if study.steady.is_empty() || study.frames.is_empty() {
         return Vec::new();
     }
-    let of_share = |shares: &[Share]| {
-        study
-            .calls
-            .iter()
-            .filter(|seen| seen.on_host && shares.contains(&study.capture.call_share(seen.call)))
-            .copied()
-            .collect_vec()
-    };
-    let time = |calls: &[Seen], under| {
-        study.time_of(&study.unbilled(calls.iter().map(|seen| seen.call.span), under))
-    };
-    let in_calls: SpanSet =
-        study.calls.iter().filter(|seen| seen.on_host).map(|seen| seen.call.span).collect();
-    let own_code = study.frames.iter().map(|frame| frame.span).collect::<SpanSet>().without(&in_calls);
-    let own_code = study.time_of(&study.unbilled(own_code.spans(), Under::Nothing));
-    let (api, source) = (of_share(&[Share::Api]), of_share(&[Share::Source]));
-    let launches = study
-        .calls
-        .iter()
-        .filter(|seen| seen.share() == Some(Share::Kernel) || seen.call.api == Api::Reference)
-        .copied()
-        .collect_vec();
-    let kernels = study.time_of(&study.unbilled(launches.iter().filter_map(running), Under::Nothing));
-    let overhead = study.usual(|frame| frame.charged(Share::Sync)) + time(&api, Under::AnyDeviceWork);
-
-    // The host's work and the device's go on at once, so the longer one sets the pace.
-    let candidates: [(Nanos, &dyn Fn(Nanos) -> Finding); 4] = [
-        (time(&source, Under::AnyDeviceWork), &|time| source_bound(study, time, &source)),
-        (overhead.min(study.time_of(&study.unbilled(in_calls.spans(), Under::Nothing))), &|time| {
-            launch_bound(study, time, &launches)
-        }),
-        (own_code, &|time| host_bound(study, time, kernels)),
-        (kernels, &|time| kernel_bound(study, time, &launches)),
-    ];
-    let limit =
-        candidates.into_iter().max_by_key(|(time, _)| *time).filter(|(time, _)| *time * 2 > study.frame_time);
-    limit.map(|(time, describe)| describe(time)).into_iter().collect()
-}
-
-fn running(seen: &Seen) -> Option<Span> {
-    if seen.call.api == Api::Reference { Some(seen.call.span) } else { seen.run() }
-}
-
-fn kernel_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
-    let named = launches
-        .iter()
-        .map(|seen| (study.capture.kernel_name(seen.call).unwrap_or("fills and copies"), *seen));
-    let totals = named.into_group_map().into_iter().map(|(name, calls)| {
-        (study.usual_sum(&calls, |seen| running(seen).map_or(0, Span::duration)), name, calls)
-    });
-    let ranked = totals.sorted_by_key(|&(time, name, _)| (-time, name)).collect_vec();
-    let (name, calls) = ranked.first().map_or(("", &[][..]), |(_, name, calls)| (name, calls));
-    let summary = format!(
-        "Kernels limit the frame rate: they run for {} of a frame, `{name}` the longest.{}",
-        study.percent(time),
-        study.acquittal()
-    );
-    let evidence =
-        ranked.iter().take(3).map(|(time, name, _)| format!("`{name}` {}", duration(*time))).join(", ")
-            + " a frame.";
-    let advice = Advice {
-        switches: "",
-        opencl: &format!(
-            "Make `{name}` faster, give it fewer pixels, or use a faster device. Changes to the host code \
-             will win little."
+    if study.is_paced() {
+        return vec![paced(study)];
+    }
+    let preparing = library_preparation(study);
+    let parts = [
+        (Limit::Source, study.measure(calls_of(study, Share::Source), Under::AnyDeviceWork)),
+        (
+            Limit::Calls,
+            study.measure(cost_of_calling(study).chain(preparing.iter().copied()), Under::Nothing),
         ),
-        opencv: "Give that call fewer pixels or cheaper parameters, or try it on a Mat: `clscope whatif -- \
-                 PROGRAM` compares the two.",
-    };
-    study.advise(study.finding("kernel-bound", Cost::AtMost(time), calls, summary, evidence), advice)
-}
+        (Limit::Host, study.measure(host_work(study, &preparing), Under::Nothing)),
+        (Limit::Transfers, slow_transfer::exposed(study, &slow_transfer::transfers(study))),
+        (Limit::Kernels, study.measure(kernel_runs(study, false), Under::Nothing)),
+    ];
+    let time_of = |wanted| parts.iter().find(|(limit, _)| *limit == wanted).map_or(0, |(_, bill)| bill.time);
+    // The host's work and the device's go on at once, so the longer one sets the pace. A device that is hardly
+    // ever idle does so whatever the host does meanwhile, which may be to wait in a way of its own.
+    let is_saturated = study.time_of(&study.device_runs) * 10 >= study.frame_time * 9;
+    let contenders = parts.iter().filter(|(limit, _)| *limit != Limit::Host || !is_saturated);
+    let Some((limit, bill)) = contenders.max_by_key(|(_, bill)| bill.time) else { return Vec::new() };
 
-fn host_bound(study: &Study, time: Nanos, kernels: Nanos) -> Finding {
-    let summary = format!(
-        "The program's own code limits the frame rate: {} of a frame is spent outside OpenCL.{}",
-        study.percent(time),
-        study.acquittal()
-    );
-    let mut evidence = format!("The host works for {} a frame between its OpenCL calls.", duration(time));
-    if study.frames.iter().all(|frame| frame.hidden().is_some()) {
-        let hidden = study.usual(|frame| frame.hidden().unwrap_or(0));
-        evidence += &format!(
-            " Kernels take {}; {} of device time is hidden under the host's work already.",
-            duration(kernels),
-            duration(hidden)
-        );
+    // What a run does after its set-up has a limit of its own.
+    let whole = study.frame_time - study.set_up_time - study.start_up;
+    let holds_most = bill.time * 2 > whole;
+    let outweighs_kernels = *limit == Limit::Transfers && bill.time * 3 >= whole;
+    let nothing_else_stands_out = (study.billed_time - study.set_up_time) * 10 < whole && study.is_timed();
+    if bill.time == 0 || !(holds_most || outweighs_kernels || nothing_else_stands_out) {
+        return Vec::new();
     }
-    let advice = Advice {
-        switches: "",
-        opencl: "Profile the host code with a CPU profiler, or move its largest part to the device or \
-                 another thread.",
-        opencv: "Profile the code between the UMat calls with a CPU profiler: decoding, drawing and calls \
-                 that run on the CPU are all in it.",
+    let words = Words { study, bill, sets_the_pace: bill.time * 2 > study.frame_time };
+    let finding = match limit {
+        Limit::Source => words.source(),
+        Limit::Calls => words.calls(),
+        Limit::Host => words.host(time_of(Limit::Kernels)),
+        Limit::Transfers => words.transfers(study.time_of(&study.kernel_runs)),
+        Limit::Kernels => words.kernels(),
     };
-    study.advise(study.finding("host-bound", Cost::AtMost(time), &[], summary, evidence), advice)
+    vec![finding]
 }
 
-fn launch_bound(study: &Study, time: Nanos, launches: &[Seen]) -> Finding {
-    let summary = format!(
-        "The cost of making calls limits the frame rate: {} of a frame goes to the driver's own work.",
-        study.percent(time)
-    );
-    let commands =
-        study.per_frame(study.calls.iter().filter(|seen| seen.command.is_some()).count(), "command");
-    let mut evidence = format!("Each frame queues {commands}");
-    if study.frames.iter().all(|frame| frame.hidden().is_some()) {
-        let idle = (study.frame_time - study.time_of(&study.device_runs)).max(0);
-        evidence += &format!(", and leaves the device idle for {} of it", study.percent(idle));
-        evidence += ". Timing the commands adds to the cost";
+fn calls_of(study: &Study, share: Share) -> impl Iterator<Item = Piece> {
+    let of_share = move |seen: &&Seen| seen.on_host && study.capture.call_share(seen.call) == share;
+    study.calls.iter().filter(of_share).map(|seen| seen.piece(seen.call.span))
+}
+
+fn is_tiny(study: &Study, seen: &Seen) -> bool {
+    let shape = seen.command.and_then(|command| study.capture.commands.shape(command));
+    shape.is_some_and(|shape| shape.items() <= TINY_LAUNCH.0)
+        && seen.run().is_some_and(|run| run.duration() <= TINY_LAUNCH.1)
+}
+
+fn kernel_runs(study: &Study, tiny: bool) -> impl Iterator<Item = Piece> {
+    let launches = study.calls.iter().filter(move |seen| is_tiny(study, seen) == tiny);
+    launches.filter_map(|seen| Some(seen.piece(seen.computing()?)))
+}
+
+/// Calls and waits during which the device does nothing of weight, and launches that are all fixed cost.
+fn cost_of_calling(study: &Study) -> impl Iterator<Item = Piece> {
+    let mut excused = Vec::new();
+    for seen in &study.calls {
+        let is_hidden = !study.host_sets_the_pace || study.displaces_the_host(seen) || seen.call.is_sync();
+        excused.extend(seen.run().filter(|_| is_hidden && !is_tiny(study, seen)));
+        excused.extend(study.capture.staging(seen.call).map(|(_, span)| span));
+        excused.extend(seen.call.command().and_then(|id| study.capture.inferred_compile(id)));
     }
-    evidence += ".";
-    let advice = Advice {
-        switches: "",
-        opencl: "Do more in each launch: merge kernels, or process larger or several frames at once. Small \
-                 work is often faster on the CPU.",
-        opencv: "Pass a Mat to calls on small images: the device wins only where a call has much work.",
-    };
-    study.advise(study.finding("launch-bound", Cost::AtMost(time), launches, summary, evidence), advice)
+    let excused: SpanSet = excused.into_iter().collect();
+    // Without device times, a wait may be for any amount of work.
+    let waits = calls_of(study, Share::Sync).filter(|_| study.is_timed()).collect_vec();
+    let calls = calls_of(study, Share::Api).chain(waits);
+    calls.flat_map(move |piece| piece.without(&excused)).chain(kernel_runs(study, true))
 }
 
-fn source_bound(study: &Study, time: Nanos, calls: &[Seen]) -> Finding {
-    let copying =
-        study.usual_sum(calls, |seen| seen.call.span.duration() * Nanos::from(seen.call.api == Api::CopyIn));
-    let summary = format!(
-        "The source limits the frame rate: {} of a frame goes to getting its pixels.",
-        study.percent(time)
-    );
-    let evidence =
-        format!("Copying the frame in takes {}; the rest is waiting for the decoder.", duration(copying));
-    let fix = "Use --preload to measure the device alone. In your own code: decode on another thread, \
-               straight into pinned or mapped memory.";
-    study.advise(
-        study.finding("source-bound", Cost::AtMost(time), calls, summary, evidence),
-        Advice::for_all(fix),
-    )
+/// What library calls that queue commands spend between their OpenCL calls, where that is little.
+fn library_preparation(study: &Study) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    for frame in &study.frames {
+        let lane = &study.capture.threads[frame.thread.index()];
+        for invocation in lane.invocations_in(frame.span) {
+            let own = study.own_code.within(invocation.span.intersect(frame.span)).collect_vec();
+            let calls_opencl = !lane.slice(invocation.span).1.is_empty();
+            if calls_opencl && own.iter().map(|span| span.duration()).sum::<Nanos>() < PREPARING_NS {
+                let site = Some(invocation.site);
+                pieces.extend(
+                    own.into_iter().flat_map(|span| Piece { site, span }.without(&study.device_runs)),
+                );
+            }
+        }
+    }
+    pieces
+}
+
+fn host_work(study: &Study, preparing: &[Piece]) -> Vec<Piece> {
+    study
+        .own_code
+        .without(&preparing.iter().map(|piece| piece.span).collect())
+        .spans()
+        .map(Piece::from)
+        .collect()
+}
+
+fn paced(study: &Study) -> Finding {
+    let idle = study.usual(|frame| frame.charged(Share::Idle));
+    let finding = study.finding(Draft {
+        rule: "source-bound",
+        title: "The source sets the pace".into(),
+        role: Role::Limit,
+        cost: Cost::Nothing,
+        bill: None,
+        calls: &[],
+        summary: format!(
+            "Each frame is done in {}, and then waits {}.",
+            duration(study.frame_time),
+            duration(idle)
+        ),
+        evidence: "The pipeline keeps up with its source, so no change to it raises the rate.".into(),
+    });
+    Finding { fix: "Run a file flat out to see what would limit it otherwise.".into(), ..finding }
+}
+
+struct Words<'a> {
+    study: &'a Study<'a>,
+    bill: &'a Bill,
+    /// Otherwise it is only the largest part.
+    sets_the_pace: bool,
+}
+
+impl Words<'_> {
+    fn finding(
+        &self,
+        rule: &'static str,
+        title: String,
+        calls: &[Seen],
+        summary: String,
+        evidence: String,
+    ) -> Finding {
+        let (role, cost, bill) = (Role::Limit, Cost::AtMost(self.bill.time), Some(self.bill));
+        self.study.finding(Draft { rule, title, role, cost, bill, calls, summary, evidence })
+    }
+
+    /// `subject` is singular.
+    fn title(&self, subject: &str) -> String {
+        format!("{subject} {}", if self.sets_the_pace { "sets the pace" } else { "takes the most time" })
+    }
+
+    fn part(&self) -> String {
+        self.study.part(self.bill.time)
+    }
+
+    fn kernels(&self) -> Finding {
+        let study = self.study;
+        let launches = study.calls_where(|seen| seen.computing().is_some());
+        let by_name = launches.into_iter().into_group_map_by(|seen| study.capture.kernel_name(seen.call));
+        let ranked = by_name.into_iter().map(|(name, calls)| {
+            let time = study.time_of(&calls.iter().filter_map(Seen::computing).collect());
+            (time, name.map_or("fills and copies".into(), |name| format!("`{name}`")), calls)
+        });
+        let ranked = ranked.sorted_by(|a, b| b.0.cmp(&a.0).then(a.1.cmp(&b.1))).collect_vec();
+        let (most, name, calls) = ranked.first().map_or((0, "", &[][..]), |it| (it.0, &it.1, &it.2));
+        let title = match most * 10 >= self.bill.time * 9 && name.starts_with('`') {
+            true => self.title(&format!("The kernel {name}")),
+            false => format!("{}, {name} most of all", self.title("Kernel time")),
+        };
+        let summary = format!("Kernels run for {}, {name} the longest.", self.part());
+        let evidence =
+            ranked.iter().take(3).map(|(time, name, _)| format!("{name} {}", study.each(*time))).join(", ");
+        let mut finding = self.finding("kernel-bound", title, calls, summary, evidence + ".");
+        // The verdict names the first place, which must be one that launches the kernel that it names.
+        let launches_it =
+            |site: &_| calls.iter().rev().take(1_000).any(|seen| study.site(seen) == Some(site));
+        if let Some(first) = finding.places.iter().position(|place| launches_it(&place.site)) {
+            finding.places[..=first].rotate_right(1);
+        }
+        study.advise(finding, Advice { subject: name, ..Topic::KernelBound.into() })
+    }
+
+    fn transfers(&self, kernels: Nanos) -> Finding {
+        let study = self.study;
+        let moved =
+            |count: fn(&Counts) -> u64| bytes(study.usual(|frame| count(&frame.counts) as Nanos) as u64);
+        let summary =
+            format!("Transfers take {}, and kernels {}.", study.each(self.bill.time), duration(kernels));
+        let [up, down, mapped] =
+            [moved(|c| c.upload_bytes), moved(|c| c.download_bytes), moved(|c| c.mapped_bytes)];
+        let evidence = format!("In that time, {up} go up, {down} come down and {mapped} are mapped.");
+        let calls = slow_transfer::transfers(study);
+        let finding = self.finding("transfer-bound", self.title("Moving data"), &calls, summary, evidence);
+        study.advise(finding, Topic::TransferBound)
+    }
+
+    fn host(&self, kernels: Nanos) -> Finding {
+        let study = self.study;
+        let summary = format!("The program spends {} outside OpenCL.", self.part());
+        let mut evidence = format!("That is {} between its OpenCL calls.", study.each(self.bill.time));
+        if study.is_timed() {
+            let hidden = study.usual(|frame| frame.hidden().unwrap_or(0));
+            evidence += &format!(
+                " Kernels take {}; {} of device time is hidden under it already.",
+                duration(kernels),
+                duration(hidden)
+            );
+        }
+        let finding =
+            self.finding("host-bound", self.title("The program's own code"), &[], summary, evidence);
+        study.advise(finding, Topic::HostBound)
+    }
+
+    fn calls(&self) -> Finding {
+        let study = self.study;
+        let summary = format!("The fixed cost of calls, launches and waits comes to {}.", self.part());
+        let commands = study.calls.iter().filter(|seen| seen.command.is_some()).count();
+        let mut evidence = format!("The program queues {}", study.how_often(commands, "command"));
+        if study.is_timed() {
+            let idle = study.frame_time - study.time_of(&study.device_runs);
+            evidence += &format!(", and leaves the device idle for {}", study.part(idle));
+            evidence += ". Timing the commands adds to the cost";
+        }
+        let launches = study.calls_where(|seen| seen.share() == Some(Share::Kernel));
+        let title = self.title("The cost of making calls");
+        study.advise(
+            self.finding("launch-bound", title, &launches, summary, evidence + "."),
+            Topic::LaunchBound,
+        )
+    }
+
+    fn source(&self) -> Finding {
+        let study = self.study;
+        let calls = study.calls_where(|seen| study.capture.call_share(seen.call) == Share::Source);
+        let copies = calls.iter().filter(|seen| seen.call.api == Api::CopyIn).map(|seen| seen.call.span);
+        let copying: Nanos = study.in_a_frame(copies.map(Span::duration).sum());
+        let summary = format!("Getting the pixels takes {}.", self.part());
+        let evidence =
+            format!("Copying the frame in takes {}; the rest is waiting for the decoder.", duration(copying));
+        let fix = "Use --preload to measure the device alone. In your own code: decode on another thread, \
+                   straight into pinned or mapped memory.";
+        Finding {
+            fix: fix.into(),
+            ..self.finding("source-bound", self.title("The source"), &calls, summary, evidence)
+        }
+    }
 }

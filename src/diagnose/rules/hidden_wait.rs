@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::capture::Share;
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Seen, Study};
-use crate::diagnose::{Cost, Finding};
+use crate::diagnose::study::{Draft, Seen, Study};
+use crate::diagnose::{Cost, Finding, Role};
 use crate::record::{Nanos, Span};
 use crate::units::duration;
 
@@ -37,29 +37,33 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         .map(|(cause, span)| (cause, waits.time_within(span)))
         .into_grouping_map()
         .sum();
-    let explained: Nanos = causes.values().sum::<Nanos>() / study.frames.len().max(1) as Nanos;
+    let explained = study.in_a_frame(causes.values().sum::<Nanos>());
     let Some(((what, name), _)) = causes.into_iter().max_by_key(|&(cause, time)| (time, cause)) else {
         return Vec::new();
     };
-    let (whole, own) = (
-        study.usual_sum(&calls, |seen| seen.call.span.duration()),
-        study.usual_sum(&calls, |seen| seen.run().map_or(0, Span::duration)),
-    );
+    let whole = study.time_of(&calls.iter().map(|seen| seen.call.span).collect());
+    let own = study.time_of(&calls.iter().filter_map(Seen::run).collect());
     if explained * 2 < whole || whole * 10 < study.frame_time || explained < study.negligible() {
         return Vec::new();
     }
     let api = calls.iter().map(|seen| (seen.call.api, seen.call.span.duration())).into_grouping_map().sum();
     let api = api.into_iter().max_by_key(|&(api, time)| (time, api)).map_or("", |(api, _)| api.name());
-    let summary =
-        format!("{api} looks slow ({} a frame), but mostly waits for {what} `{name}`.", duration(whole));
+    let summary = format!("{api} looks slow ({}), but mostly waits for {what} `{name}`.", study.each(whole));
     let evidence = format!(
         "Its own transfer takes {}. A stopwatch around the call would blame it for the work queued before \
          it.",
         duration(own)
     );
     let fix = format!("Leave the transfer alone: the time belongs to {what} `{name}`.");
-    vec![study.advise(
-        study.finding("hidden-wait", Cost::Nothing, &calls, summary, evidence),
-        Advice::for_all(&fix),
-    )]
+    let finding = study.finding(Draft {
+        rule: "hidden-wait",
+        title: format!("A transfer takes the blame for {what} `{name}`"),
+        role: Role::Remark,
+        cost: Cost::Nothing,
+        bill: None,
+        calls: &calls,
+        summary,
+        evidence,
+    });
+    vec![Finding { fix, ..finding }]
 }

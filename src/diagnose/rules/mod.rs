@@ -3,37 +3,50 @@
 mod api_error;
 mod bad_timestamps;
 mod bound;
+mod build_options;
 mod churn;
 mod cpu_fallback;
 mod drift;
 mod hidden_wait;
 mod leak;
 mod no_device_work;
+mod no_overlap;
+mod polling;
 mod rebuild;
+mod redundant_upload;
 mod round_trip;
+mod set_up;
+mod slow_transfer;
 mod small_work_group;
 mod sync_per_op;
-mod transfers;
-mod warm_up;
+mod tiny_transfers;
 
 use super::Finding;
 use super::study::Study;
 
-/// In the order in which they bill: where two could claim an instant, the first is its cause.
+/// In the order in which they bill: where two could claim an instant, the first is its cause. The limits come
+/// after all causes, and so keep only what none explains.
 pub const ALL: &[fn(&mut Study) -> Vec<Finding>] = &[
     no_device_work::check,
     api_error::check,
     leak::check,
     rebuild::check,
-    churn::check,
+    churn::contexts,
+    churn::kernels,
+    set_up::check,
     cpu_fallback::check,
     round_trip::check,
+    redundant_upload::check,
+    tiny_transfers::check,
+    churn::buffers,
+    polling::check,
     sync_per_op::check,
+    build_options::check,
     small_work_group::check,
-    bound::check,
-    transfers::check,
-    hidden_wait::check,
     drift::check,
+    no_overlap::check,
+    bound::check,
+    slow_transfer::check,
+    hidden_wait::check,
     bad_timestamps::check,
-    warm_up::check,
 ];

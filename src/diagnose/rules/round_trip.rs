@@ -1,13 +1,19 @@
 //! `round-trip`: data that is read back and uploaded again within a frame.
 
+use rustc_hash::FxHashMap;
+
 use crate::capture::Share;
 use crate::diagnose::spans::SpanSet;
-
-use crate::diagnose::study::{Advice, Seen, Study, Under};
-use crate::diagnose::{Cost, Finding};
+use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
+use crate::diagnose::{Cost, Finding, Role};
+use crate::libraries::{Topic, opencv};
 use crate::record::{CommandKind, Object, ObjectId, Span};
 use crate::units;
 
+/// An upload is compared with this many of the latest downloads of its size.
+const MOST_COMPARED: usize = 16;
+/// The calls around a trip are searched this far for the kernels that it lies between.
+const NEARBY: usize = 512;
 /// Smaller transfers are counters and parameters, whose equal sizes or contents mean nothing.
 const SMALLEST_BYTES: u64 = 1_024;
 
@@ -26,34 +32,38 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 
 /// The trips that the program makes itself, or those `inside` OpenCV's calls.
 fn price(study: &mut Study, inside: bool) -> Option<Finding> {
-    let (mut calls, mut spans, mut bytes, mut certain) = (Vec::new(), Vec::new(), 0, true);
+    let (mut calls, mut pieces, mut bytes, mut certain) = (Vec::new(), Vec::new(), 0u64, true);
     let mut copies = Vec::new();
     for frame in study.by_frame() {
         let is_inside = |trip: &Trip| is_inside_opencv(study, &frame[trip.down], &frame[trip.up]);
         for trip in trips(study, frame).into_iter().filter(|trip| is_inside(trip) == inside) {
-            calls.extend([frame[trip.down], frame[trip.up]]);
-            spans.extend(detour(frame, &trip).spans());
-            (bytes, certain) = (bytes + trip.bytes, certain && trip.certain);
-            copies.extend(copy_into_map(study, frame, &trip));
+            let (down, up) = (frame[trip.down], frame[trip.up]);
+            calls.extend([down, up]);
+            for span in detour(frame, &trip).spans() {
+                let turn = up.call.span.start.clamp(span.start, span.end);
+                pieces.extend([down.piece(Span::new(span.start, turn)), up.piece(Span::new(turn, span.end))]);
+            }
+            (bytes, certain) = (bytes.saturating_add(trip.bytes), certain && trip.certain);
+            copies.extend(copy_into_map(study, frame, &trip).map(|span| up.piece(span)));
         }
     }
     if !study.recur(&calls) {
         return None;
     }
     let timed = calls.iter().all(|seen| seen.command.is_none() || seen.run().is_some());
-    let (moving, copying) = (study.bill(spans, Under::Kernels), study.bill(copies, Under::Kernels));
-    let time = moving + copying;
-    // What the program cannot change is not ranked among the things that it can win back.
+    let (moving, copying) = (study.bill(pieces, Under::Kernels), study.bill(copies, Under::Kernels));
+    let (copying, bill) = (copying.time, moving.and(copying));
     let cost = match (timed && !inside, certain && copying == 0) {
-        (true, true) => Cost::Measured(time),
-        (true, false) => Cost::Estimated(time),
-        (false, _) => Cost::AtMost(time),
+        (true, true) => Cost::Measured(bill.time),
+        (true, false) => Cost::Estimated(bill.time),
+        (false, _) => Cost::AtMost(bill.time),
     };
     let who = if inside { "Inside an OpenCV call, data comes back" } else { "Data comes back" };
-    let trips = study.per_frame(calls.len() / 2, "time");
+    let title = format!("{who} to the host only to be uploaded again");
     let summary = format!(
-        "{who} to the host only to be uploaded again, {trips} in each frame. That takes {} of the frame.",
-        study.percent(time)
+        "{title}, {}. That takes {}.",
+        study.how_often(calls.len() / 2, "time"),
+        study.part(bill.time)
     );
     let how = if certain {
         "samples of the bytes read and written agree"
@@ -61,9 +71,9 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
         "only the sizes could be compared, so this is an estimate"
     };
     let mut evidence = format!(
-        "{} a frame go each way; {how}. The cost is the transfers, their waits and the restart of the \
+        "{} go each way; {how}. The cost is the transfers, their waits and the restart of the \
          device.",
-        units::bytes(bytes / study.frames.len() as u64)
+        study.bytes_each(bytes)
     );
     if copying > 0 {
         let copying = units::duration(copying);
@@ -71,31 +81,23 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
             " It includes {copying} with the destination mapped, which is taken to be the host's copy."
         );
     }
-    let advice = Advice {
-        switches: "residency=device",
-        opencl: "Pass the first kernel's output buffer straight to the next kernel, and read back only the \
-                 final result.",
-        opencv: match inside {
-            true => {
-                "OpenCV does this by itself, and it cannot be removed. If it matters, pass a Mat to this \
-                 call."
-            }
-            false => {
-                "Pass each UMat straight to the next call, without .get() or getMat() and a new UMat in \
-                 between."
-            }
-        },
-    };
-    Some(study.advise(study.finding("round-trip", cost, &calls, summary, evidence), advice))
+    let (role, topic) =
+        if inside { (Role::Remark, Topic::InsideOneCall) } else { (Role::Fault, Topic::RoundTrip) };
+    let (rule, bill, calls) = ("round-trip", Some(&bill), &calls);
+    let finding = study.finding(Draft { rule, title, role, cost, bill, calls, summary, evidence });
+    Some(study.advise(finding, Advice { switches: "residency=device", ..topic.into() }))
 }
 
 fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
-    let (mut open, mut trips) = (Vec::<(usize, u64)>::new(), Vec::new());
+    // The downloads that have not been undone, by their size.
+    let (mut open, mut trips) = (FxHashMap::<u64, Vec<usize>>::default(), Vec::new());
     for (position, seen) in frame.iter().enumerate() {
         let (bytes, content) =
             match (seen.command, seen.call.created().next().and_then(|id| study.object(id))) {
                 (Some(command), _) if matches!(command.kind, CommandKind::Read | CommandKind::MapRead) => {
-                    open.extend((command.bytes() >= SMALLEST_BYTES).then_some((position, command.bytes())));
+                    if command.bytes() >= SMALLEST_BYTES {
+                        open.entry(command.bytes()).or_default().push(position);
+                    }
                     continue;
                 }
                 (Some(command), _)
@@ -108,17 +110,18 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
                 }
                 _ => continue,
             };
-        let matches = |&(down, size): &(usize, u64)| {
+        let matches = |&down: &usize| {
             // Unmapping what was mapped is how a map ends, not an upload of the program's choosing.
             let own_unmap = seen.command.is_some_and(|command| command.kind == CommandKind::UnmapWritten)
                 && memory(study, seen) == memory(study, &frame[down]);
             let fetched = study.capture.content(frame[down].at);
             let arrived = frame[down].call.is_sync()
                 || frame[down].run().is_some_and(|run| run.end <= seen.call.span.start);
-            size == bytes && !own_unmap && arrived && fetched.zip(content).is_none_or(|(a, b)| a == b)
+            !own_unmap && arrived && fetched.zip(content).is_none_or(|(a, b)| a == b)
         };
-        if let Some(found) = open.iter().rposition(matches) {
-            let (down, _) = open.remove(found);
+        let Some(open) = open.get_mut(&bytes) else { continue };
+        if let Some(from_the_end) = open.iter().rev().take(MOST_COMPARED).position(matches) {
+            let down = open.remove(open.len() - 1 - from_the_end);
             trips.push(Trip {
                 down,
                 up: position,
@@ -128,7 +131,8 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
         }
     }
     // Data that no kernel goes on to use is a result that is passed along, not a detour.
-    trips.retain(|trip| frame[trip.up..].iter().any(|seen| seen.share() == Some(Share::Kernel)));
+    let last_kernel = frame.iter().rposition(|seen| seen.share() == Some(Share::Kernel));
+    trips.retain(|trip| Some(trip.up) < last_kernel);
     trips
 }
 
@@ -137,13 +141,15 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
 fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
     let is_kernel = |seen: &Seen| seen.share() == Some(Share::Kernel);
     let (down, up, between) = (&frame[trip.down], &frame[trip.up], &frame[trip.down..trip.up]);
-    let before = frame[..trip.down].iter().rposition(is_kernel);
+    let before = (trip.down.saturating_sub(NEARBY)..trip.down).rfind(|&at| is_kernel(&frame[at]));
     let mut spans = vec![Some(down.call.span), down.run(), Some(up.call.span), up.run()];
-    if !between.iter().any(is_kernel) {
+    if between.len() <= NEARBY && !between.iter().any(is_kernel) {
         spans.extend(
             between.iter().filter(|seen| seen.on_host).flat_map(|seen| [Some(seen.call.span), seen.run()]),
         );
-        if let Some((before, after)) = before.zip(frame[trip.up..].iter().find(|seen| is_kernel(seen))) {
+        if let Some((before, after)) =
+            before.zip(frame[trip.up..].iter().take(NEARBY).find(|seen| is_kernel(seen)))
+        {
             let waits = frame[before..trip.down]
                 .iter()
                 .filter(|seen| seen.on_host && seen.command.is_none() && seen.call.is_sync());
@@ -161,12 +167,11 @@ fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
 /// None unless they are the very bytes that came down, since the host may otherwise be computing them.
 fn copy_into_map(study: &Study, frame: &[Seen], trip: &Trip) -> Option<Span> {
     let (down, up) = (&frame[trip.down], &frame[trip.up]);
-    let is = |seen: &Seen, kind| seen.command.is_some_and(|command| command.kind == kind);
-    if !trip.certain || !is(up, CommandKind::UnmapWritten) {
+    if !trip.certain || !up.is(CommandKind::UnmapWritten) {
         return None;
     }
-    let opens = |seen: &&Seen| is(seen, CommandKind::MapWrite) && memory(study, seen) == memory(study, up);
-    let map = frame[..trip.up].iter().rfind(opens)?;
+    let opens = |seen: &&Seen| seen.is(CommandKind::MapWrite) && memory(study, seen) == memory(study, up);
+    let map = frame[..trip.up].iter().rev().take(NEARBY).find(opens)?;
     Some(Span::new(map.call.span.end.max(down.call.span.end), up.call.span.start))
 }
 
@@ -177,5 +182,5 @@ fn memory(study: &Study, seen: &Seen) -> Option<ObjectId> {
 /// Both ends lie in one call of OpenCV, so the program has no say in it.
 fn is_inside_opencv(study: &Study, down: &Seen, up: &Seen) -> bool {
     let around = study.capture.threads[down.at.thread().index()].invocations_in(down.call.span);
-    around.iter().any(|call| call.span.end >= up.call.span.end && study.capture.site(call.site).is_opencv())
+    around.iter().any(|call| call.span.end >= up.call.span.end && opencv::made(study.capture.site(call.site)))
 }

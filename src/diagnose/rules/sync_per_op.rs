@@ -1,116 +1,179 @@
 //! `sync-per-op`: waits between commands that the queue orders anyway.
-
-use std::collections::HashMap;
+//!
+//! Following this rule's advice must not change a result, so a wait counts as required wherever the host or
+//! another queue could depend on it. The tracer cannot see what the host does with its own memory.
 
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::capture::{CallRef, Share};
-use crate::diagnose::dialect::Dialect;
-use crate::diagnose::study::{Advice, Seen, Study, Under};
-use crate::diagnose::{Cost, Finding, Severity};
-use crate::record::{CommandKind, Span};
-use crate::units::duration;
+use crate::capture::{CallRef, CommandEntry};
+use crate::diagnose::study::{Advice, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::{Cost, Finding, Role, Severity};
+use crate::libraries::{Library, Topic, opencv};
+use crate::record::{Api, CommandKind, HostBacking, MemoryKind, Object, ObjectId, Span};
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
-    let (waits, gaps): (Vec<_>, Vec<_>) = study.by_frame().flat_map(needless_waits).unzip();
-    // A lone wait in a frame, such as a blocking upload, is not a wait after every op.
-    if !study.recur(&waits) || waits.iter().all(|wait| wait.command.is_some()) {
+    let Some(shared) = shared_memory(study) else { return Vec::new() };
+    let mut waits = Waits::default();
+    study.by_frame().for_each(|frame| waits.add_frame(study, &shared, frame));
+    if !study.recur(&waits.needless) {
         return Vec::new();
     }
-
-    let count = study.per_frame(waits.len(), "time");
-    let what = format!("The host waits between commands that the queue orders anyway, {count} in each frame");
-    let (cost, summary, evidence) = match gaps.into_iter().collect::<Option<Vec<_>>>() {
-        Some(gaps) => {
-            let time = study.bill(gaps, Under::Kernels);
-            let blocked = duration(study.usual_sum(&waits, |wait| wait.call.span.duration()));
-            let evidence = format!(
-                "The host is blocked in them for {blocked} a frame. The cost is the device's idle time \
-                 after them."
-            );
-            (
-                Cost::Measured(time),
-                format!("{what}. That idles the device for {} of the frame.", study.percent(time)),
-                evidence,
-            )
-        }
-        None => (
+    let calls = &waits.needless;
+    let blocked = study.time_of(&calls.iter().map(|wait| wait.call.span).collect());
+    let is_timed = waits.gaps.len() == calls.len();
+    let bill = study.bill(waits.gaps.iter().copied(), Under::Kernels);
+    let what = format!(
+        "The host waits between commands that the queue orders anyway, {}",
+        study.how_often(calls.len(), "time")
+    );
+    let (cost, summary, evidence) = if is_timed {
+        let evidence = format!(
+            "The host is blocked in them for {}. The cost is the device's idle time after them.",
+            study.each(blocked)
+        );
+        (
+            Cost::Measured(bill.time),
+            format!("{what}. That idles the device for {}.", study.part(bill.time)),
+            evidence,
+        )
+    } else {
+        (
             Cost::Unknown,
             format!("{what}."),
             "Without device times, the idle time after them is unknown.".into(),
-        ),
+        )
     };
-    let own = waits
-        .iter()
-        .filter_map(|wait| wait.call.site())
-        .any(|site| study.capture.site(site).function.ends_with("finish"));
-    let advice = Advice {
-        switches: "sync=pipelined",
-        opencl: "Queue the whole chain, and wait once, for the result. An in-order queue keeps the order by \
-                 itself.",
-        opencv: match own {
-            true => {
-                "Remove your calls of ocl.finish(): OpenCV's queue keeps the order, and fetching a result \
-                 waits by itself."
-            }
-            false => {
-                "These waits are inside OpenCV, and cannot be removed. Make fewer, larger calls, or pass a \
-                 Mat where the work is small."
-            }
-        },
-    };
-    let mut finding = study.finding("sync-per-op", cost, &waits, summary, evidence);
-    if !own && study.dialect.at(study.capture, waits.iter().map(|wait| wait.call)) == Dialect::OpenCv {
-        finding.severity = finding.severity.min(Severity::Note);
+    let mut finding = study.finding(Draft {
+        rule: "sync-per-op",
+        title: "The host waits after commands that need no wait".into(),
+        role: Role::Fault,
+        cost,
+        bill: Some(&bill),
+        calls,
+        summary,
+        evidence,
+    });
+    let is_programs = calls.iter().filter_map(|wait| study.site(wait)).any(opencv::is_finish);
+    if study.library_of(&finding) == Library::OpenCv && !is_programs {
+        (finding.role, finding.severity) = (Role::Remark, finding.severity.min(Severity::Note));
+        return vec![study.advise(finding, Topic::InsideOneCall)];
     }
-    vec![study.advise(finding, advice)]
+    let subject = &waits.cautions(study);
+    vec![study.advise(finding, Advice { topic: Topic::NeedlessWaits, subject, switches: "sync=pipelined" })]
 }
 
-/// A frame's needless waits, each with the time for which it left the device idle, if that is known.
-fn needless_waits<'a>(frame: &[Seen<'a>]) -> Vec<(Seen<'a>, Option<Span>)> {
-    let (covered, mut waits) = (covered_by_wait(frame), Vec::new());
-    let is_work = |seen: &&Seen| {
-        seen.on_host
-            && seen.share().is_some()
-            && seen.command.is_some_and(|it| it.kind != CommandKind::UnmapRead)
-    };
-    // How far ahead of the device the host would be without these waits. Only that much idle time is their
-    // doing.
-    let mut lead = 0;
-    for (position, wait) in frame.iter().enumerate().filter(|(_, seen)| seen.on_host) {
-        let Some(commands) = covered.get(&wait.at) else { continue };
-        let Some(next) =
-            frame[position + 1..].iter().find(is_work).filter(|next| is_needless(commands, next))
-        else {
-            lead = 0;
-            continue;
-        };
-        lead += wait.call.span.duration();
-        let ended = commands.iter().try_fold(0, |end, seen| Some(seen.run()?.end.max(end)));
-        let gap = ended.zip(next.run()).map(|(end, run)| Span::new(end, run.start.clamp(end, end + lead)));
-        lead -= gap.map_or(0, Span::duration);
-        waits.push((*wait, gap));
+/// The memory that the host or a second queue can reach without a command. None if any memory could be such.
+fn shared_memory(study: &Study) -> Option<FxHashSet<ObjectId>> {
+    let capture = study.capture;
+    let unseen_pointers = [
+        Api::SetKernelArgSVMPointer,
+        Api::SetKernelArgMemPointerINTEL,
+        Api::SetKernelExecInfo,
+        Api::EnqueueReleaseGLObjects,
+    ];
+    if unseen_pointers.iter().any(|&api| capture.has_called(api)) {
+        return None;
     }
-    waits
+    let commands = || study.calls.iter().filter_map(|seen| seen.command);
+    let has_several_queues = !commands().map(|command| command.queue).all_equal();
+    let (mut first_queue, mut shared) = (FxHashMap::default(), FxHashSet::default());
+    for command in commands() {
+        for object in capture.commands.memory(command).map(|used| used.object) {
+            let is_reachable = match study.object(object) {
+                Some(Object::Memory { kind: MemoryKind::Svm, .. }) => true,
+                // What a view overlaps is not recorded.
+                Some(Object::Memory { kind: MemoryKind::View, .. }) if has_several_queues => return None,
+                // OpenCV and the pipeline map such memory before they touch it.
+                Some(Object::Memory { backing, .. }) => {
+                    backing != HostBacking::None && study.library != Library::OpenCv && !study.is_pipeline()
+                }
+                _ => true,
+            };
+            if is_reachable || *first_queue.entry(object).or_insert(command.queue) != command.queue {
+                shared.insert(object);
+            }
+        }
+    }
+    Some(shared)
 }
 
-/// For each wait, the frame's commands that it was the first to wait for.
-fn covered_by_wait<'a>(frame: &[Seen<'a>]) -> HashMap<CallRef, Vec<Seen<'a>>> {
-    let waited = frame
-        .iter()
-        .filter(|seen| seen.share().is_some())
-        .filter_map(|seen| Some((seen.command?.waited_by?, *seen)));
-    waited.into_group_map()
+#[derive(Default)]
+struct Waits<'a> {
+    needless: Vec<Seen<'a>>,
+    /// The time for which they left the device idle, as far as it is known.
+    gaps: Vec<Piece>,
+    /// Finishes and event waits that follow a transfer.
+    after_transfers: Vec<Seen<'a>>,
 }
 
-/// The wait gave the host no data, and the next command goes to the queue that it waited for.
-fn is_needless(commands: &[Seen], next: &Seen) -> bool {
-    let gives_data = |seen: &Seen| {
-        seen.command.is_some_and(|command| {
-            matches!(command.kind, CommandKind::Read | CommandKind::MapRead | CommandKind::MapWrite)
-        })
-    };
-    let queue = |seen: &Seen| seen.command.map(|command| command.queue);
-    let is_work = commands.iter().any(|seen| matches!(seen.share(), Some(Share::Kernel | Share::Upload)));
-    is_work && !commands.iter().any(gives_data) && commands.iter().all(|seen| queue(seen) == queue(next))
+impl<'a> Waits<'a> {
+    fn add_frame(&mut self, study: &Study, shared: &FxHashSet<ObjectId>, frame: &[Seen<'a>]) {
+        let covered: FxHashMap<CallRef, Vec<&Seen>> = (frame.iter().filter(|seen| seen.share().is_some()))
+            .filter_map(|seen| Some((seen.command?.waited_by?, seen)))
+            .into_group_map()
+            .into_iter()
+            .collect();
+        let is_work =
+            |seen: &&Seen| seen.on_host && seen.share().is_some() && !seen.is(CommandKind::UnmapRead);
+        let work = frame.iter().positions(|seen| is_work(&seen)).collect_vec();
+        // How far ahead of the device the host would be without these waits. Only that much idle time is their
+        // doing.
+        let mut lead = 0;
+        for (position, wait) in frame.iter().enumerate().filter(|(_, seen)| seen.on_host) {
+            let Some(commands) = covered.get(&wait.at) else { continue };
+            let next = work.get(work.partition_point(|&at| at <= position)).map(|&at| &frame[at]);
+            let entries = commands.iter().filter_map(|seen| seen.command);
+            let moves_data = entries.clone().any(|command| touches_host(study, command));
+            let is_needless = |next: &&Seen| {
+                let queue = next.command.map(|command| command.queue);
+                let is_in_order = matches!(
+                    queue.and_then(|id| study.object(id)),
+                    Some(Object::Queue { out_of_order: false, .. })
+                );
+                let stays_inside = |command: &CommandEntry| {
+                    Some(command.queue) == queue
+                        && !study.capture.commands.memory(command).any(|it| shared.contains(&it.object))
+                };
+                is_in_order && wait.command.is_none() && !moves_data && entries.clone().all(stays_inside)
+            };
+            let Some(next) = next.filter(is_needless) else {
+                self.after_transfers.extend((moves_data && wait.command.is_none()).then_some(*wait));
+                lead = 0;
+                continue;
+            };
+            lead += wait.call.span.duration();
+            let ended = commands.iter().try_fold(0, |end, seen| Some(seen.run()?.end.max(end)));
+            let gap =
+                ended.zip(next.run()).map(|(end, run)| Span::new(end, run.start.clamp(end, end + lead)));
+            lead -= gap.map_or(0, Span::duration);
+            self.needless.push(*wait);
+            self.gaps.extend(gap.map(|gap| wait.piece(gap)));
+        }
+    }
+
+    /// Sentences on what must stay.
+    fn cautions(&self, study: &Study) -> String {
+        let mut text = String::new();
+        if !self.after_transfers.is_empty() && !study.is_pipeline() {
+            text += " Keep a wait between each non-blocking transfer and the next use of its host memory.";
+        }
+        if study.capture.has_called(Api::GetEventProfilingInfo) && !study.is_pipeline() {
+            text += " Ask for events' times only after the last wait.";
+        }
+        text
+    }
+}
+
+/// Whether the host may read or reuse memory once this command has ended.
+fn touches_host(study: &Study, command: &CommandEntry) -> bool {
+    match command.kind {
+        // The pipeline keeps a frame's pixels until its result has come.
+        CommandKind::Write => !study.is_pipeline(),
+        CommandKind::Read | CommandKind::MapRead | CommandKind::MapWrite | CommandKind::MigrateToHost => true,
+        // A native kernel runs the host's own code.
+        CommandKind::Kernel => command.kernel().is_none(),
+        CommandKind::Unknown => true,
+        _ => false,
+    }
 }

@@ -1,9 +1,12 @@
 //! Bills each instant to one cause, and judges what a cost amounts to.
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use super::Study;
 use crate::diagnose::Severity;
 use crate::diagnose::spans::SpanSet;
-use crate::record::{Nanos, Span};
+use crate::record::{Nanos, SiteId, Span};
 
 /// A cost is harmless below this part of a frame, or below `HARMLESS_NS`.
 const HARMLESS_DIVISOR: Nanos = 50;
@@ -20,30 +23,110 @@ pub enum Under {
     Nothing,
 }
 
-impl Study<'_> {
-    /// What is left of `spans` for a cause to be billed with.
-    pub fn unbilled(&self, spans: impl IntoIterator<Item = Span>, under: Under) -> SpanSet {
-        let spans = spans.into_iter().collect::<SpanSet>().without(&self.billed);
-        match under {
-            Under::AnyDeviceWork if !self.host_sets_the_pace() => spans.without(&self.device_runs),
-            Under::AnyDeviceWork => spans.without(&self.displacing_runs),
-            Under::Kernels => spans.without(&self.kernel_runs),
-            Under::Nothing => spans,
+/// A stretch of time, and the line that is to blame for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub site: Option<SiteId>,
+    pub span: Span,
+}
+
+impl Piece {
+    /// This fraction of it, at its end.
+    pub fn last_part(self, fraction: f64) -> Self {
+        let length = (self.span.duration() as f64 * fraction.clamp(0.0, 1.0)).round() as Nanos;
+        Self { span: Span::new(self.span.end - length, self.span.end), ..self }
+    }
+
+    /// Its parts that lie outside `holes`.
+    pub fn without(self, holes: &SpanSet) -> SmallVec<[Self; 2]> {
+        let (mut parts, mut start) = (SmallVec::new(), self.span.start);
+        for hole in holes.within(self.span).chain([Span::new(self.span.end, self.span.end)]) {
+            if start < hole.start {
+                parts.push(Self { span: Span::new(start, hole.start), ..self });
+            }
+            start = hole.end;
         }
+        parts
     }
+}
 
-    /// A usual frame's part of `spans`.
+impl From<Span> for Piece {
+    fn from(span: Span) -> Self {
+        Self { site: None, span }
+    }
+}
+
+/// What some pieces come to in a frame. No instant counts twice, so it never exceeds the frame.
+#[derive(Clone, Debug, Default)]
+pub struct Bill {
+    pub time: Nanos,
+    /// The parts of `time` whose lines are known.
+    pub by_site: FxHashMap<SiteId, Nanos>,
+}
+
+impl Bill {
+    /// Joins two bills that share no instant.
+    pub fn and(mut self, other: Self) -> Self {
+        self.time += other.time;
+        for (site, time) in other.by_site {
+            *self.by_site.entry(site).or_default() += time;
+        }
+        self
+    }
+}
+
+impl Study<'_> {
+    /// A frame's part of `spans`.
     pub fn time_of(&self, spans: &SpanSet) -> Nanos {
-        self.usual(|frame| spans.time_within(frame.span))
+        let total = self.read.spans().map(|span| spans.time_within(span)).sum();
+        self.in_a_frame(total).min(self.frame_time)
     }
 
-    /// Bills what is left of `spans`, and returns the cost in a usual frame.
-    pub fn bill(&mut self, spans: impl IntoIterator<Item = Span>, under: Under) -> Nanos {
-        let spans = self.unbilled(spans, under);
-        self.billed = self.billed.spans().chain(spans.spans()).collect();
-        let time = self.time_of(&spans);
-        self.billed_time += time;
-        time
+    /// What the pieces that no earlier rule has billed come to. They stay open to later rules.
+    pub fn measure(&self, pieces: impl IntoIterator<Item = Piece>, under: Under) -> Bill {
+        self.add_up(pieces, under, |_| {})
+    }
+
+    /// The same, and no later rule can have them.
+    pub fn bill(&mut self, pieces: impl IntoIterator<Item = Piece>, under: Under) -> Bill {
+        let mut spans = Vec::new();
+        let bill = self.add_up(pieces, under, |span| spans.push(span));
+        self.billed = self.billed.with(&spans.into_iter().collect());
+        self.billed_time += bill.time;
+        bill
+    }
+
+    fn add_up(
+        &self,
+        pieces: impl IntoIterator<Item = Piece>,
+        under: Under,
+        mut take: impl FnMut(Span),
+    ) -> Bill {
+        let busy = match under {
+            Under::AnyDeviceWork if !self.host_sets_the_pace => &self.device_runs,
+            Under::AnyDeviceWork => &self.displacing_runs,
+            Under::Kernels => &self.kernel_runs,
+            Under::Nothing => &SpanSet::default(),
+        };
+        let open = self.read.without(&self.billed).without(busy);
+        let mut pieces: Vec<_> = pieces.into_iter().collect();
+        pieces.sort_unstable_by_key(|piece| (piece.span.start, piece.site));
+        let (mut bill, mut reach) = (Bill::default(), Nanos::MIN);
+        for Piece { site, span } in pieces {
+            // Where two pieces overlap, the one that began first has the time.
+            let own = Span::new(span.start.max(reach), span.end);
+            reach = reach.max(span.end);
+            for part in open.within(own).filter(|part| !part.is_empty()) {
+                bill.time += part.duration();
+                if let Some(site) = site {
+                    *bill.by_site.entry(site).or_default() += part.duration();
+                }
+                take(part);
+            }
+        }
+        bill.time = self.in_a_frame(bill.time).min(self.frame_time);
+        bill.by_site.values_mut().for_each(|time| *time = (*time as f64 / self.frames_read) as Nanos);
+        bill
     }
 
     pub fn negligible(&self) -> Nanos {
@@ -53,7 +136,7 @@ impl Study<'_> {
     /// Empties the ledger, and remembers what it came to.
     pub fn start_over(&mut self) {
         (self.billed_in_the_end, self.billed_time) = (self.billed_time, 0);
-        self.billed = SpanSet::default();
+        (self.billed, self.set_up_time) = (SpanSet::default(), 0);
     }
 
     /// Harmless means harmless even once the other faults are mended.

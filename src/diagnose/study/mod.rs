@@ -1,30 +1,34 @@
 //! The frames that the rules look at. `ledger` bills their time, and `wording` makes findings of it.
+//!
+//! A run without a loop is studied as one frame, so every rule serves both.
 
 mod ledger;
+mod seen;
 mod wording;
 
 use itertools::Itertools;
 
-pub use crate::units::listed;
-pub use ledger::Under;
-pub use wording::Advice;
+pub use ledger::{Bill, Piece, Under};
+pub use seen::Seen;
+pub use wording::{Advice, Draft, lowercased};
 
-use super::dialect::Dialect;
+use super::dialect::main_library;
 use super::spans::SpanSet;
-use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Share, Stats};
-use crate::record::{Device, Nanos, Object, ObjectId, Span};
+use crate::capture::{Basis, Capture, Frame, FrameSet, Share};
+use crate::libraries::Library;
+use crate::record::{Api, Device, Nanos, Object, ObjectId, Producer, Site, Span};
 
 /// Which part of a capture to diagnose, and how closely.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scope {
-    /// The frames that overlap this.
+    /// The frames within this, or this as one frame if a trace has none there.
     pub span: Span,
     /// Frames are read call by call, latest first, until this many calls have been. The work follows it.
     pub most_calls: usize,
 }
 
 impl Scope {
-    pub const REPORT: Self = Self { span: Span::new(0, Nanos::MAX), most_calls: 1_000_000 };
+    pub const REPORT: Self = Self { span: Span::ALL, most_calls: 1_000_000 };
     /// Quick enough to repeat a few times a second.
     pub const LIVE: Self = Self { most_calls: 20_000, ..Self::REPORT };
 
@@ -33,156 +37,199 @@ impl Scope {
         let calls = capture.threads.iter().map(|lane| lane.slice(Span::ALL).1.len());
         capture.detail_from == 0 || (!capture.is_one_run() && calls.sum::<usize>() >= self.most_calls)
     }
-}
 
-/// A call, with what rules keep asking about it.
-#[derive(Clone, Copy)]
-pub struct Seen<'a> {
-    pub at: CallRef,
-    pub call: &'a CallEntry,
-    pub command: Option<&'a CommandEntry>,
-    /// The position of its frame among the studied ones.
-    pub frame: usize,
-    /// It was made by the thread that drives the frame.
-    pub on_host: bool,
-}
-
-impl Seen<'_> {
-    pub fn share(&self) -> Option<Share> {
-        self.command?.share()
-    }
-
-    pub fn run(&self) -> Option<Span> {
-        self.command?.run()
-    }
-
-    fn displacing_run(&self, capture: &Capture) -> Option<Span> {
-        let is_on_cpu = capture.runs_on_cpu(self.command?);
-        self.run()
-            .filter(|run| self.share() == Some(Share::Kernel) && (is_on_cpu || run.end <= self.call.span.end))
-    }
-
-    /// The part of an enqueue call before its command was queued. Drivers allocate and load things there.
-    pub fn before_queued(&self) -> Option<Span> {
-        Some(Span::new(self.call.span.start, self.command?.stamps().ok()?.queued))
+    /// Its part in which the settings are those of its last frame.
+    pub(super) fn latest_stretch(self, capture: &Capture) -> Span {
+        let mark = capture.frames_touching(self.span).last().and_then(|last| capture.mark_of(last.index));
+        let start = mark.and_then(|mark| capture.frame(mark.frame)).map_or(0, |first| first.span.start);
+        self.span.intersect(Span::new(start, Nanos::MAX))
     }
 }
 
 pub struct Study<'a> {
     pub capture: &'a Capture,
+    pub basis: Basis,
     /// Of the program as a whole.
-    pub dialect: Dialect,
+    pub library: Library,
     pub device: Option<&'a Device>,
-    pub warm_up: &'a [Frame],
-    /// All the steady frames of the stretch.
-    pub steady: &'a [Frame],
-    /// The latest steady frames, read call by call. Without steady frames, the warm-up.
-    pub frames: &'a [Frame],
+    pub warm_up: Vec<&'a Frame>,
+    /// All the steady frames, or the run. Empty if a pipeline has had only warm-up.
+    pub steady: Vec<&'a Frame>,
+    /// The latest of those, which are read call by call. Without steady frames, the warm-up.
+    pub frames: Vec<&'a Frame>,
     /// Their calls, by frame and then by start.
     pub calls: Vec<Seen<'a>>,
-    /// A usual frame's wall time less `idle`.
+    /// The mean frame's wall time less `idle`, as every other part of a report gives it.
     pub frame_time: Nanos,
+    /// The part of a run before its first OpenCL call.
+    pub start_up: Nanos,
+    /// What has been billed to a run's set-up.
+    pub set_up_time: Nanos,
+    /// The host never waits to speak of, so even its work under the device's holds up the next frame.
+    pub host_sets_the_pace: bool,
+    is_timed: bool,
     pub kernel_runs: SpanSet,
     pub device_runs: SpanSet,
+    /// When the threads that drive the frames were neither in OpenCL nor waiting for the device.
+    pub own_code: SpanSet,
+    /// The time that is read call by call.
+    read: SpanSet,
+    /// How many frames `read` amounts to. A time in it, divided by this, is that of a mean frame.
+    frames_read: f64,
     /// Kernels that kept the host from running: those on its own processor, and those that ran within their
     /// call.
     displacing_runs: SpanSet,
-    /// What the rules so far have billed in a usual frame.
-    billed_time: Nanos,
+    /// What the rules so far have billed in a frame.
+    pub billed_time: Nanos,
     /// What all the rules billed, once they have been through.
     billed_in_the_end: Nanos,
     billed: SpanSet,
 }
 
 impl<'a> Study<'a> {
-    pub fn new(capture: &'a Capture, scope: Scope) -> Self {
-        let all = capture.frames();
-        let all = &all[..all.partition_point(|frame| frame.span.start < scope.span.end)];
-        let stretch_start =
-            all.last().and_then(|last| capture.mark_of(last.index)).map_or(0, |mark| mark.frame);
-        let stretch = &all[all
-            .partition_point(|frame| frame.index < stretch_start || frame.span.end <= scope.span.start)..];
-        let (warm_up, steady) = stretch.split_at(stretch.partition_point(|frame| frame.warm_up));
+    pub fn new(capture: &'a Capture, set: &'a FrameSet, most_calls: usize) -> Self {
+        let (frames, from) = readable(capture, set, most_calls);
+        let mut calls = Vec::new();
+        for (position, frame) in frames.iter().enumerate() {
+            Seen::read(capture, position, frame, from, &mut calls);
+        }
+        let read: SpanSet = frames.iter().map(|it| it.span.intersect(Span::new(from, Nanos::MAX))).collect();
+        let idle: Nanos = frames.iter().map(|frame| frame.charged(Share::Idle)).sum();
+        let frame_time = set.time().unwrap_or(0);
+        let is_whole = frames.len() == set.count() && frames.iter().all(|frame| frame.span.start >= from);
+        let frames_read = if is_whole {
+            frames.len() as f64
+        } else {
+            (read.time() - idle) as f64 / frame_time.max(1) as f64
+        };
 
-        let candidates = if steady.is_empty() { warm_up } else { steady };
-        let mut budget = scope.most_calls;
-        let readable = candidates.iter().rev().take_while(|frame| {
-            let affordable = budget > 0 && (frame.span.start >= capture.detail_from || candidates.len() == 1);
-            budget = budget.saturating_sub(capture.calls_of(frame).count().max(1));
-            affordable
-        });
-        let frames = &candidates[candidates.len() - readable.count()..];
-        let calls: Vec<_> =
-            frames.iter().enumerate().flat_map(|(n, frame)| read(capture, n, frame)).collect();
+        // What a run does before its first call and after its last is no matter of OpenCL.
+        let in_use = match (set.basis, calls.first(), calls.iter().map(|seen| seen.call.span.end).max()) {
+            (Basis::Run, Some(first), Some(last)) => Span::new(first.call.span.start, last),
+            _ => Span::ALL,
+        };
+        let from_the_start = frames.first().is_some_and(|run| run.span.start == 0 && from == 0);
         let runs = |keep: fn(Share) -> bool| {
             calls.iter().filter(|seen| seen.share().is_some_and(keep)).filter_map(Seen::run).collect()
         };
-        let device =
-            stretch.last().and_then(|last| capture.mark_of(last.index)?.device).map(|id| capture.device(id));
-        Self {
+        let device = frames.last().and_then(|last| capture.mark_of(last.index)?.device);
+        let mut study = Self {
             capture,
-            dialect: Dialect::of(capture),
-            device: device.or(capture.main_device()),
-            warm_up,
-            steady,
-            frames,
-            frame_time: usual(frames.iter().map(Frame::active)),
-            billed_time: 0,
-            billed_in_the_end: 0,
+            basis: set.basis,
+            library: main_library(capture),
+            device: device.map(|id| capture.device(id)).or(capture.main_device()),
+            warm_up: set.warm_up().collect(),
+            steady: set.frames().filter(|_| !set.is_warm_up).collect(),
+            frame_time,
+            start_up: if from_the_start { in_use.start } else { 0 },
+            set_up_time: 0,
+            host_sets_the_pace: false,
+            is_timed: frames.iter().all(|frame| frame.hidden().is_some()),
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
+            own_code: own_code(capture, &frames, in_use.intersect(Span::new(from, Nanos::MAX))),
+            read,
+            frames_read: frames_read.max(f64::MIN_POSITIVE),
             displacing_runs: calls.iter().filter_map(|seen| seen.displacing_run(capture)).collect(),
-            calls,
+            billed_time: 0,
+            billed_in_the_end: 0,
             billed: SpanSet::default(),
-        }
+            frames,
+            calls,
+        };
+        study.host_sets_the_pace = study.usual(|frame| frame.blocked) < frame_time / 30
+            && study.time_of(&study.device_runs) < frame_time - frame_time / 10;
+        study
+    }
+
+    pub fn is_pipeline(&self) -> bool {
+        self.capture.begin.producer == Producer::Engine
     }
 
     pub fn by_frame(&self) -> impl Iterator<Item = &[Seen<'a>]> {
-        self.calls.chunk_by(|a, b| a.frame == b.frame)
+        self.calls.chunk_by(|a, b| a.frame() == b.frame())
+    }
+
+    /// The calls that pass a test.
+    pub fn calls_where(&self, test: impl Fn(&Seen<'a>) -> bool) -> Vec<Seen<'a>> {
+        self.calls.iter().copied().filter(test).collect()
     }
 
     pub fn object(&self, id: ObjectId) -> Option<Object> {
         self.capture.objects.get(id).map(|entry| entry.object)
     }
 
-    /// The usual value in a frame, of a time that each frame has.
+    pub fn site(&self, seen: &Seen) -> Option<&'a Site> {
+        Some(self.capture.site(seen.call.site()?))
+    }
+
+    /// A frame's part of a total over the time that was read.
+    pub fn in_a_frame(&self, total: Nanos) -> Nanos {
+        (total as f64 / self.frames_read).round() as Nanos
+    }
+
+    /// The mean of a time that each frame has.
     pub fn usual(&self, time: impl Fn(&Frame) -> Nanos) -> Nanos {
-        usual(self.frames.iter().map(time))
+        let total = self.frames.iter().map(|frame| time(frame)).fold(0, Nanos::saturating_add);
+        if self.basis == Basis::Run { total } else { self.in_a_frame(total) }
     }
 
-    /// The usual sum in a frame, of a time that these calls have.
-    pub fn usual_sum(&self, calls: &[Seen], time: impl Fn(&Seen) -> Nanos) -> Nanos {
-        let mut sums = vec![0; self.frames.len()];
-        calls.iter().for_each(|seen| sums[seen.frame] += time(seen));
-        usual(sums)
-    }
-
-    /// Whether these calls come in frame after frame, rather than once or twice in a long run.
+    /// Whether these calls come again and again, rather than once or twice among many frames. In a run, any do.
     pub fn recur(&self, calls: &[Seen]) -> bool {
-        let frames = calls.iter().map(|seen| seen.frame).unique().count();
-        !self.steady.is_empty()
-            && frames > 0
-            && (frames * 2 >= self.frames.len() || (frames >= 3 && frames * 20 >= self.frames.len()))
+        let frames = calls.iter().map(Seen::frame).unique().count();
+        !self.steady.is_empty() && frames > 0 && (frames * 2 >= self.frames.len() || frames >= 3)
     }
 
-    /// The host never waits to speak of, so even its work under the device's holds up the next frame.
-    pub fn host_sets_the_pace(&self) -> bool {
-        self.usual(|frame| frame.blocked) < self.frame_time / 30
+    /// Whether the device times of all the work are known.
+    pub fn is_timed(&self) -> bool {
+        self.is_timed
+    }
+
+    pub fn displaces_the_host(&self, seen: &Seen) -> bool {
+        seen.displacing_run(self.capture).is_some()
+    }
+
+    /// A pipeline keeps up with its camera or clock, and has time to spare.
+    pub fn is_paced(&self) -> bool {
+        let waits = self.calls.iter().filter(|seen| matches!(seen.call.api, Api::Pacing | Api::AwaitCamera));
+        let idle = self.usual(|frame| frame.charged(Share::Idle));
+        self.in_a_frame(waits.map(|seen| seen.call.span.duration()).sum()).min(idle) > self.frame_time / 10
     }
 }
 
-pub fn read<'a>(capture: &'a Capture, position: usize, frame: &Frame) -> Vec<Seen<'a>> {
-    let thread = frame.thread;
-    let seen = |(at, call): (CallRef, &'a CallEntry)| Seen {
-        at,
-        call,
-        command: capture.command_of(call),
-        frame: position,
-        on_host: at.thread() == thread,
-    };
-    capture.calls_of(frame).map(seen).sorted_by_key(|seen| seen.call.span.start).collect()
+/// The latest frames whose calls are in memory and within the budget, and the time from which a run's are.
+fn readable<'a>(capture: &Capture, set: &'a FrameSet, most_calls: usize) -> (Vec<&'a Frame>, Nanos) {
+    if let (Basis::Run, Some(run)) = (set.basis, set.frames().next()) {
+        let first_affordable = capture.threads_during(run.span).filter_map(|lane| {
+            let calls = lane.slice(run.span).1;
+            Some(calls[calls.len().checked_sub(most_calls + 1)?].span.end)
+        });
+        return (vec![run], first_affordable.fold(capture.detail_from, Nanos::max));
+    }
+    let (mut frames, mut budget) = (Vec::new(), most_calls);
+    for frame in set.frames().rev() {
+        if budget == 0 || frame.calls_span().start < capture.detail_from {
+            break;
+        }
+        budget = budget.saturating_sub(capture.calls_of(frame).count().max(1));
+        frames.push(frame);
+    }
+    frames.reverse();
+    (frames, 0)
 }
 
-fn usual(times: impl IntoIterator<Item = Nanos>) -> Nanos {
-    Stats::of(times).map_or(0, |stats| stats.mean())
+/// By the clock, since the calls that go on during a frame need not be its own.
+fn own_code(capture: &Capture, frames: &[&Frame], within: Span) -> SpanSet {
+    let (mut gaps, mut waits) = (Vec::new(), Vec::new());
+    for frame in frames {
+        let span = frame.span.intersect(within);
+        let mut start = span.start;
+        for call in capture.threads[frame.thread.index()].slice(span).1 {
+            gaps.push(Span::new(start, call.span.start));
+            start = call.span.end;
+        }
+        gaps.push(Span::new(start, span.end));
+        waits.extend(capture.indirect_waits(frame.thread, span).iter().map(|it| it.span.intersect(span)));
+    }
+    SpanSet::from_iter(gaps).without(&SpanSet::from_iter(waits))
 }

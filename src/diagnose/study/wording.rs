@@ -1,108 +1,162 @@
-//! Puts what a rule has found into words.
+//! Puts what a rule has found into words, for frames or for a run.
 
 use itertools::Itertools;
 
-use super::{Seen, Study};
-use crate::diagnose::dialect::Dialect;
-use crate::diagnose::{Cost, Finding, Severity};
+use super::{Bill, Seen, Study};
+use crate::capture::Basis;
+use crate::diagnose::dialect::majority;
+use crate::diagnose::{Cost, Finding, Place, Precedence, Role, Severity};
+use crate::libraries::{Library, Topic};
 use crate::record::Nanos;
-use crate::units::{count, listed, plural};
+use crate::units::{self, count, plural};
 
 const MOST_EVIDENCE: usize = 2_000;
+const MOST_PLACES: usize = 20;
 
-/// How to mend something: with the pipeline's switches (if any do), in plain OpenCL, and in OpenCV.
-pub struct Advice<'a> {
-    pub switches: &'static str,
-    pub opencl: &'a str,
-    pub opencv: &'a str,
+/// What a rule has to say. The rest of a finding follows from it.
+pub struct Draft<'a> {
+    pub rule: &'static str,
+    pub title: String,
+    pub role: Role,
+    pub cost: Cost,
+    /// Where the cost lies. Without one, the places are those of `calls`, with no times.
+    pub bill: Option<&'a Bill>,
+    pub calls: &'a [Seen<'a>],
+    pub summary: String,
+    pub evidence: String,
 }
 
-impl<'a> Advice<'a> {
-    /// The same for every program, with no switch.
-    pub fn for_all(fix: &'a str) -> Self {
-        Self { switches: "", opencl: fix, opencv: fix }
+/// How to mend something.
+pub struct Advice<'a> {
+    pub topic: Topic,
+    /// What the advice names, if it names something.
+    pub subject: &'a str,
+    /// For the built-in pipeline. Empty if no switch mends it.
+    pub switches: &'static str,
+}
+
+impl From<Topic> for Advice<'_> {
+    fn from(topic: Topic) -> Self {
+        Self { topic, subject: "", switches: "" }
     }
 }
 
 impl Study<'_> {
-    /// Such as `3 builds` or `0.5 builds`, in a frame.
-    pub fn per_frame(&self, total: usize, noun: &str) -> String {
+    /// Such as `3 builds in each frame`, `1 build every 12 frames` or `3 builds in the run`.
+    pub fn how_often(&self, total: usize, noun: &str) -> String {
+        if self.basis == Basis::Run {
+            return format!("{} in the run", count(total as u64, noun));
+        }
         match total as f64 / self.frames.len().max(1) as f64 {
-            // A trace's last frame may lack what the others do for the next one.
-            mean if mean >= 10.0 || (mean - mean.round()).abs() <= mean.min(1.0) / 10.0 => {
-                count(mean.round() as u64, noun)
+            mean @ ..0.6 => format!("1 {noun} every {:.0} frames", 1.0 / mean),
+            mean if mean >= 10.0 || (mean - mean.round()).abs() <= 0.1 => {
+                format!("{} in each frame", count(mean.round() as u64, noun))
             }
-            mean => format!("{mean:.1} {}", plural(noun)),
+            mean => format!("{mean:.1} {} in each frame", plural(noun)),
         }
     }
 
-    /// A sentence that clears the host's use of OpenCL, unless a rule has found that to be a problem.
-    pub fn acquittal(&self) -> &'static str {
-        if self.severity(self.billed_time) == Severity::Problem { "" } else { " Overhead is not the cause." }
+    /// Such as `1.20 ms a frame`, or `1.20 ms` in a run.
+    pub fn each(&self, time: Nanos) -> String {
+        units::duration(time) + if self.basis == Basis::Run { "" } else { " a frame" }
     }
 
-    /// Such as `34%`, of a usual frame.
-    pub fn percent(&self, time: Nanos) -> String {
+    /// Such as `6.22 MB a frame`, of a total over the studied frames.
+    pub fn bytes_each(&self, total: u64) -> String {
+        units::bytes(total / self.frames.len().max(1) as u64)
+            + if self.basis == Basis::Run { "" } else { " a frame" }
+    }
+
+    /// Such as `34% of a frame`.
+    pub fn part(&self, time: Nanos) -> String {
+        let whole = if self.basis == Basis::Run { "the run" } else { "a frame" };
         match 100.0 * time as f64 / self.frame_time.max(1) as f64 {
-            ..1.0 => "under 1%".into(),
-            part => format!("{:.0}%", part.min(100.0)),
+            ..1.0 => format!("under 1% of {whole}"),
+            part => format!("{:.0}% of {whole}", part.min(100.0)),
         }
     }
 
-    /// Starts a finding whose severity follows its cost. Its evidence names the lines that made `calls`.
-    pub fn finding(
-        &self,
-        rule: &'static str,
-        cost: Cost,
-        calls: &[Seen],
-        summary: String,
-        evidence: String,
-    ) -> Finding {
-        let severity = match cost {
-            Cost::Measured(time) | Cost::Estimated(time) => self.severity(time),
-            Cost::AtMost(time) => self.severity(time).min(Severity::Note),
-            Cost::Nothing | Cost::Unknown => Severity::Note,
+    /// Starts a finding whose severity follows its cost.
+    pub fn finding(&self, draft: Draft) -> Finding {
+        let Draft { rule, title, role, mut cost, bill, calls, summary, evidence } = draft;
+        if let (Cost::Measured(time), Basis::Run, ..0.999) = (cost, self.basis, self.frames_read) {
+            // Only the end of a very long run was read.
+            cost = Cost::Estimated(time);
+        }
+        let severity = match (cost, role) {
+            (Cost::Measured(time) | Cost::Estimated(time), Role::Fault) => self.severity(time),
+            (Cost::Measured(time) | Cost::Estimated(time) | Cost::AtMost(time), _) => {
+                self.severity(time).min(Severity::Note)
+            }
+            (Cost::Nothing | Cost::Unknown, _) => Severity::Note,
         };
-        let latest = &calls[calls.len().saturating_sub(MOST_EVIDENCE)..];
-        let (evidence, calls) = (evidence + &self.places(calls), latest.iter().map(|seen| seen.at).collect());
-        Finding { rule, severity, cost, summary, evidence, fix: String::new(), calls, switches: None }
+        Finding {
+            rule,
+            title,
+            role,
+            precedence: Precedence::ByStake,
+            severity,
+            cost,
+            stake: cost.stake(),
+            summary,
+            evidence,
+            places: self.places(bill, calls),
+            fix: String::new(),
+            calls: calls[calls.len().saturating_sub(MOST_EVIDENCE)..].iter().map(|seen| seen.at).collect(),
+            switches: None,
+        }
     }
 
     /// Completes a finding with the advice that suits the program, or with the word that none is needed.
-    pub fn advise(&self, finding: Finding, advice: Advice) -> Finding {
-        let calls = finding.calls.iter().filter_map(|&at| self.capture.call(at));
-        let fix = match (finding.severity, self.dialect.at(self.capture, calls)) {
-            (Severity::Harmless, _) => "Nothing: this is harmless here. Look elsewhere for your time.".into(),
-            (_, Dialect::Engine) if !advice.switches.is_empty() => format!(
-                "Set {}. In your own code: {}",
-                advice.switches.replace(',', " and "),
-                lowercased(advice.opencl)
-            ),
-            (_, Dialect::OpenCv) => advice.opencv.into(),
-            _ => advice.opencl.into(),
-        };
-        let applies = self.dialect == Dialect::Engine && finding.severity != Severity::Harmless;
-        Finding {
-            fix,
-            switches: Some(advice.switches).filter(|switches| applies && !switches.is_empty()),
-            ..finding
+    pub fn advise<'b>(&self, finding: Finding, advice: impl Into<Advice<'b>>) -> Finding {
+        let Advice { topic, subject, switches } = advice.into();
+        if finding.severity == Severity::Harmless {
+            return Finding { fix: "Nothing: this is harmless here.".into(), ..finding };
+        }
+        let library = self.library_of(&finding);
+        let mut fix = library.advice(topic, subject);
+        let switches = Some(switches).filter(|switches| self.is_pipeline() && !switches.is_empty());
+        if let Some(switches) = switches {
+            fix = format!("Set {}. In your own code: {}", switches.replace(',', " and "), lowercased(&fix));
+        } else if let (Library::Other, Role::Fault, Some(place)) =
+            (library, finding.role, finding.places.first())
+        {
+            fix = format!("Inside {}, which makes these calls: {}", place.site.function, lowercased(&fix));
+        }
+        Finding { fix, switches, ..finding }
+    }
+
+    /// Who made most of a finding's calls.
+    pub fn library_of(&self, finding: &Finding) -> Library {
+        let sites = finding.calls.iter().filter_map(|&at| self.capture.call(at)?.site());
+        match self.is_pipeline() {
+            true => Library::None,
+            false => majority(sites.map(|id| (self.capture.site(id), 1))).unwrap_or(self.library),
         }
     }
 
-    /// A sentence that names the sites at which these calls spent the most time.
-    fn places(&self, calls: &[Seen]) -> String {
-        let timed = calls.iter().filter_map(|seen| Some((seen.call.site()?, seen.call.span.duration())));
-        let sites = timed.into_grouping_map().sum().into_iter().sorted_by_key(|&(site, time)| (-time, site));
-        let names: Vec<_> = sites.map(|(site, _)| self.capture.site(site).to_string()).collect();
-        if names.is_empty() || self.dialect == Dialect::Engine {
-            String::new()
-        } else {
-            format!(" At {}.", listed(&names))
+    fn places(&self, bill: Option<&Bill>, calls: &[Seen]) -> Vec<Place> {
+        let billed = bill.into_iter().flat_map(|bill| &bill.by_site).map(|(&site, &time)| (site, Some(time)));
+        let mut sites = billed.sorted_by_key(|&(site, time)| (std::cmp::Reverse(time), site)).collect_vec();
+        if sites.is_empty() {
+            let counts = calls.iter().filter_map(|seen| seen.call.site()).counts();
+            let commonest =
+                counts.into_iter().sorted_by_key(|&(site, count)| (std::cmp::Reverse(count), site));
+            sites.extend(commonest.map(|(site, _)| (site, None)));
         }
+        let place = |(site, time)| Place { site: self.capture.site(site).clone(), time };
+        sites.into_iter().take(MOST_PLACES).map(place).collect()
     }
 }
 
-fn lowercased(sentence: &str) -> String {
+/// For the middle of a sentence. Names such as `OpenCV` stay as they are.
+pub fn lowercased(sentence: &str) -> String {
+    let first_word = sentence.split(' ').next().unwrap_or_default();
     let mut letters = sentence.chars();
-    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
+    match letters.next() {
+        Some(first) if !first_word.chars().skip(1).any(char::is_uppercase) => {
+            first.to_lowercase().chain(letters).collect()
+        }
+        _ => sentence.into(),
+    }
 }

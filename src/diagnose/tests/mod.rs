@@ -6,11 +6,16 @@ mod waits;
 
 use smallvec::smallvec;
 
-use super::{Cost, Finding, Scope, Severity, findings};
+use super::{Cost, Finding, Scope, Severity};
+use crate::capture::Capture;
 use crate::capture::testing::{Script, US};
 use crate::record::*;
 
 const FRAME: Nanos = 1_000;
+
+fn findings(capture: &Capture, scope: Scope) -> Vec<Finding> {
+    super::diagnose(capture, scope).findings
+}
 
 /// Diagnoses 48 frames of 1 ms. `frame` gets each one's start, and a kernel that was built before the first.
 fn diagnose(mut frame: impl FnMut(&mut Script, ObjectId, Nanos)) -> Vec<Finding> {

@@ -1,12 +1,9 @@
-//! The list of findings. A click opens one and picks out its evidence.
-
-use std::path::Path;
+//! The verdict, and the list of findings. A click opens one and picks out its evidence.
 
 use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
-use itertools::Itertools;
 
 use crate::capture::Capture;
-use crate::diagnose::{self, Finding, Severity};
+use crate::diagnose::{self, Diagnosis, Finding, Place, Severity};
 use crate::engine::Settings;
 use crate::record::Span;
 use crate::ui::background::Derived;
@@ -15,12 +12,14 @@ use crate::ui::theme::palette;
 use crate::ui::widgets::prose;
 use crate::ui::{Action, Cx, format, widgets};
 
+const MOST_PLACES: usize = 4;
+
 #[derive(Default)]
 pub struct Findings {
-    findings: Derived<(Span, bool), Vec<Finding>>,
+    findings: Derived<(Span, bool), Diagnosis>,
     /// The rules in the order on show. It holds still under the pointer, while live costs trade places.
     order: Vec<&'static str>,
-    /// The rule that the user has opened. Until then, the first is open if it is a problem.
+    /// The rule that the user has opened. Until then, the first is open unless it is harmless.
     open: Option<Option<&'static str>>,
     /// The open card has yet to be scrolled into view.
     has_just_opened: bool,
@@ -30,28 +29,24 @@ impl Findings {
     /// `settings` are the running pipeline's, if there is one to mend.
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, settings: Option<&Settings>) {
         let key = (cx.focus.scope(cx.capture).span, cx.live);
-        let found = self.findings.get(cx.store, &key, find);
-        let found = found
-            .filter(|_| !cx.capture.frames().is_empty() || (!cx.live && cx.capture.end.is_some()))
-            .map(|(_, findings)| findings);
-        let Some(findings) = found.filter(|findings| !findings.is_empty()) else {
-            ui.weak(if found.is_some() && !cx.capture.frames().is_empty() {
-                "Nothing stands out in these frames."
-            } else {
-                "Findings appear with the first frames."
-            });
+        let found = self.findings.get(cx.store, &key, find).map(|(_, diagnosis)| diagnosis);
+        let has_ended = !cx.live && cx.capture.end.is_some();
+        let Some(diagnosis) = found.filter(|diagnosis| diagnosis.frame_time > 0 || has_ended) else {
+            ui.weak("Findings appear with the first frames.");
             return;
         };
-        let mut findings: Vec<_> = findings.iter().collect();
+        ui.add(prose(ui, &diagnosis.verdict, palette(ui).strong));
+        ui.add_space(4.0);
+        let mut findings: Vec<_> = diagnosis.findings.iter().collect();
         if ui.rect_contains_pointer(ui.clip_rect())
             && findings.iter().all(|finding| self.order.contains(&finding.rule))
         {
             findings.sort_by_key(|finding| self.order.iter().position(|&rule| rule == finding.rule));
         }
         self.order = findings.iter().map(|finding| finding.rule).collect();
-        let first_problem =
-            findings.first().filter(|first| first.severity == Severity::Problem).map(|first| first.rule);
-        let open = self.open.unwrap_or(first_problem);
+        let first =
+            findings.first().filter(|first| first.severity != Severity::Harmless).map(|first| first.rule);
+        let open = self.open.unwrap_or(first);
         for (index, finding) in findings.into_iter().enumerate() {
             let is_open = open == Some(finding.rule);
             let sensed = UiBuilder::new().id_salt(index).sense(Sense::click());
@@ -76,15 +71,9 @@ impl Findings {
     }
 }
 
-/// In a narrow panel, source files go by their names alone.
-fn find(capture: &Capture, &(span, live): &(Span, bool)) -> Vec<Finding> {
+fn find(capture: &Capture, &(span, live): &(Span, bool)) -> Diagnosis {
     let usual = if live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT };
-    let mut findings = diagnose::findings(capture, diagnose::Scope { span, ..usual });
-    for file in capture.sites.iter().filter_map(|site| site.file.as_deref()).unique() {
-        let [long, short] = [file, &format::file_name(Path::new(file))].map(|name| format!("({name}:"));
-        findings.iter_mut().for_each(|finding| finding.evidence = finding.evidence.replace(&long, &short));
-    }
-    findings
+    diagnose::diagnose(capture, diagnose::Scope { span, ..usual })
 }
 
 fn light_up(cx: &mut Cx, finding: &Finding) {
@@ -105,22 +94,22 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
     frame.show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 5.0;
         ui.spacing_mut().interact_size.y = 16.0;
+        let is_quiet = finding.severity == Severity::Harmless && !is_open;
+        let title = widgets::title(ui, &finding.title);
+        ui.add(Label::new(if is_quiet { title.color(palette.weak) } else { title }).wrap().selectable(false));
         ui.horizontal(|ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 ui.label(widgets::title(ui, finding.cost.text()));
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                    ui.label(widgets::title(ui, finding.rule));
-                    ui.add(
-                        Label::new(RichText::new(finding.severity.name()).small().color(colour)).truncate(),
-                    );
+                    ui.label(RichText::new(finding.severity.name()).small().color(colour));
+                    ui.add(Label::new(RichText::new(finding.rule).small().weak()).truncate());
                 });
             });
         });
-        let is_quiet = finding.severity == Severity::Harmless && !is_open;
-        ui.add(prose(ui, &finding.summary, if is_quiet { palette.weak } else { palette.text }));
         if !is_open {
             return;
         }
+        ui.add(prose(ui, &finding.summary, palette.text));
         if !finding.fix.is_empty() {
             ui.add(prose(ui, &format!("Fix: {}", finding.fix), palette.strong));
         }
@@ -140,6 +129,21 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
                 light_up(cx, finding);
             }
         });
+        for place in finding.places.iter().take(MOST_PLACES) {
+            place_row(ui, place);
+        }
         ui.add(prose(ui, &finding.evidence, palette.weak));
+    });
+}
+
+fn place_row(ui: &mut Ui, Place { site, time }: &Place) {
+    ui.horizontal(|ui| {
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            ui.label(time.map(format::time).unwrap_or_default());
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                let text = format!("{}  {}", site.place(), site.function);
+                ui.add(Label::new(text.trim()).truncate().selectable(false));
+            });
+        });
     });
 }

@@ -39,7 +39,7 @@ impl App {
         widgets::heading(
             ui,
             "Findings",
-            "What the records show, costliest first. Costs are per steady frame.",
+            "What the records show, most at stake first. Costs are for one frame, or for the run if it has none.",
             |ui| {
                 // Running the user's program many times is explained first.
                 let text = if is_pipeline { "Run experiments" } else { "Experiments…" };

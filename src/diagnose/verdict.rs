@@ -1,0 +1,97 @@
+//! The one sentence that heads a diagnosis.
+
+use super::study::{Study, lowercased};
+use super::{Cost, Finding, Precedence, Role, Severity};
+use crate::capture::{Basis, Share};
+use crate::units::duration;
+
+pub fn sentence(study: &Study, findings: &[Finding]) -> String {
+    let mut notable = findings.iter().filter(|finding| finding.severity != Severity::Harmless);
+    let has_stake = |finding: &&Finding| finding.stake.is_some_and(|stake| stake > 0);
+    let fault = notable.clone().filter(has_stake).find(|finding| finding.role == Role::Fault);
+    let first = notable.clone().find(|it| it.precedence != Precedence::ByStake || has_stake(it));
+    let text = match first {
+        Some(first) if first.precedence != Precedence::ByStake => {
+            let consequence =
+                notable.find(|it| it.precedence == Precedence::NothingLaunched && it.rule != first.rule);
+            match (consequence, first.precedence) {
+                (Some(next), _) => format!("{}{}, and {}", first.title, at(first), lowercased(&next.title)),
+                (None, Precedence::NothingLaunched) => first.title.clone(),
+                (None, _) => format!("{}{}; {}", first.title, at(first), lowercased(&pace(study))),
+            }
+        }
+        Some(limit) if limit.role == Role::Limit => {
+            let mut text = format!("{}{}: {}", limit.title, at(limit), stake(study, limit));
+            if let Some(fault) = fault {
+                let (title, cost) = (lowercased(&fault.title), fault.cost.text());
+                text +=
+                    &format!("; the largest fault with a known fix is that {title}{} ({cost})", at(fault));
+            }
+            text
+        }
+        Some(cause) => {
+            format!("{}: {}{}, and {}", pace(study), lowercased(&cause.title), at(cause), stake(study, cause))
+        }
+        None if study.frames.is_empty() => "Nothing has been recorded that could be judged".into(),
+        None => {
+            let what = if study.basis == Basis::Run { "the run" } else { "a frame" };
+            format!("{}; {what} takes {}, and no fault was found", pace(study), duration(study.frame_time))
+        }
+    };
+    text + &start_up(study) + "."
+}
+
+/// Such as `, at app.py:9 (gputools.gaussian_filter)`.
+fn at(finding: &Finding) -> String {
+    let Some(site) = finding.places.first().map(|place| &place.site) else { return String::new() };
+    match site.place() {
+        place if place.is_empty() => format!(", in {}", site.function),
+        place if site.line.is_none() => format!(", in {place} ({})", site.function),
+        place => format!(", at {place} ({})", site.function),
+    }
+}
+
+fn stake(study: &Study, finding: &Finding) -> String {
+    let whole = duration(study.frame_time);
+    let of = match study.basis {
+        Basis::Frames => format!("each {whole} frame"),
+        Basis::Run => format!("the {whole} run"),
+    };
+    match finding.cost {
+        // Its stake is not a part of a steady frame, and its summary has the figures.
+        Cost::Nothing | Cost::Unknown => lowercased(finding.summary.trim_end_matches('.')),
+        cost => format!("{} of {of} is at stake", cost.text()),
+    }
+}
+
+/// What holds most of the time, by the shares.
+fn pace(study: &Study) -> String {
+    use Share::*;
+    if study.is_paced() {
+        return "The source sets the pace".into();
+    }
+    let groups: [(&[Share], &str); 8] = [
+        (&[Kernel], "Kernels set the pace"),
+        (&[Upload, Download], "Transfers set the pace"),
+        (&[Compile], "Compiling sets the pace"),
+        (&[Objects], "Making and releasing objects sets the pace"),
+        (&[Sync, Api], "The cost of calling and waiting sets the pace"),
+        (&[Source], "The source sets the pace"),
+        (&[Host], "The host sets the pace"),
+        (&[Unknown], "Most of the time goes to waits that have no device times"),
+    ];
+    let holds_most = |(shares, _): &(&[Share], _)| {
+        2 * study.usual(|frame| shares.iter().map(|&share| frame.charged(share)).sum()) > study.frame_time
+    };
+    groups.into_iter().find(holds_most).map_or("No one thing sets the pace", |(_, text)| text).into()
+}
+
+/// No rule bills the time before a run's first OpenCL call, so the verdict says if there is much of it.
+fn start_up(study: &Study) -> String {
+    match study.start_up {
+        time if 3 * time > study.frame_time => {
+            format!("; {} pass before the first OpenCL call", duration(time))
+        }
+        _ => String::new(),
+    }
+}
