@@ -98,7 +98,6 @@ impl State {
     }
 
     /// What a thread in this state does, to follow "it".
-    #[allow(dead_code)]
     pub fn doing(self) -> &'static str {
         self.words().1
     }

@@ -2,7 +2,7 @@
 
 use crate::capture::Capture;
 use crate::capture::testing::Script;
-use crate::record::{CommandKind, End, Mark, Site};
+use crate::record::{CommandKind, End, Mark, Site, State};
 
 /// 40 frames of about a millisecond: an upload, two kernels and a finish. Frame 0 compiles for 100 ms,
 /// `blur` is slow in frame 17, and from frame 30 on `erode` is no longer launched.
@@ -60,6 +60,20 @@ pub fn sample_trace(file: &std::path::Path) -> Vec<u8> {
         script.site = Some(mean);
         let read = script.transfer(CommandKind::Read, true, (now + 100, now + 700));
         script.ran(read, now + 105, (now + 620, now + 680));
+    }
+    script.encoder.end(&End::default());
+    script.encoder.take()
+}
+
+/// A traced program's 12 frames of 5 ms, in each of which it uploads, and then sleeps at line 11.
+pub fn sleepy_trace() -> Vec<u8> {
+    let mut script = Script::trace();
+    script.watch();
+    let nap = script.line(11, &["usleep", "nanosleep"]);
+    for now in (0..=12).map(|frame| frame * 5_000) {
+        let write = script.transfer(CommandKind::Write, true, (now, now + 100));
+        script.ran(write, now + 5, (now + 20, now + 50));
+        script.samples((now, now + 5_000), State::Sleeping, Some(nap));
     }
     script.encoder.end(&End::default());
     script.encoder.take()

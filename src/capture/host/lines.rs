@@ -77,13 +77,18 @@ pub struct Unplaced {
 }
 
 impl Unplaced {
-    /// Such as `between app.c:17 and app.c:15`.
+    /// Such as `between app.c:17 and 15`.
     pub fn text(&self, capture: &Capture) -> String {
         let place =
             |site: Option<SiteId>| site.map(|id| capture.site(id).place()).filter(|it| !it.is_empty());
         match (place(self.after), place(self.before)) {
             (Some(after), Some(before)) if after == before => format!("between the calls at {after}"),
-            (Some(after), Some(before)) => format!("between {after} and {before}"),
+            (Some(after), Some(before)) => match (after.rsplit_once(':'), before.rsplit_once(':')) {
+                (Some((file, _)), Some((same, line))) if file == same => {
+                    format!("between {after} and {line}")
+                }
+                _ => format!("between {after} and {before}"),
+            },
             (Some(after), None) => format!("after {after}"),
             (None, Some(before)) => format!("before {before}"),
             (None, None) => "outside OpenCL".into(),

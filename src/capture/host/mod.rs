@@ -60,6 +60,11 @@ impl Host {
         self.sample_count > 0
     }
 
+    #[cfg(feature = "gui")]
+    pub fn has_samples_of(&self, tid: u64) -> bool {
+        u32::try_from(tid).is_ok_and(|tid| self.samples.contains_key(&tid))
+    }
+
     /// The samples of the thread with this id of the system's, during `span`.
     pub fn samples_in(&self, tid: u64, span: Span) -> &[Sample] {
         let Some(all) = u32::try_from(tid).ok().and_then(|tid| self.samples.get(&tid)) else { return &[] };
@@ -76,6 +81,19 @@ impl Host {
         }
         functions.reverse();
         (place, functions)
+    }
+
+    /// The library function above a place that the program's own line called, or else that line.
+    #[cfg(feature = "gui")]
+    pub fn outermost_call(&self, mut id: PlaceId) -> PlaceId {
+        let parent_of = |id: PlaceId| self.places[id.index()].parent;
+        for _ in 0..DEEPEST {
+            match parent_of(id) {
+                Some(parent) if parent_of(parent).is_some() => id = parent,
+                _ => break,
+            }
+        }
+        id
     }
 
     /// The memory taken by what [`Host::drop_before`] can drop.

@@ -50,7 +50,7 @@ fn time_that_no_sample_saw_is_unknown_and_lies_between_two_calls() {
 
     assert_eq!(in_us(host.lines[0].time), [4_000, 0, 0, 0]);
     assert_eq!(in_us(host.unplaced[0].time), [0, 0, 0, 46_000]);
-    assert_eq!(host.unplaced[0].text(&capture), "between app.c:30 and app.c:40");
+    assert_eq!(host.unplaced[0].text(&capture), "between app.c:30 and 40");
 }
 
 #[test]

@@ -1,21 +1,31 @@
 //! What each line of a traced program, or each op, costs: a table, and the source text beside it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use eframe::egui::{Align2, Label, Rect, Ui, vec2};
+use eframe::egui::Ui;
 
+use super::host_lines::{self, HOST_LINES};
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
+use super::source::Source;
 use super::view::{Kind, Table};
-use crate::capture::{Capture, Share, SiteTotals};
+use crate::capture::{Capture, Frame, Share, SiteTotals};
 use crate::record::{Nanos, Producer, SiteId, Span};
-use crate::ui::background::Derived;
-use crate::ui::listing::Listing;
 use crate::ui::spotlight::Group;
-use crate::ui::theme::{palette, small_font};
-use crate::ui::{Cx, format, names, widgets};
+use crate::ui::{Cx, names, widgets};
 
-const COST_MARGIN_PX: f32 = 62.0;
+/// The tab opens on the host's lines if they take most of this many of the latest frames.
+const FRAMES_TO_JUDGE: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum View {
+    Calls,
+    Host,
+}
+
+const VIEWS: [(View, &str, &str); 2] = [
+    (View::Calls, "OpenCL calls", "What the lines that use OpenCL cost"),
+    (View::Host, "Host code", "Where the time between OpenCL calls goes"),
+];
 
 struct Row {
     id: SiteId,
@@ -111,99 +121,76 @@ fn build(capture: &Capture, query: &Query) -> Sheet {
     })
 }
 
+/// The cost of each line of a file, by its number.
+pub fn costs(capture: &Capture, file: &str, span: Span) -> BTreeMap<u32, Nanos> {
+    let mut costs = BTreeMap::new();
+    for row in rows(capture, span) {
+        let site = capture.site(row.id);
+        if let Some(line) = site.line.filter(|_| site.file.as_deref() == Some(file)) {
+            *costs.entry(line).or_default() += row.totals.cost(row.id) / row.frames as Nanos;
+        }
+    }
+    costs
+}
+
 pub struct Lines {
-    table: Table,
-    selected: Option<Target>,
-    /// The text of a file, and whether it has changed since the recording began.
-    source: Derived<String, Result<(Listing, bool), String>>,
-    /// The cost of each line of a file.
-    costs: Derived<(String, Span), BTreeMap<usize, Nanos>>,
+    /// None until there are frames to choose it by, or the user has chosen.
+    view: Option<View>,
+    /// For each view.
+    tables: [(Table, Option<Target>); 2],
+    source: Source,
 }
 
 impl Default for Lines {
     fn default() -> Self {
         let absent = "No call here has a known place. A trace made with --sites off has none.";
-        let table = Table::new(Kind { noun: "place", absent, sort_by: "Cost", descending: true, build });
-        Self { table, selected: None, source: Derived::default(), costs: Derived::default() }
+        let calls = Kind { noun: "place", absent, sort_by: "Cost", descending: true, build };
+        let tables = [calls, HOST_LINES].map(|kind| (Table::new(kind), None));
+        Self { view: None, tables, source: Source::default() }
     }
 }
 
 impl Lines {
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        let is_trace = cx.capture.begin.producer == Producer::Tracer;
+        self.view = self.view.or_else(|| costlier_view(cx.capture));
+        let view = self.view.filter(|_| is_trace).unwrap_or(View::Calls);
+        let (table, selected) = &mut self.tables[view as usize];
         if cx.capture.sites.iter().any(|site| site.file.is_some()) {
-            super::beside(ui, "source", 0.4, |ui| self.source(ui, cx));
+            super::beside(ui, "source", 0.4, |ui| match selected {
+                Some(Target::Group(Group::Site(id))) => self.source.show(ui, cx, cx.capture.site(*id), view),
+                Some(Target::Line(site)) => self.source.show(ui, cx, site, view),
+                _ => {}
+            });
+        }
+        let limits = if view == View::Host { host_lines::limits(cx.capture) } else { String::new() };
+        if !limits.is_empty() {
+            super::below(ui, "limits", |ui| drop(widgets::small(ui, limits)));
         }
         let scope = cx.focus.scope(cx.capture).span;
         let title = if steady_part(cx.capture, scope).0 == scope { "In total" } else { "Per steady frame" };
-        let click =
-            self.table.show(ui, cx, None, &mut self.selected, |ui| drop(ui.label(widgets::title(ui, title))));
-        self.selected = click.as_ref().map(|click| click.target.clone()).or(self.selected.take());
-        super::follow(cx, click);
-    }
-
-    fn source(&mut self, ui: &mut Ui, cx: &Cx) {
-        let Some(Target::Group(Group::Site(id))) = self.selected else { return };
-        let site = cx.capture.site(id);
-        let Some(file) = &site.file else {
-            return widgets::empty_state(
-                ui,
-                "No source line",
-                "Build the program with debug information (-g) to get its lines.",
-            );
-        };
-        let costs = self.costs.get(
-            cx.store,
-            &(file.clone(), cx.focus.scope(cx.capture).span),
-            |capture, (file, span)| {
-                let mut costs = BTreeMap::new();
-                for row in rows(capture, *span) {
-                    let site = capture.site(row.id);
-                    if let Some(line) = site.line.filter(|_| site.file.as_ref() == Some(file)) {
-                        *costs.entry((line as usize).saturating_sub(1)).or_default() +=
-                            row.totals.cost(row.id) / row.frames as Nanos;
-                    }
-                }
-                costs
-            },
-        );
-        let costs = costs.filter(|((of, _), _)| of == file).map(|(_, costs)| costs);
-        let (listing, has_changed) =
-            match self.source.get(cx.store, file, |capture, file| read(capture, file)) {
-                Some((read, Ok(source))) if read == file => source,
-                Some((read, Err(reason))) if read == file => {
-                    return widgets::empty_state(ui, "The source cannot be shown", reason);
-                }
-                _ => return,
-            };
-        ui.horizontal(|ui| {
-            ui.add(Label::new(widgets::title(ui, &listing.title)).truncate()).on_hover_text(file);
-            if *has_changed {
-                ui.colored_label(palette(ui).caution, "changed since the recording");
+        let mut chosen = view;
+        let click = table.show(ui, cx, None, selected, |ui| {
+            if is_trace {
+                widgets::choice(ui, &mut chosen, &VIEWS);
             }
+            ui.label(widgets::title(ui, title));
         });
-        let most = costs.and_then(|costs| costs.values().copied().max()).unwrap_or(1).max(1);
-        let picked = site.line.map(|line| (line as usize).saturating_sub(1));
-        listing.show(ui, picked, COST_MARGIN_PX, |ui, line, margin| {
-            let Some(&cost) = costs.and_then(|costs| costs.get(&line)) else { return };
-            let bar = Rect::from_min_size(
-                margin.min,
-                vec2((margin.width() * cost as f32 / most as f32).max(2.0), margin.height() - 1.0),
-            );
-            ui.painter().rect_filled(bar, 2, palette(ui).accent.gamma_multiply(0.35));
-            ui.painter().text(
-                margin.right_center() - vec2(3.0, 0.0),
-                Align2::RIGHT_CENTER,
-                format::time(cost),
-                small_font(),
-                palette(ui).strong,
-            );
-        });
+        if let Some(click) = &click {
+            *selected = Some(click.target.clone());
+        }
+        if chosen != view {
+            self.view = Some(chosen);
+        }
+        super::follow(cx, click);
     }
 }
 
-fn read(capture: &Capture, path: &str) -> Result<(Listing, bool), String> {
-    let (text, has_changed) =
-        capture.source_text(path).map_err(|error| format!("Cannot read {path}: {error}."))?;
-    let name = format::file_name(Path::new(path));
-    Ok((Listing::new(name.clone(), &name, &text), has_changed))
+/// None while a run has only warm-up frames.
+fn costlier_view(capture: &Capture) -> Option<View> {
+    let latest = capture.frames().iter().rev().take(FRAMES_TO_JUDGE);
+    let frames: Vec<&Frame> = latest.filter(|frame| !frame.warm_up).collect();
+    let host: Nanos = frames.iter().map(|frame| frame.charged(Share::Host)).sum();
+    let wall = frames.iter().map(|frame| frame.wall()).reduce(Nanos::saturating_add)?;
+    Some(if host > wall / 2 && capture.host.has_samples() { View::Host } else { View::Calls })
 }

@@ -2,10 +2,12 @@
 
 mod commands;
 mod groups;
+mod host_lines;
 mod lines;
 mod objects;
 mod population;
 mod sheet;
+mod source;
 mod view;
 
 use eframe::egui::{CursorIcon, Frame, Label, Margin, Panel, Ui};
@@ -90,6 +92,11 @@ fn beside(ui: &mut Ui, id: &str, fraction: f32, contents: impl FnOnce(&mut Ui)) 
         .show_separator_line(false)
         .exact_size((ui.available_width() * fraction).min(720.0));
     panel.frame(Frame::new().inner_margin(Margin { left: 12, ..Margin::ZERO })).show(ui, contents);
+}
+
+fn below(ui: &mut Ui, id: &str, contents: impl FnOnce(&mut Ui)) {
+    let panel = Panel::bottom(id).resizable(false).show_separator_line(false);
+    panel.frame(Frame::new().inner_margin(Margin { top: 4, ..Margin::ZERO })).show(ui, contents);
 }
 
 /// A table whose rows are groups of calls, with a histogram of the selected one.

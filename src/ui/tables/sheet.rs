@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::capture::{Capture, Share};
-use crate::record::{Nanos, Span, to_ms};
+use crate::record::{Nanos, Site, Span, to_ms};
 use crate::ui::focus::Selection;
 use crate::ui::format;
 use crate::ui::spotlight::Group;
@@ -97,6 +97,8 @@ pub struct Query {
 pub enum Target {
     One(Selection),
     Group(Group),
+    /// A line of the program that need not make calls.
+    Line(Site),
 }
 
 pub struct Line {

@@ -43,7 +43,7 @@ impl Table {
         Self { kind, filter: String::new(), sheet: Derived::default() }
     }
 
-    /// An empty `selected` becomes the first row, if that is a group. `controls` go before the filter.
+    /// An empty `selected` becomes the first row, if that is a group or a line. `controls` go before the filter.
     pub fn show(
         &mut self,
         ui: &mut Ui,
@@ -79,7 +79,7 @@ impl Table {
             return None;
         }
         let is_listed = sheet.lines.iter().any(|line| Some(&line.target) == selected.as_ref());
-        if !is_listed && matches!(sheet.lines[0].target, Target::Group(_)) {
+        if !is_listed && matches!(sheet.lines[0].target, Target::Group(_) | Target::Line(_)) {
             *selected = Some(sheet.lines[0].target.clone());
         }
         let area = ScrollArea::horizontal().id_salt(kind.noun).auto_shrink(false);

@@ -13,7 +13,7 @@ use super::files::Purpose;
 use super::focus::Selection;
 use super::notices::Notice;
 use super::session::{Session, Spool};
-use super::testing::{sample_stream, sample_trace};
+use super::testing::{sample_stream, sample_trace, sleepy_trace};
 
 #[test]
 fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
@@ -185,6 +185,16 @@ fn a_trace_shows_its_lines_and_can_be_cut_anew() {
     window.click("kernel:step");
     window.wait_for("each launch of step");
     assert!(window.app().session.store.read().capture.frames().len() >= 24);
+}
+
+#[test]
+fn a_trace_that_mostly_sleeps_opens_its_lines_on_the_hosts() {
+    let mut window = Window::on(|_| sleepy_trace());
+    window.click("Lines");
+    window.wait_for("usleep → nanosleep");
+    assert!(window.shows("app.c:11") && window.shows("sleep"));
+    window.click("OpenCL calls");
+    window.wait_for("No places");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::fold::{Piece, Timed, fold, samples};
 use super::rows::Row;
 use crate::capture::{CallEntry, CallRef, Capture, Interval, Share};
-use crate::record::{DeviceId, Missing, Nanos, Producer, SiteId, Span, ThreadId};
+use crate::record::{DeviceId, Missing, Nanos, PlaceId, Producer, SiteId, Span, State, ThreadId};
 use crate::ui::spotlight::Matches;
 
 /// A fold's colour and fill are estimated from this many of its items.
@@ -15,6 +15,11 @@ pub enum Subject {
     /// The device's run of this call's command.
     Run(CallRef),
     Site(SiteId),
+    /// Samples found the thread in this state, outside OpenCL.
+    Host {
+        place: Option<PlaceId>,
+        state: State,
+    },
     Compile,
     /// The device may be running a command that has no times.
     Blind,
@@ -48,6 +53,7 @@ impl Lens<'_> {
             Row::Sites(thread) if self.capture.begin.producer == Producer::Tracer => self.invocations(thread),
             Row::Sites(thread) => self.ops(thread),
             Row::Calls(thread) => self.calls(thread),
+            Row::Host(thread) => self.host(thread),
             Row::Device(_) => {
                 let of = |items, share, subject| {
                     fold(items, self.cell)

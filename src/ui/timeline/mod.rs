@@ -3,6 +3,7 @@
 mod bar;
 mod blocks;
 mod fold;
+mod host;
 mod input;
 mod links;
 mod paint;

@@ -12,7 +12,7 @@ use eframe::egui::{
 use super::blocks::{Block, Subject};
 use super::scale::Scale;
 use crate::capture::{Capture, Share};
-use crate::record::Span;
+use crate::record::{Span, State};
 use crate::ui::theme::{Palette, ink_on, small_font};
 use crate::ui::{format, names};
 
@@ -67,7 +67,9 @@ impl Brush<'_> {
             if rect.width() >= 4.0 {
                 rect.max.x -= 1.0;
             }
+            let lacks_core = matches!(block.subject, Subject::Host { state: State::Waiting, .. });
             let waits = (matches!(block.subject, Subject::Compile | Subject::Blind)
+                || lacks_core
                 || block.share == Share::Sync)
                 && rect.width() >= 4.0;
             let fill = shade(if waits || matches!(block.subject, Subject::Site(_)) { 0.3 } else { 1.0 });
@@ -85,15 +87,20 @@ impl Brush<'_> {
         self.painter.add(hatched);
         for (block, rect, fill) in labels {
             let ink = if block.share == Share::Idle { self.palette.weak } else { ink_on(fill) };
-            let time = Some(format::time(block.span.duration())).filter(|_| !self.is_cut(block));
+            let time = Some(format::time(block.span.duration())).filter(|_| self.has_known_length(block));
             self.label(rect, &self.name(block), time, ink.gamma_multiply(if block.lit { 1.0 } else { 0.3 }));
         }
         rects
     }
 
-    /// A site's block is made of the calls in view, so its length is known only if it ends in view too.
-    pub fn is_cut(&self, block: &Block) -> bool {
-        matches!(block.subject, Subject::Site(_)) && self.scale.view.hull(block.span) != self.scale.view
+    /// A site's block is made of the calls in view, so its length is known only if it ends in view too. The
+    /// edges of a block of samples are known only to a sample.
+    pub fn has_known_length(&self, block: &Block) -> bool {
+        match block.subject {
+            Subject::Site(_) => self.scale.view.hull(block.span) == self.scale.view,
+            Subject::Host { .. } => false,
+            _ => true,
+        }
     }
 
     pub fn name(&self, block: &Block) -> Cow<'_, str> {
@@ -102,6 +109,7 @@ impl Brush<'_> {
             Subject::Call(at) => call(at).map_or("".into(), |call| names::call(self.capture, call)),
             Subject::Run(at) => call(at).map_or("".into(), |call| names::command(self.capture, call)),
             Subject::Site(id) => names::site(self.capture.site(id)).into(),
+            Subject::Host { place, state } => super::host::name(self.capture, place, state).into(),
             Subject::Compile => "compile".into(),
             Subject::Blind => "unknown".into(),
             Subject::Fold { count, .. } => format!("{} spans in", format::count(count as u64)).into(),

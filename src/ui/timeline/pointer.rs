@@ -52,7 +52,7 @@ fn tooltip(ui: &mut Ui, brush: &Brush, block: &Block) {
     ui.horizontal(|ui| {
         widgets::swatch(ui, brush.palette.share(block.share));
         ui.label(widgets::title(ui, brush.name(block)));
-        if !brush.is_cut(block) {
+        if brush.has_known_length(block) {
             ui.label(format::time(block.span.duration()));
         }
     });
@@ -66,6 +66,11 @@ fn tooltip(ui: &mut Ui, brush: &Brush, block: &Block) {
             lines.push("A build, or compilation inferred from a first launch's late start.".into())
         }
         Subject::Blind => lines.push("A command without device times may have run here.".into()),
+        Subject::Host { state, .. } => {
+            lines
+                .push(format!("The thread {} here. This is sampled, so its edges are rough.", state.doing()));
+            lines.push("The Lines tab has each line's time.".into());
+        }
         Subject::Site(_) => lines.push("Click to pick out all its calls.".into()),
         Subject::Call(at) | Subject::Run(at) => {
             let Some(call) = brush.capture.call(at) else { return };

@@ -8,6 +8,8 @@ pub enum Row {
     /// The ops or lines that a thread's calls came from.
     Sites(ThreadId),
     Calls(ThreadId),
+    /// What a thread did between its calls.
+    Host(ThreadId),
     /// A device's idle gaps, and compilation.
     Device(DeviceId),
     Queue(usize),
@@ -31,6 +33,9 @@ impl Row {
         for lane in those_or_all(capture.threads.iter().collect(), |lane| !lane.slice(around).1.is_empty()) {
             rows.extend(has_sites(lane).then_some(Self::Sites(lane.id)));
             rows.push(Self::Calls(lane.id));
+            if capture.host.has_samples_of(lane.info.tid) && !lane.info.name.ends_with("(callbacks)") {
+                rows.push(Self::Host(lane.id));
+            }
         }
         let lanes = &capture.commands.lanes;
         let used = (0..lanes.len()).filter(|&lane| lanes[lane].command_count > 0).collect();
@@ -69,6 +74,7 @@ impl Row {
             Self::Sites(_) => [1.0, 18.0, 1.0],
             Self::Calls(_) if self.is_minor(capture) => [0.0, 15.0, 3.0],
             Self::Calls(_) => [0.0, 23.0, 5.0],
+            Self::Host(_) => [0.0, 18.0, 5.0],
             Self::Device(_) => [5.0, 16.0, 3.0],
             Self::Queue(_) => [0.0, 23.0, 11.0],
         }
@@ -91,6 +97,11 @@ impl Row {
                 );
                 let title = name.map_or("Host".into(), |name| format!("Host: {name}"));
                 (if self.is_minor(capture) { format!("thread {}", info.tid) } else { title }, help)
+            }
+            Self::Host(_) => {
+                let help = "Where samples found the thread between the calls above. Faint blocks are asleep, \
+                            and hatched ones wait for a core.";
+                ("host code".into(), help.into())
             }
             Self::Device(id) => {
                 let device = capture.device(id);
