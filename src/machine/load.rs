@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::procfs::{ProcFile, TICK, numbers};
+use super::procfs::{ProcFile, TICK, allowed_cores, numbers};
 use crate::record::{Load, Nanos, Span};
 
 /// A sum whose readings are rounded, so that it can seem to shrink. What it reports adds up all the same.
@@ -81,14 +81,6 @@ fn parse_core(line: &[u8]) -> Option<(usize, Core)> {
     let &[number, user, _, _, idle, for_disk, hard, soft, stolen, ..] = &fields[..] else { return None };
     let core = Core { unused: (idle + for_disk + hard + soft) * TICK, stolen: stolen * TICK };
     (user + idle > 0).then_some((number as usize, core))
-}
-
-fn allowed_cores(pid: u32) -> Option<libc::cpu_set_t> {
-    // SAFETY: all zeros is an empty set, and the call fills no more than the size that it is given.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        (libc::sched_getaffinity(pid as i32, size_of_val(&set), &mut set) == 0).then_some(set)
-    }
 }
 
 #[cfg(test)]

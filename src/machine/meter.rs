@@ -106,6 +106,16 @@ impl Meter {
         self.threads.get(&tid).is_some_and(|thread| thread.pid == pid)
     }
 
+    /// The core that a thread ran on or wanted at the last reading. None if it was asleep.
+    pub fn core_of(&self, tid: u32) -> Option<usize> {
+        self.threads.get(&tid).filter(|thread| thread.stat.is_runnable)?.stat.core
+    }
+
+    /// How many threads ran or wanted a core at the last reading.
+    pub fn runnable_threads(&self) -> usize {
+        self.threads.values().filter(|thread| thread.stat.is_runnable).count()
+    }
+
     pub fn take_new_threads(&mut self) -> Vec<(u32, u32)> {
         self.new_threads.as_mut().map(std::mem::take).unwrap_or_default()
     }

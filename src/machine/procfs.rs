@@ -45,7 +45,7 @@ impl ProcFile {
 
     /// None if the thread or process is gone.
     pub fn stat(&mut self) -> Option<Stat> {
-        Stat::parse(self.read(&mut [0; 512]).ok()?)
+        Stat::parse(self.read(&mut [0; 1_024]).ok()?)
     }
 
     /// None if the thread is gone, or the system does not keep these figures.
@@ -88,6 +88,8 @@ pub struct Stat {
     pub system: Nanos,
     /// The CPU time of the children that the process has waited for.
     pub children: Nanos,
+    /// The one that it last ran on.
+    pub core: Option<usize>,
 }
 
 impl Stat {
@@ -108,6 +110,12 @@ impl Stat {
             user: user * TICK,
             system: system * TICK,
             children: (children_user + children_system) * TICK,
+            // This is the 39th field, and the last one above is the 17th.
+            core: text[close..]
+                .split(|&byte| byte == b' ')
+                .nth(37)
+                .and_then(|core| numbers(core).next())
+                .map(|core| core as usize),
         })
     }
 }
@@ -117,13 +125,23 @@ pub fn kernel_setting(name: &str) -> Option<i64> {
     numbers(&std::fs::read(format!("/proc/sys/kernel/{name}")).ok()?).next()
 }
 
+/// The cores that a thread may run on. 0 stands for the one that asks.
+pub fn allowed_cores(tid: u32) -> Option<libc::cpu_set_t> {
+    // SAFETY: all zeros is an empty set, and the call fills no more than the size that it is given.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        (libc::sched_getaffinity(tid as i32, size_of_val(&set), &mut set) == 0).then_some(set)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_name_with_brackets_and_numbers_does_not_shift_the_fields() {
-        let text = b"12 (a) 7 (b) R 1 12 12 0 -1 4194304 100 5 2 9 30 4 6 1 20 0 3 0 777\n";
+        let text = b"12 (a) 7 (b) R 1 12 12 0 -1 4194304 100 5 2 9 30 4 6 1 20 0 3 0 777 8 9 \
+                     18446744073709551615 1 2 3 0 0 0 0 0 0 0 0 0 17 5 0 0\n";
         let stat = Stat {
             name: "a) 7 (b".into(),
             is_runnable: true,
@@ -131,6 +149,7 @@ mod tests {
             user: 30 * TICK,
             system: 4 * TICK,
             children: 7 * TICK,
+            core: Some(5),
         };
         assert_eq!(Stat::parse(text), Some(stat));
         assert_eq!(Stat::parse(&text[..30]), None);

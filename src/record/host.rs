@@ -73,8 +73,8 @@ coded_enum! {
         Running = 0,
         /// It could run, and has no core.
         Waiting = 1,
-        /// Says only where a running thread is. Such samples come at intervals of the thread's CPU time,
-        /// beside those that say, at intervals of the clock, how much of the time it runs.
+        /// Says only where a running thread is. Such samples come beside those that say how much of the
+        /// time it runs.
         Probed = 2,
         /// Asleep for a reason that is not one of those below, or is unknown.
         Blocked = 3,

@@ -54,12 +54,13 @@ impl Crowding {
     ///
     /// The program's threads also wait for each other, and others may run on cores that it has no use for. So
     /// this is the lesser of two parts: that of its threads' time which they spent waiting, and that of all CPU
-    /// time which went to others. Time that a hypervisor took is shared in proportion, and comes on top.
+    /// time which went to others. clscope counts as another program beyond the third of a core that its
+    /// sampler may take when that is spare. Time that a hypervisor took is shared in proportion, and comes on top.
     pub fn lost_part(&self) -> Option<f64> {
         let part = |of: Nanos, beside: Nanos| of as f64 / (of as f64 + beside as f64).max(1.0);
-        // Less than the counters' step may be nothing.
-        let sure = |time: Nanos| if time > 2 * LOAD_STEP { time } else { 0 };
-        let taken = sure(self.others.saturating_add(self.clscope));
+        // A little is always taken, and is not told from nothing by such coarse counters.
+        let sure = |time: Nanos| if time > (self.time / 5).max(2 * LOAD_STEP) { time } else { 0 };
+        let taken = sure(self.others).saturating_add(sure(self.clscope - self.time / 3));
         let to_programs = part(self.waiting?, self.own).min(part(taken, self.own));
         let to_hypervisor = part(sure(self.stolen), self.own.saturating_add(taken));
         Some(1.0 - (1.0 - to_programs) * (1.0 - to_hypervisor))

@@ -6,6 +6,7 @@
 //! call fail. Stacks are named on the listener's thread, so that reading debug information delays no sample.
 
 mod activity;
+mod cores;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod native;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -9,9 +9,9 @@ const MS: Nanos = 1_000_000;
 const FIRST_PERIOD: Nanos = MS;
 const LATER_PERIOD: Nanos = 4 * MS;
 const LATER_FROM: Nanos = 30_000 * MS;
-/// Looking may take this part of all the cores, and at most `MOST_OF_A_CORE` of one.
-const PART_OF_CORES: f64 = 0.015;
-const MOST_OF_A_CORE: f64 = 0.3;
+/// Looking may keep this part of all the cores from the program, and take at most `MOST_OF_A_CORE` of one.
+const PART_OF_CORES: f64 = 0.01;
+const MOST_OF_A_CORE: f64 = 0.35;
 /// The least time between two readings of all threads' counters.
 const ROUND: Nanos = 10 * MS;
 
@@ -46,50 +46,39 @@ fn read_clock(clock: libc::clockid_t) -> Nanos {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as Nanos
 }
 
-/// Asks for short turns on a core, which Linux 6.12 and later grant sooner. A sampler that had to wait until the
-/// program's threads paused would find them paused too often.
-pub fn ask_for_short_turns() {
-    // SAFETY: all zeros is a valid `sched_attr`, and neither call touches more than the size that it is given.
-    unsafe {
-        let mut settings: libc::sched_attr = std::mem::zeroed();
-        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut settings, size_of_val(&settings), 0) == 0 {
-            settings.sched_runtime = 100_000;
-            libc::syscall(libc::SYS_sched_setattr, 0, &raw const settings, 0);
-        }
-    }
-}
-
 pub struct Pace {
-    /// The part of one core that looking may take.
+    /// The part of one core that looking may keep from the program.
     budget: f64,
-    /// What a look has cost lately.
-    cost: f64,
+    /// The period that the latest looks' costs would have fitted.
+    affordable: f64,
     /// Steps through 0 to 1 by the golden ratio.
     phase: f64,
 }
 
 impl Pace {
     pub fn new(cores: usize) -> Self {
-        Self { budget: (PART_OF_CORES * cores as f64).min(MOST_OF_A_CORE), cost: 0.0, phase: 0.0 }
+        Self { budget: (PART_OF_CORES * cores as f64).min(MOST_OF_A_CORE), affordable: 0.0, phase: 0.0 }
     }
 
     /// The mean time between two looks.
     pub fn period(&self, now: Nanos) -> Nanos {
-        least_period(now).max((self.cost / self.budget) as Nanos)
+        least_period(now).max(self.affordable as Nanos)
     }
 
     /// The time until the next look, after one that took `cost`. It varies, so as not to beat with a frame rate.
-    pub fn next_look(&mut self, now: Nanos, cost: Nanos) -> Nanos {
+    pub fn next_look(&mut self, now: Nanos, cost: Nanos, had_spare_core: bool) -> Nanos {
         let period = self.period(now);
         // Reading a library's tables is paid once, and says little about the looks to come.
-        self.cost += (cost.min(period / 2) as f64 - self.cost) / 32.0;
+        let cost = cost.min(period) as f64;
+        let budget = if had_spare_core { MOST_OF_A_CORE } else { self.budget };
+        self.affordable += (cost / budget - self.affordable) / 64.0;
         self.phase = (self.phase + 0.618_033_988_749_895).fract();
         (period as f64 * (0.75 + self.phase / 2.0)) as Nanos
     }
 
     /// The time until the next reading of all threads, after one that took `cost`.
     pub fn next_round(&self, cost: Nanos) -> Nanos {
-        ROUND.max((2.0 * cost as f64 / self.budget) as Nanos)
+        ROUND.max((cost as f64 / self.budget) as Nanos)
     }
 }
 
@@ -108,9 +97,14 @@ mod tests {
 
     #[test]
     fn costly_looks_become_rarer_until_they_fit_the_budget() {
-        for (cores, cost, period) in [(2, 10_000, MS), (2, 300_000, 10 * MS), (64, 600_000, 2 * MS)] {
+        for (cores, spare, cost, period) in [
+            (2, false, 10_000, MS),
+            (2, false, 200_000, 10 * MS),
+            (2, true, 200_000, MS),
+            (64, true, 700_000, 2 * MS),
+        ] {
             let mut pace = Pace::new(cores);
-            let waits: Vec<_> = (0..2_000).map(|_| pace.next_look(0, cost)).collect();
+            let waits: Vec<_> = (0..2_000).map(|_| pace.next_look(0, cost, spare)).collect();
             let mean = waits[1_000..].iter().sum::<Nanos>() / 1_000;
             assert!((mean - period).abs() < period / 50, "{cores} cores, {cost} ns: {mean}");
         }

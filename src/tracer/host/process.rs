@@ -105,14 +105,21 @@ impl Process {
         self.python.as_ref().is_some_and(|python| python.stack_of(tid).is_some())
     }
 
-    pub fn python_stack(&mut self, tid: u32, role: Role, look: &Look) -> PythonStack {
+    /// Threads share one reading in a look. But a sleeper's stack is kept for all of its sleep, so that must be
+    /// read after it has been seen asleep.
+    pub fn python_stack(&mut self, tid: u32, role: Role, is_asleep: bool, look: &Look) -> PythonStack {
         let Some(python) = &mut self.python else { return PythonStack::NotPython };
         let is_thread = |tid| look.meter.has_thread(self.pid, tid);
+        if is_asleep {
+            python.forget_reading();
+        }
         if python.read(look.began, self.memory.as_ref(), &is_thread) {
             return match python.stack_of(tid) {
-                Some(stack) => PythonStack::Read(stack.clone()),
-                // A new thread has no frames for a moment, and one of a library never has any.
-                None if role == Role::Unknown => PythonStack::Unread,
+                Some(stack) => PythonStack::Read(stack),
+                // Python's threads have no frames as they start and end, and a library's never have any.
+                None if role == Role::Unknown || (tid == self.pid && !python.is_hosted) => {
+                    PythonStack::Unread
+                }
                 None => PythonStack::NotPython,
             };
         }

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use py_spy::config::LockingStrategy;
-use py_spy::{Config, PythonSpy, StackTrace};
+use py_spy::{Config, Frame, PythonSpy, StackTrace};
 use rustc_hash::FxHashMap;
 
 use super::places::Stack;
@@ -15,6 +16,11 @@ use crate::tracer::ownership::{file_name, is_python_machinery};
 const RETRY_AFTER: [Nanos; 2] = [10_000_000, 2_000_000_000];
 /// After this many tries, it is not a matter of time.
 const FAIR_TRIES: u32 = 4;
+/// How often a look may read the stacks.
+const READINGS: usize = 5;
+
+/// By the system's id of the thread.
+type Stacks = FxHashMap<u32, Arc<[Frame]>>;
 
 pub struct Interpreter {
     pid: u32,
@@ -27,7 +33,7 @@ pub struct Interpreter {
     error: String,
     /// The look that the stacks are from, and whether they could be read then.
     read: Option<(Nanos, bool)>,
-    stacks: FxHashMap<u32, Stack>,
+    stacks: Stacks,
 }
 
 impl Interpreter {
@@ -49,12 +55,19 @@ impl Interpreter {
     }
 
     /// None if the thread had no Python frames at the latest reading.
-    pub fn stack_of(&self, tid: u32) -> Option<&Stack> {
-        self.stacks.get(&tid)
+    pub fn stack_of(&self, tid: u32) -> Option<Stack> {
+        self.stacks.get(&tid).cloned().map(Stack::Python)
     }
 
-    /// Reads all threads' stacks, once for the look that began at `now`. That fails now and then, when the
-    /// interpreter changes a stack meanwhile.
+    pub fn forget_reading(&mut self) {
+        self.read = None;
+    }
+
+    /// Reads all threads' stacks, once for the look that began at `now`.
+    ///
+    /// A stack that changes while it is read gives an error, or breaks off above its bottom frame. That happens
+    /// most on lines that make many short calls, which would get too few samples if the look were dropped. So it
+    /// is read again at once, when the thread is most likely still on that line.
     pub fn read(&mut self, now: Nanos, memory: Option<&File>, is_thread: &dyn Fn(u32) -> bool) -> bool {
         if let Some((_, was_read)) = self.read.filter(|&(at, _)| at == now) {
             return was_read;
@@ -62,17 +75,32 @@ impl Interpreter {
         if self.spy.is_none() && now >= self.next_try {
             self.attach(now);
         }
-        let traces = self.spy.as_mut().and_then(|spy| spy.get_stack_traces().ok());
-        self.read = Some((now, traces.is_some()));
-        let Some(traces) = traces else { return false };
-        self.stacks.clear();
-        let is_alone = traces.len() == 1 && !self.is_hosted;
-        for trace in traces.into_iter().filter(|trace| !trace.frames.is_empty()) {
-            if let Some(tid) = thread_of(&trace, memory, is_thread).or(is_alone.then_some(self.pid)) {
-                self.stacks.insert(tid, Stack::Python(trace.frames.into()));
+        let mut latest = None;
+        for _ in 0..READINGS {
+            let Some(stacks) = self.read_once(memory, is_thread) else { continue };
+            let is_whole = stacks.iter().all(|(tid, frames)| {
+                self.stacks.get(tid).is_none_or(|before| bottom(before) == bottom(frames))
+            });
+            latest = Some(stacks);
+            if is_whole {
+                break;
             }
         }
+        self.read = Some((now, latest.is_some()));
+        let Some(stacks) = latest else { return false };
+        self.stacks = stacks;
         true
+    }
+
+    fn read_once(&mut self, memory: Option<&File>, is_thread: &dyn Fn(u32) -> bool) -> Option<Stacks> {
+        let traces = self.spy.as_mut()?.get_stack_traces().ok()?;
+        let (is_alone, mut stacks) = (traces.len() == 1 && !self.is_hosted, Stacks::default());
+        for trace in traces.into_iter().filter(|trace| !trace.frames.is_empty()) {
+            if let Some(tid) = thread_of(&trace, memory, is_thread).or(is_alone.then_some(self.pid)) {
+                stacks.insert(tid, trace.frames.into());
+            }
+        }
+        Some(stacks)
     }
 
     fn attach(&mut self, now: Nanos) {
@@ -90,6 +118,10 @@ impl Interpreter {
         self.next_try = now + (least << self.tries.min(16)).min(most);
         self.tries += 1;
     }
+}
+
+fn bottom(frames: &[Frame]) -> Option<(&str, &str)> {
+    frames.last().map(|frame| (&*frame.filename, &*frame.name))
 }
 
 /// The system's id for a Python thread. Before 3.11 the interpreter has only the `pthread_t`. That is the

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::Report;
+use super::cores::Cores;
 use super::pace::{self, Clock, Pace};
 use super::process::{Limit, Process};
 use super::thread::{Look, Role, Thread};
@@ -20,6 +21,7 @@ const MOST_THREADS: usize = 64;
 pub struct Sampler {
     clock: Clock,
     pace: Pace,
+    cores: Cores,
     meter: Meter,
     /// None if lines are not wanted.
     ownership: Option<Ownership>,
@@ -31,12 +33,12 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new(root: u32, origin: u64, ownership: Option<Ownership>) -> Self {
-        pace::ask_for_short_turns();
         let meter = Meter::new(root, std::process::id(), 0);
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = Cores::new();
         Self {
             clock: Clock { origin },
-            pace: Pace::new(cores),
+            pace: Pace::new(cores.count),
+            cores,
             watch: meter.watch().clone(),
             meter,
             ownership,
@@ -63,12 +65,13 @@ impl Sampler {
             let now = self.clock.now();
             // A look that comes very late says little about all the time since the last.
             self.look(now, (now - looked_at).min(2 * self.pace.period(now)));
+            let had_spare_core = self.cores.has_spare();
             let is_round = now >= round_due;
             if !is_round {
                 self.meter.read_faulting(self.clock.now(), &mut self.report.records);
             }
             let before = std::mem::replace(&mut cpu, pace::cpu_time());
-            (looked_at, look_due) = (now, now + self.pace.next_look(now, cpu - before));
+            (looked_at, look_due) = (now, now + self.pace.next_look(now, cpu - before, had_spare_core));
             if is_round {
                 self.round();
                 outbox.send(std::mem::take(&mut self.report)).ok();
@@ -107,6 +110,8 @@ impl Sampler {
         for process in self.processes.values_mut() {
             process.refresh(now);
         }
+        self.cores.note_runnable(self.meter.runnable_threads());
+        self.cores.avoid(self.threads.keys().filter_map(|&tid| self.meter.core_of(tid)).collect());
         let mut limits = Vec::new();
         for thread in self.threads.values_mut() {
             thread.hand_over(now, &mut self.report);

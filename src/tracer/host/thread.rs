@@ -109,35 +109,54 @@ impl Thread {
         }
         (self.asleep, self.ran_at) = (None, look.began);
 
-        // This is the slow part, so the time and the state are taken after it.
-        let python = process.python_stack(self.tid, self.role, look);
         let (activity, at) = (self.activity(process)?, look.clock.now());
-        let state = match activity {
-            Activity::Runnable => State::Running,
-            Activity::Asleep(sleeper) => sleeper.map_or(State::Blocked, |sleeper| sleeper.state(self.pid)),
-        };
-        let is_final = !matches!(python, PythonStack::Unread);
-        let mut stack = match (python, activity) {
-            (PythonStack::Read(stack), _) => Some(stack),
-            (PythonStack::NotPython, Activity::Asleep(Some(sleeper))) => process.native_stack(sleeper, at),
-            (PythonStack::NotPython, Activity::Runnable) if self.probe.is_none() => {
-                self.probe = process.open_probe(self.tid, probe_period(at));
-                None
-            }
-            _ => None,
-        };
-        if state.is_asleep() {
-            if !self.read_schedule()? {
-                self.asleep = is_final.then(|| (state, stack.clone()));
-            } else if self.schedule.is_some() {
-                // It moved while its stack was being read.
-                stack = None;
-            }
-        }
         if let Some((before, after)) = before.zip(self.schedule) {
             self.mark_waiting(after.waiting - before.waiting, at - Nanos::from(look.weight));
         }
-        self.push(Sample { tid: self.tid, at, weight: look.weight, state, place: None }, stack);
+        let sample = Sample { tid: self.tid, at, weight: look.weight, state: State::Running, place: None };
+        match activity {
+            Activity::Runnable => self.sample_running(sample, process, look),
+            Activity::Asleep(sleeper) => self.sample_asleep(sample, sleeper, process, look),
+        }
+    }
+
+    fn sample_running(&mut self, sample: Sample, process: &mut Process, look: &Look) -> Option<()> {
+        self.push(sample, None);
+        match process.python_stack(self.tid, self.role, false, look) {
+            // Reading Python's stacks takes a while, so they make a sample of their own, of a later moment.
+            PythonStack::Read(stack) => {
+                if let Activity::Runnable = self.activity(process)? {
+                    self.push(Sample { at: look.clock.now(), state: State::Probed, ..sample }, Some(stack));
+                }
+            }
+            PythonStack::NotPython if self.probe.is_none() => {
+                self.probe = process.open_probe(self.tid, probe_period(sample.at));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn sample_asleep(
+        &mut self,
+        sample: Sample,
+        sleeper: Option<Sleeper>,
+        process: &mut Process,
+        look: &Look,
+    ) -> Option<()> {
+        let state = sleeper.map_or(State::Blocked, |sleeper| sleeper.state(self.pid));
+        let (mut stack, is_final) = match process.python_stack(self.tid, self.role, true, look) {
+            PythonStack::Read(stack) => (Some(stack), true),
+            PythonStack::Unread => (None, false),
+            PythonStack::NotPython => (sleeper.and_then(|it| process.native_stack(it, sample.at)), true),
+        };
+        if !self.read_schedule()? {
+            self.asleep = is_final.then(|| (state, stack.clone()));
+        } else if self.schedule.is_some() {
+            // It moved while its stack was being read.
+            stack = None;
+        }
+        self.push(Sample { state, ..sample }, stack);
         Some(())
     }
 

@@ -186,10 +186,11 @@ impl Lines {
     }
 }
 
-/// None while a run has only warm-up frames.
+/// None while a live run has only warm-up frames.
 fn costlier_view(capture: &Capture) -> Option<View> {
     let latest = capture.frames().iter().rev().take(FRAMES_TO_JUDGE);
-    let frames: Vec<&Frame> = latest.filter(|frame| !frame.warm_up).collect();
+    let is_all_warm_up = capture.end.is_some() && latest.clone().all(|frame| frame.warm_up);
+    let frames: Vec<&Frame> = latest.filter(|frame| is_all_warm_up || !frame.warm_up).collect();
     let host: Nanos = frames.iter().map(|frame| frame.charged(Share::Host)).sum();
     let wall = frames.iter().map(|frame| frame.wall()).reduce(Nanos::saturating_add)?;
     Some(if host > wall / 2 && capture.host.has_samples() { View::Host } else { View::Calls })
