@@ -71,7 +71,7 @@ fn python_lines_are_found_with_the_library_function_under_them() {
 #[test]
 fn the_parts_add_up_and_are_documented() {
     let scratch = with_split("");
-    let output = scratch.trace("", &[&"./split", &FRAMES]).exits(0);
+    let output = scratch.trace("--details", &[&"./split", &FRAMES]).exits(0);
     let report = scratch.traced();
     let (host, lines) = (&report["host"], report["host_lines"].as_array().unwrap());
     let rows = lines.iter().chain(host["unplaced"].as_array().unwrap());
