@@ -6,8 +6,13 @@ use std::env::{var, var_os};
 use std::path::PathBuf;
 use std::process::Command;
 
-const SOURCES: [&str; 4] =
-    ["src/tracer/library", "src/tracer/protocol", "src/record/api.rs", "src/record/fingerprint.rs"];
+const SOURCES: [&str; 5] = [
+    "src/tracer/library",
+    "src/tracer/protocol",
+    "src/tracer/ownership.rs",
+    "src/record/api.rs",
+    "src/record/fingerprint.rs",
+];
 
 fn main() {
     SOURCES.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));

@@ -45,6 +45,9 @@ pub struct Args {
         hide_possible_values = true
     )]
     sites: String,
+    /// Count the code in this package or library as your own, though it is installed; may be repeated
+    #[arg(long, value_name = "PATH")]
+    own: Vec<PathBuf>,
     #[command(flatten)]
     framing: Framing,
     /// The program and its arguments
@@ -69,6 +72,7 @@ fn trace(args: Args) -> anyhow::Result<u8> {
         command: args.command,
         host_only: args.host_only,
         without_sites: args.sites == "off",
+        own: args.own,
         console: if outputs.uses_stdout() { Console::StdoutToStderr } else { Console::Shared },
         ..Launch::default()
     };

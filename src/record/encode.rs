@@ -187,7 +187,6 @@ impl Encoder {
         PlaceId(self.context.ids.places - 1)
     }
 
-    #[allow(dead_code)]
     pub fn trace(&mut self, record: &TraceRecord) {
         self.json(record.tag(), record);
     }

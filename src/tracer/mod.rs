@@ -9,7 +9,6 @@ mod host;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod launch;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[allow(dead_code)]
 mod ownership;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod protocol;
@@ -90,6 +89,11 @@ pub enum TraceError {
     NoCommand,
     #[error("there is no folder {} to run the program in", .0.display())]
     NoFolder(PathBuf),
+    #[error(
+        "--own names {}, which does not exist: give the folder of a package, or a shared library",
+        .0.display()
+    )]
+    NoOwnPath(PathBuf),
     #[error("cannot start `{program}`: {cause}. {remedy}")]
     Start { program: String, cause: io::Error, remedy: &'static str },
     #[error("cannot set up the tracer's files: {0}. Point TMPDIR at a folder that can be written to")]
@@ -109,6 +113,9 @@ impl Launch {
         }
         if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(TraceError::NoFolder(folder.clone()));
+        }
+        if let Some(path) = self.own.iter().find(|path| !path.exists()) {
+            return Err(TraceError::NoOwnPath(path.clone()));
         }
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         return launch::start(self);

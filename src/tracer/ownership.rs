@@ -58,7 +58,8 @@ impl Ownership {
         Self { own: spellings }
     }
 
-    fn is_claimed(&self, file: &Path) -> bool {
+    /// Whether it is one of the paths that were given, or lies in one.
+    pub fn is_claimed(&self, file: &Path) -> bool {
         let is_within = |file: &Path| self.own.iter().any(|own| file.starts_with(own));
         !self.own.is_empty() && (is_within(file) || file.canonicalize().is_ok_and(|real| is_within(&real)))
     }

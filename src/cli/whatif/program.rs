@@ -21,7 +21,7 @@ const MOST_LINES: usize = 20;
 #[derive(clap::Args)]
 #[group(id = "whatif-program")]
 #[command(next_help_heading = "Your own program")]
-#[command(group = clap::ArgGroup::new("for-program").args(["runs", "env", "frame_on"]).multiple(true).requires("command"))]
+#[command(group = clap::ArgGroup::new("for-program").args(["runs", "env", "own", "frame_on"]).multiple(true).requires("command"))]
 pub struct Args {
     /// Measure each variant of the program N times
     #[arg(
@@ -34,6 +34,9 @@ pub struct Args {
     /// Also try the program with this variable set; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     env: Vec<(OsString, OsString)>,
+    /// Count the code in this package or library as your own, though it is installed; may be repeated
+    #[arg(long, value_name = "PATH")]
+    own: Vec<PathBuf>,
     #[command(flatten)]
     framing: Framing,
     /// The program and its arguments. It is run many times, without input
@@ -54,7 +57,7 @@ pub fn run(args: Args, output: &JsonReport) -> anyhow::Result<(String, Value)> {
         count(args.runs.into(), "run")
     ));
     let plan = Plan {
-        launch: Launch { command: args.command, ..Launch::default() },
+        launch: Launch { command: args.command, own: args.own, ..Launch::default() },
         rounds: args.runs,
         environment: args.env,
         frame_on: args.framing.frame_on,

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::system::{Ring, Session};
+use super::system::{Ring, Session, monotonic_ns};
 use crate::record::{Begin, Encoder, End, Level, Nanos, Note};
+use crate::tracer::Launch;
 use crate::tracer::host::HostWatch;
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Process, Stream};
@@ -27,8 +28,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn new(session: Session, host: HostWatch, begin: &Begin, origin: u64, host_only: bool) -> Self {
-        let stream = Stream::new(Encoder::new(begin), origin, host_only);
+    pub fn new(session: Session, host: HostWatch, begin: &Begin, origin: u64, launch: &Launch) -> Self {
+        let stream = Stream::new(Encoder::new(begin), origin, launch);
         Self { session, speakers: Vec::new(), stream, host, cost: 0, sites_cost: 0 }
     }
 
@@ -64,8 +65,9 @@ impl Listener {
         for (_, n, facts) in itertools::kmerge_by(timed, |a: &(u64, _, _), b: &(u64, _, _)| a.0 < b.0) {
             processes[n].read(facts, stream);
         }
+        let now = stream.time(monotonic_ns());
         speakers.retain_mut(|speaker| {
-            speaker.process.flush(stream);
+            speaker.process.flush(now, stream);
             if speaker.is_gone {
                 speaker.process.end(stream);
             }
@@ -87,6 +89,11 @@ impl Listener {
         let at = self.stream.time(ended);
         for text in self.remarks() {
             self.stream.encoder.note(&Note { at, level: Level::Warning, text });
+        }
+        if self.stream.commands > 0 {
+            for text in self.stream.lacks.notes() {
+                self.stream.encoder.note(&Note { at, level: Level::Info, text });
+            }
         }
         self.host.finish(at, &mut self.stream.encoder);
         self.speakers.iter_mut().for_each(|speaker| speaker.process.end(&mut self.stream));

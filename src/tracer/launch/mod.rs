@@ -22,11 +22,12 @@ pub fn start(launch: &Launch) -> Result<Trace, TraceError> {
     let environment = install::environment(launch, &install::unpack(session.folder())?, session.folder());
     let begin =
         Begin::now(Producer::Tracer, launch.command.iter().map(|word| word.display().to_string()).collect());
-    let (stopper, origin, host_only) = (Stopper::default(), monotonic_ns(), launch.host_only);
+    let (stopper, origin) = (Stopper::default(), monotonic_ns());
     let program = Program::start(launch, environment, stopper.clone())?;
     let host = HostWatch::start(launch, program.id(), origin)?;
     let (sender, events) = sync_channel(QUEUED_EVENTS);
-    let listen = move || follow(program, Listener::new(session, host, &begin, origin, host_only), &sender);
+    let launch = launch.clone();
+    let listen = move || follow(program, Listener::new(session, host, &begin, origin, &launch), &sender);
     std::thread::Builder::new().name("tracer".into()).spawn(listen)?;
     Ok(Trace { events, stopper })
 }

@@ -17,15 +17,18 @@
 
 #[macro_use]
 #[path = "../protocol/facts.rs"]
-mod facts;
+pub mod facts;
 #[path = "../../record/fingerprint.rs"]
 mod fingerprint;
 #[path = "../protocol/layout.rs"]
 mod layout;
 
-/// Public because the library has a use for only a part of it.
+// These two are public because the library has a use for only a part of them.
 #[path = "../../record/api.rs"]
 pub mod api;
+#[path = "../ownership.rs"]
+pub mod ownership;
+
 mod attach;
 mod observe;
 mod python;

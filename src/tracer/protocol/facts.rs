@@ -3,6 +3,16 @@
 //! A message is a run of facts, each a tag and its fields in the machine's byte order. The facts after a
 //! `Call` belong to that call. Handles are the driver's own, and times are `CLOCK_MONOTONIC` nanoseconds.
 
+/// Whether a call belongs to the same call of a library as the one before it from the same line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    Unknown,
+    Same,
+    New,
+    /// The same, and within the same call of an extension module's function. It has no witness of its own.
+    SameStep,
+}
+
 /// Passes the list of facts to a macro. The library makes its writer from it, and the launcher its reader.
 macro_rules! with_facts {
     ($then:ident) => {
@@ -47,12 +57,22 @@ macro_rules! with_facts {
             /// A return address, as an offset into its file. The innermost comes first.
             21 Frame { offset: u64, in_executable: bool, file: &'a [u8] }
             /// Gives the frames before it a number.
-            22 Stack { site: u32 }
-            /// `function` is empty if the OpenCL call is all that is known.
-            23 Line { site: u32, line: u32, function: &'a [u8], caller: &'a [u8], file: &'a [u8] }
-            24 Invocation { lane: u32, site: u32, start: u64, end: u64 }
+            22 Stack { site: u32, on_other_stack: bool, in_unreadable_python: bool }
+            /// `owner` is an `Owner`. The innermost comes first.
+            23 PythonFrame {
+                owner: u8, line: u32, instruction: i32, file: &'a [u8], name: &'a [u8], module: &'a [u8]
+            }
+            /// A hooked function of an extension module has returned. The last two are as in `Activation`.
+            24 Invocation { lane: u32, site: u32, start: u64, end: u64, activation: u8, witness: u32 }
             /// An input of the link that made the program before it.
             25 LinkedFrom { program: u64 }
+            /// Gives the Python frames before it a number. The hooks are the functions of extension modules that
+            /// the last and the first frame have called, or empty. `native` is the stack beneath, or 0.
+            26 PythonStack {
+                site: u32, has_users_line: bool, native: u32, direct_hook: &'a [u8], inner_hook: &'a [u8]
+            }
+            /// Comes directly after a `Call` from within a library. `witness` is a hash of the user's variables.
+            27 Activation { activation: u8, witness: u32 }
         }
     };
 }

@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 pub const SESSION_VARIABLE: &str = "CLSCOPE_TRACE_SESSION";
 /// The launcher keeps it locked for as long as it listens.
 pub const SESSION_FILE: &str = "session";
+/// The paths that count as the user's own, each ended by a zero.
+pub const OWN_FILE: &str = "own";
 pub const RING_EXTENSION: &str = "ring";
 /// A ring's bytes follow its header at this offset. Their number is a power of two.
 pub const RING_OFFSET: usize = 4_096;

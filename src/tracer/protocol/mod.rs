@@ -5,4 +5,5 @@ mod facts;
 pub mod layout;
 mod reader;
 
+pub use facts::Activation;
 pub use reader::{Fact, Facts, messages};

@@ -37,7 +37,11 @@ impl Process {
             return stream.lost += 1;
         };
         let mut call = Call { status, ..Call::new(thread, api, stream.span(start, end)) };
-        call.site = self.sites.of_call(&call, site, stream);
+        let signs = match facts.clone().next() {
+            Some(Fact::Activation { activation, witness }) => Some((activation, witness)),
+            _ => None,
+        };
+        call.site = self.sites.of_call(&call, site, signs, stream);
         let (mut draft, mut rest) = (Draft::default(), facts);
         while let Some(fact) = rest.next() {
             self.read_fact(fact, &rest, &mut call, &mut draft, stream);
@@ -101,7 +105,7 @@ impl Process {
                     object.is_some();
                 draft.memory = memory;
                 if call.api == Api::EnqueueSVMFree {
-                    self.handles.shared_virtual.remove(memory);
+                    self.handles.release(memory, call.span.start);
                 }
             }
             (Fact::Flags { bits }, _) => draft.flags = bits,

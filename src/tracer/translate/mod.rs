@@ -11,14 +11,15 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
+use super::Launch;
+use super::ownership::Ownership;
 use super::protocol::{Fact, Facts};
 use crate::record::{
     CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Missing, Nanos, RawTimes, Site, SiteId,
     Span, TextId, Thread, ThreadId, Times,
 };
 use handles::Handles;
-use sites::Sites;
-use symbols::Symbols;
+use sites::{Binaries, Lacks, Sites};
 pub use symbols::short_name;
 
 /// The record stream, and what all processes have in common there.
@@ -30,7 +31,8 @@ pub struct Stream {
     untimed: Missing,
     devices: Vec<(Device, DeviceId)>,
     sites: FxHashMap<Site, SiteId>,
-    symbols: Symbols,
+    binaries: Binaries,
+    pub lacks: Lacks,
     /// By a program's digest and a kernel's name.
     const_parameters: FxHashMap<(u64, TextId), u64>,
     pub calls: u64,
@@ -42,17 +44,16 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(encoder: Encoder, origin: u64, host_only: bool) -> Self {
-        let untimed = if host_only { Missing::NotRequested } else { Missing::NotCollected };
-        let (devices, sites, symbols, const_parameters) = Default::default();
+    pub fn new(encoder: Encoder, origin: u64, launch: &Launch) -> Self {
         Self {
             encoder,
             origin,
-            untimed,
-            devices,
-            sites,
-            symbols,
-            const_parameters,
+            untimed: if launch.host_only { Missing::NotRequested } else { Missing::NotCollected },
+            devices: Vec::new(),
+            sites: FxHashMap::default(),
+            binaries: Binaries::new(Ownership::new(&launch.own)),
+            lacks: Lacks::default(),
+            const_parameters: FxHashMap::default(),
             calls: 0,
             commands: 0,
             new_callers: Vec::new(),
@@ -143,9 +144,9 @@ impl Process {
                     self.idle_lanes.insert(id, tid);
                 }
                 Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),
-                Fact::Invocation { lane, site, start, end } => {
+                Fact::Invocation { lane, site, start, end, activation, witness } => {
                     if let Some(&thread) = self.lanes.get(&lane) {
-                        self.sites.timed_invocation(thread, site, stream.span(start, end), stream);
+                        self.sites.step(thread, site, stream.span(start, end), (activation, witness), stream);
                     }
                 }
                 _ => self.sites.define(fact, stream),
@@ -178,8 +179,9 @@ impl Process {
         }
     }
 
-    /// Writes the device times that have arrived.
-    pub fn flush(&mut self, stream: &mut Stream) {
+    /// Writes the device times that have arrived, and what else has been held back long enough by `now`.
+    pub fn flush(&mut self, now: Nanos, stream: &mut Stream) {
+        self.sites.flush(now, stream);
         for DeviceState { clock, batch, .. } in self.devices.values_mut() {
             clock.align(batch, |times| stream.encoder.times(times));
             batch.clear();
@@ -188,7 +190,7 @@ impl Process {
 
     /// The process will say no more.
     pub fn end(&mut self, stream: &mut Stream) {
-        self.sites.end_invocations(stream);
+        self.sites.end(stream);
         let mut open: Vec<_> = self.tickets.drain().map(|(_, ticket)| ticket.command).collect();
         open.sort_unstable();
         for command in open {

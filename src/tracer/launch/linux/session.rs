@@ -11,7 +11,9 @@ use tempfile::TempDir;
 
 use super::install::file_system;
 use crate::tracer::Launch;
-use crate::tracer::protocol::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader};
+use crate::tracer::protocol::layout::{
+    OWN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
+};
 
 const PREFIX: &str = "clscope-trace-";
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -39,6 +41,12 @@ impl Session {
         };
         let in_memory = is_ample.then(|| make_in(SHARED_MEMORY.as_ref()).ok()).flatten();
         let folder = in_memory.map_or_else(|| make_in(&std::env::temp_dir()), Ok)?;
+        let mut own = Vec::new();
+        for path in &launch.own {
+            own.extend(std::path::absolute(path)?.as_os_str().as_encoded_bytes());
+            own.push(0);
+        }
+        fs::write(folder.path().join(OWN_FILE), own)?;
         let mut file = File::create_new(folder.path().join(SESSION_FILE))?;
         io::Write::write_all(&mut file, &[0; size_of::<SessionHeader>()])?;
         file.lock()?;

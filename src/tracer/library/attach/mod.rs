@@ -10,7 +10,7 @@ use std::ffi::{CStr, c_char};
 
 use crate::observe::loaders::{self, entry, loader_in};
 use crate::observe::thread::INSIDE;
-use crate::observe::{functions, process};
+use crate::observe::{functions, process, sites};
 use crate::python;
 use crate::sys::{self, Address, Dlsym, RTLD_NEXT, is_ours, real_dlsym, symbol};
 
@@ -51,7 +51,14 @@ unsafe extern "C" fn substitute(library: Address, name: *const c_char) -> Addres
     if found == 0 {
         return fail(library);
     }
-    let Some(function) = functions::named(name.to_bytes()) else { return python::wrap_init(name, found) };
+    let Some(function) = functions::named(name.to_bytes()) else {
+        if !process::session().is_some_and(|session| session.sites) {
+            return found;
+        }
+        let first_function = symbol(library, c"clGetPlatformIDs");
+        let links_opencl = first_function != 0 && !is_ours(first_function);
+        return python::wrap_init(name, found, links_opencl, sites::around_hook);
+    };
     if is_ours(found) {
         // The program searched everything that is loaded. It must find us only where it would find a loader.
         let loader = loaders::visible_to_caller();

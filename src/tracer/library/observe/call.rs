@@ -8,6 +8,7 @@ use crate::api::Api;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
 use crate::observe::queues::{Collect, Pending};
+use crate::observe::sites::{self, Site};
 use crate::observe::thread::{INSIDE, Thread};
 use crate::sys::handles::{Event, Queue};
 use crate::sys::loader::Loader;
@@ -70,9 +71,9 @@ impl Call {
         if matches!(api, Api::SetKernelArg | Api::EnqueueNDRangeKernel) && count >= 64 * COST_SAMPLING {
             self.weight = if count.is_multiple_of(COST_SAMPLING) { COST_SAMPLING } else { 0 };
         }
-        let (lane, mut site) = (thread.lane(process), 0);
+        let (lane, mut site) = (thread.lane(process), Site::default());
         if process.session.sites {
-            site = thread.site(process, api);
+            site = sites::of_call(process, thread, api);
             if self.weight > 0 {
                 process
                     .header
@@ -81,9 +82,11 @@ impl Call {
             }
         }
         self.message = thread.message.take();
-        self.message.bytes.clear();
-        self.message.vital = false;
-        self.add(Fact::Call { api: api as u8, status, lane, site, start, end });
+        self.message.restart(false);
+        self.add(Fact::Call { api: api as u8, status, lane, site: site.number, start, end });
+        if let Some((activation, witness)) = site.activation {
+            self.add(Fact::Activation { activation: activation as u8, witness });
+        }
         status == 0
     }
 

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::functions::{self, Function};
 use super::thread::Thread;
 use crate::sys::loader::{LOADERS, Loader, TABLE_LENGTH};
+use crate::sys::stack::{Frame, StackCache};
 use crate::sys::{Address, Module, RTLD_NEXT, is_ours, symbol};
 
 const FIRST_FUNCTION: &CStr = c"clGetPlatformIDs";
@@ -54,8 +55,8 @@ pub fn linked() -> Option<&'static Loader> {
 
 /// For modules that were loaded later, such as Python's, each of which may have brought its own loader.
 fn callers_loader(is_calling: bool) -> Option<&'static Loader> {
-    let resolve = |returns: &[Address]| {
-        let caller = returns.first().and_then(|&address| Module::containing(address));
+    let resolve = |frames: &[Frame]| {
+        let caller = frames.first().and_then(|frame| Module::containing(frame.returns_to));
         let global = loader_in(RTLD_NEXT);
         let global_order =
             global.and_then(|loader| Module::containing(loader.functions[0])).map(|it| it.order);
@@ -66,7 +67,7 @@ fn callers_loader(is_calling: bool) -> Option<&'static Loader> {
     };
     match Thread::current().loaders.try_borrow_mut() {
         Ok(mut loaders) if is_calling => loaders.get(0, 1, resolve),
-        _ => crate::sys::stack::StackCache::default().get(0, 1, resolve),
+        _ => StackCache::default().get(0, 1, resolve),
     }
     .flatten()
 }

@@ -16,6 +16,13 @@ impl Message {
         message.add(fact);
         message
     }
+
+    /// Empties it, and keeps its capacity.
+    #[inline]
+    pub fn restart(&mut self, vital: bool) {
+        self.bytes.clear();
+        self.vital = vital;
+    }
 }
 
 trait Field {

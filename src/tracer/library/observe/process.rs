@@ -2,19 +2,24 @@
 //!
 //! A forked child abandons its parent's state, locks and all, and makes its own when it has something to say.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
-use crate::layout::{RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE, SessionHeader};
+use crate::layout::{
+    OWN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE, SessionHeader,
+};
 use crate::observe::functions::Known;
 use crate::observe::message::Message;
 use crate::observe::queues::Queues;
-use crate::python;
+use crate::ownership::Ownership;
+use crate::python::Python;
 use crate::sys::{self, Address, lock, now};
 
 /// The first size for which there is room is taken.
@@ -28,6 +33,7 @@ pub struct Session {
     header: &'static SessionHeader,
     pub device_times: bool,
     pub sites: bool,
+    pub ownership: Ownership,
 }
 
 /// None if no launcher started this process or its ancestors.
@@ -45,7 +51,10 @@ pub fn session() -> Option<&'static Session> {
         // SAFETY: `forked` does nothing that a forked child may not.
         unsafe { sys::pthread_atfork(0, 0, forked) };
         let (device_times, sites) = (header.device_times.load(Relaxed) != 0, header.sites.load(Relaxed) != 0);
-        Some(Session { folder, header, device_times, sites })
+        let own = fs::read(folder.join(OWN_FILE)).unwrap_or_default();
+        let own = own.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+        let ownership = Ownership::new(&own.map(|path| OsStr::from_bytes(path).into()).collect::<Vec<_>>());
+        Some(Session { folder, header, device_times, sites, ownership })
     };
     SESSION.get_or_init(join).as_ref()
 }
@@ -66,7 +75,6 @@ pub struct Process {
     numbers: AtomicU32,
     pub queues: Queues,
     pub known: Mutex<Known>,
-    pub lines: Mutex<python::Lines>,
 }
 
 impl Process {
@@ -90,9 +98,10 @@ impl Process {
             return None;
         };
         session.header.rings.fetch_add(1, Release);
+        Python::look_for();
         let (numbers, ring) = (AtomicU32::new(1), Mutex::new(ring));
-        let (queues, known, lines) = Default::default();
-        let process = Box::leak(Box::new(Self { session, header, ring, numbers, queues, known, lines }));
+        let (queues, known) = Default::default();
+        let process = Box::leak(Box::new(Self { session, header, ring, numbers, queues, known }));
         header.cost_ns.fetch_add(now() - began, Relaxed);
         // Of threads that race here, the losers leave a ring that stays empty.
         let _ = CURRENT.compare_exchange(null_mut(), process, AcqRel, Acquire);

@@ -178,8 +178,7 @@ fn fetch(
     message: &mut Message,
 ) {
     let (mut unfinished, mut ended_by) = (Vec::new(), now());
-    message.bytes.clear();
-    message.vital = true;
+    message.restart(true);
     while unfinished.len() < patience
         && let Some(command @ Pending { event, ticket }) = pending.pop_front()
     {

@@ -4,18 +4,16 @@
 //! `exit`, before the static destructors in which programs release their OpenCL objects.
 
 use std::cell::{Cell, RefCell};
-use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
-use crate::api::Api;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
-use crate::python;
+use crate::observe::sites::Sites;
 use crate::sys::clock::Clock;
 use crate::sys::handles::Queue;
 use crate::sys::loader::Loader;
-use crate::sys::stack::{self, StackCache};
-use crate::sys::{self, Address, Module};
+use crate::sys::stack::StackCache;
+use crate::sys::{self, Address};
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
@@ -26,10 +24,10 @@ thread_local! {
 
 #[derive(Default)]
 pub struct Thread {
-    /// The process that `lanes` and `stacks` were told to.
+    /// The process that `lanes` and `sites` were told to.
     process: Cell<Address>,
     lanes: RefCell<Vec<u32>>,
-    stacks: RefCell<StackCache<u32>>,
+    pub sites: Sites,
     pub loaders: RefCell<StackCache<Option<&'static Loader>>>,
     /// How many of this thread's calls have a callback running within them.
     pub depth: Cell<usize>,
@@ -37,8 +35,6 @@ pub struct Thread {
     pub clock: Clock,
     /// A queue that the launcher has been told of.
     pub known_queue: Cell<Queue>,
-    /// The site of the Python library function that is running.
-    pub invocation: Cell<Option<u32>>,
     /// Kept for its capacity.
     pub message: Cell<Message>,
 }
@@ -77,7 +73,7 @@ impl Thread {
     pub fn lane(&self, process: &Process) -> u32 {
         if self.process.replace(&raw const *process as Address) != &raw const *process as Address {
             self.lanes.take();
-            self.stacks.take();
+            self.sites.forget();
             self.known_queue.take();
         }
         let lane = self.lanes.borrow().get(self.depth.get()).copied();
@@ -100,38 +96,4 @@ impl Thread {
         }
         lane
     }
-
-    /// Where the program is making its call from, or 0.
-    #[inline]
-    pub fn site(&self, process: &Process, api: Api) -> u32 {
-        if let Some(site) = self.invocation.get() {
-            return site;
-        }
-        if python::is_hooked() {
-            return python::site_outside_invocations(process);
-        }
-        let describe = |returns: &[Address]| describe_stack(process, returns);
-        self.stacks.borrow_mut().get(api as usize, stack::DEEPEST, describe).unwrap_or(0)
-    }
-}
-
-fn describe_stack(process: &Process, returns: &[Address]) -> Option<u32> {
-    static EXECUTABLE: OnceLock<std::path::PathBuf> = OnceLock::new();
-    let (mut message, site) = (Message { vital: true, ..Message::default() }, process.number());
-    for &address in returns {
-        let Some(module) = Module::containing(address) else { continue };
-        let file = match module.is_executable {
-            true => {
-                EXECUTABLE.get_or_init(|| std::env::current_exe().unwrap_or_default()).as_os_str().as_bytes()
-            }
-            // SAFETY: the module is on the stack, so it is loaded.
-            false => unsafe { sys::text(module.name) },
-        };
-        // The launcher may be in another folder.
-        let file = std::path::absolute(std::ffi::OsStr::from_bytes(file)).unwrap_or_default();
-        let (offset, file) = (address.wrapping_sub(module.base) as u64, file.as_os_str().as_bytes());
-        message.add(Fact::Frame { offset, in_executable: module.is_executable, file });
-    }
-    message.add(Fact::Stack { site });
-    process.send(&message).then_some(site)
 }

@@ -5,19 +5,32 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use super::hooks::Hook;
+use super::Object;
 use crate::sys::Address;
 
 pub const AVAILABLE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-/// OpenCV with all its extra modules has about half as many functions and methods.
-const COUNT: usize = 1 << 14;
+/// OpenCV with all its extra modules has about a quarter as many functions and methods.
+const COUNT: usize = 1 << 15;
 const STUB_BYTES: usize = 16;
+
+/// Runs a hooked function, which is its second argument.
+pub type Around = fn(&'static Hook, &dyn Fn() -> Object) -> Object;
+
+pub struct Hook {
+    pub(super) real: Address,
+    /// Such as `cv2.UMat.get`.
+    pub name: String,
+    pub(super) around: Around,
+}
 
 static HOOKS: [AtomicPtr<Hook>; COUNT] = [const { AtomicPtr::new(std::ptr::null_mut()) }; COUNT];
 static CLAIMED: AtomicUsize = AtomicUsize::new(0);
 
-/// A function that records its call and goes on to `hook.real`.
-pub fn claim(hook: Hook) -> Option<Address> {
+/// A function to stand in for `hook.real`. Half of them are kept for those that are sure to matter.
+pub fn claim(hook: Hook, matters: bool) -> Option<Address> {
+    if !matters && CLAIMED.load(Relaxed) >= COUNT / 2 {
+        return None;
+    }
     let number = CLAIMED.fetch_add(1, Relaxed);
     HOOKS.get(number)?.store(Box::into_raw(Box::new(hook)), Release);
     Some((stubs as *const () as Address).next_multiple_of(STUB_BYTES) + number * STUB_BYTES)
@@ -31,7 +44,7 @@ extern "C" fn dispatch(a: Address, b: Address, c: Address, d: Address, e: Addres
         let hook = &*HOOKS[number as usize].load(Acquire);
         (hook, std::mem::transmute::<Address, Real>(hook.real))
     };
-    super::invoke(hook, || real(a, b, c, d, e))
+    (hook.around)(hook, &|| real(a, b, c, d, e))
 }
 
 macro_rules! stubs {

@@ -13,7 +13,7 @@ pub mod stack;
 use std::ffi::{c_int, c_long};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use map::Map;
+pub use map::{Map, WordHasher};
 pub use memory::{read, slice, text, write};
 pub use modules::{Dlsym, Module, RTLD_DEFAULT, RTLD_NEXT, is_ours, real_dlsym, symbol};
 

@@ -3,7 +3,12 @@
 //! Unwinding takes microseconds, so it is done once for each distinct stack, noting where each return address
 //! is stored. A later call from the same stack position only checks that those places hold the same
 //! addresses.
+//!
+//! All that is sound only on the thread's own stack, whose memory stays. A fiber's or a coroutine's can be freed
+//! and made anew in another size, and may end in anything at all, on which an unwinder would crash. There we
+//! look no further than the function that called us.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 
 use crate::sys::{Address, Map, is_ours};
@@ -11,6 +16,46 @@ use crate::sys::{Address, Map, is_ours};
 pub const DEEPEST: usize = 48;
 /// Past this many, all is forgotten, so that memory stays flat.
 const MOST_CHECKS: usize = 1 << 16;
+
+/// A function that waits for a call to return.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub returns_to: Address,
+    /// Its stack pointer.
+    pub pointer: Address,
+}
+
+/// The lowest and the highest address of the stack that the thread was given. Both are 0 if they are unknown.
+fn own_stack() -> (Address, Address) {
+    /// A main thread without a limit is said to own all down to the next mapping, which may yet grow.
+    const LARGEST: usize = 1 << 30;
+    thread_local!(static BOUNDS: Cell<Option<(Address, Address)>> = const { Cell::new(None) });
+    unsafe extern "C" {
+        safe fn pthread_self() -> Address;
+        fn pthread_getattr_np(thread: Address, attributes: &mut [u64; 16]) -> c_int;
+        fn pthread_attr_getstack(attributes: &[u64; 16], lowest: &mut Address, bytes: &mut usize) -> c_int;
+        fn pthread_attr_destroy(attributes: &mut [u64; 16]) -> c_int;
+    }
+    BOUNDS.get().unwrap_or_else(|| {
+        let (mut attributes, mut lowest, mut bytes) = ([0; 16], 0, 0);
+        // SAFETY: the array is larger than a `pthread_attr_t`, and is used only once it has been filled.
+        unsafe {
+            if pthread_getattr_np(pthread_self(), &mut attributes) == 0 {
+                pthread_attr_getstack(&attributes, &mut lowest, &mut bytes);
+                pthread_attr_destroy(&mut attributes);
+            }
+        }
+        let bounds = (lowest + bytes.saturating_sub(LARGEST), lowest + bytes);
+        BOUNDS.set(Some(bounds));
+        bounds
+    })
+}
+
+#[inline(never)]
+pub fn is_on_own_stack() -> bool {
+    let (lowest, highest) = own_stack();
+    (lowest..highest).contains(&(std::hint::black_box(&raw const lowest) as Address))
+}
 
 /// A place on the stack, and the return address that is expected there.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,13 +90,13 @@ impl<T> Default for StackCache<T> {
 }
 
 impl<T: Copy> StackCache<T> {
-    /// What `describe` made of this stack's innermost `depth` return addresses outside the library.
+    /// What `describe` made of this stack's innermost `depth` frames outside the library.
     #[inline(never)]
     pub fn get(
         &mut self,
         kind: usize,
         depth: usize,
-        describe: impl FnOnce(&[Address]) -> Option<T>,
+        describe: impl FnOnce(&[Frame]) -> Option<T>,
     ) -> Option<T> {
         let key = (std::hint::black_box(&raw const kind) as Address, kind);
         let mut step = self.first.get(&key).copied().unwrap_or(Step::Unknown);
@@ -61,8 +106,8 @@ impl<T: Copy> StackCache<T> {
                 Step::Unknown => return self.learn(key, depth, describe),
                 Step::Check(number) => {
                     let Check { slot, if_equal, otherwise } = self.checks[number as usize];
-                    // SAFETY: the slot lay in this thread's stack, above this same position, when it was
-                    // noted.
+                    // SAFETY: the slot lies above this position. That is in the thread's own stack, or else in
+                    // our own frames, which are as large as when the slot was noted.
                     let holds = unsafe { (slot.at as *const Address).read_volatile() };
                     step = if holds == slot.holds { if_equal } else { otherwise };
                 }
@@ -75,12 +120,13 @@ impl<T: Copy> StackCache<T> {
         &mut self,
         key: (Address, usize),
         depth: usize,
-        describe: impl FnOnce(&[Address]) -> Option<T>,
+        describe: impl FnOnce(&[Frame]) -> Option<T>,
     ) -> Option<T> {
-        let mut walk = Walk { depth, floor: 0, returns: Vec::new(), slots: Vec::new() };
+        let (depth, ceiling) = if is_on_own_stack() { (depth, own_stack().1) } else { (1, Address::MAX) };
+        let mut walk = Walk { depth, floor: 0, ceiling, frames: Vec::new(), slots: Vec::new() };
         // SAFETY: `walk` outlives the call.
         unsafe { _Unwind_Backtrace(visit, &raw mut walk as Address) };
-        let value = describe(&walk.returns)?;
+        let value = describe(&walk.frames)?;
         if self.checks.len() > MOST_CHECKS {
             *self = Self::default();
         }
@@ -110,24 +156,25 @@ struct Walk {
     depth: usize,
     /// The stack pointer of the frame that was visited last.
     floor: Address,
-    returns: Vec<Address>,
+    /// Where the stack ends.
+    ceiling: Address,
+    frames: Vec<Frame>,
     slots: Vec<Slot>,
 }
 
 extern "C" fn visit(context: Address, walk: Address) -> c_int {
     const GO_ON: c_int = 0;
     const STOP: c_int = 5;
-    /// Larger steps lead to another stack, as from a signal handler.
-    const LARGEST_FRAME: usize = 8 << 20;
     /// Some processors sign a stored return address in its upper bits.
     const ADDRESS_BITS: u64 = (1 << 48) - 1;
     // SAFETY: the unwinder has passed us its context, and the walk that we gave it.
     let ((address, top), walk) = unsafe { (position(context), &mut *(walk as *mut Walk)) };
     let floor = std::mem::replace(&mut walk.floor, top);
-    if walk.returns.is_empty() && is_ours(address) {
+    if walk.frames.is_empty() && is_ours(address) {
         return GO_ON;
     }
-    if address == 0 || top.wrapping_sub(floor) > LARGEST_FRAME {
+    // A frame that is not just above the last one lies on another stack, as behind a signal handler.
+    if address == 0 || floor == 0 || top < floor || top > walk.ceiling {
         return STOP;
     }
     // SAFETY: the range is the frame of the function that this one called.
@@ -136,9 +183,9 @@ extern "C" fn visit(context: Address, walk: Address) -> c_int {
     let Some(slot) = slots.find(|slot| slot.holds as u64 & ADDRESS_BITS == address as u64) else {
         return STOP;
     };
-    walk.returns.push(address);
+    walk.frames.push(Frame { returns_to: address, pointer: top });
     walk.slots.push(slot);
-    if walk.returns.len() < walk.depth { GO_ON } else { STOP }
+    if walk.frames.len() < walk.depth { GO_ON } else { STOP }
 }
 
 unsafe extern "C" {
