@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use super::rules::machine_busy;
 use crate::capture::{Capture, Frame, Recording};
 use crate::engine::worker::{Event, Heard, Job, Launches, Message, Order, StageInfo, Worker, WorkerError};
 use crate::engine::{Playback, Settings};
 use crate::picture::{Layout, Picture};
-use crate::record::StreamError;
+use crate::record::{Span, StreamError};
 
 /// Cold builds on a small board take long, but not this long.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -66,6 +67,11 @@ impl<'a> Batches<'a> {
 
     pub fn capture(&self) -> &Capture {
         &self.recording.capture
+    }
+
+    /// What to say if other programs have been taking the cores.
+    pub fn busy_remark(&self) -> Option<String> {
+        machine_busy::remark(self.capture().host.crowding_in(Span::ALL))
     }
 
     pub fn send(&self, order: Order) {

@@ -85,6 +85,17 @@ pub fn advice(topic: Topic) -> &'static str {
         HostBound => {
             "Make the host's costliest lines cheaper, or move their work to the device or another thread."
         }
+        HostAsleep => {
+            "If the wait is not intended, shorten it, or queue the device's work first and wait meanwhile. Read and \
+             write files on another thread."
+        }
+        HostLocked => {
+            "Hold a lock only while shared data is used, and never across a sleep, a read or a wait for the device."
+        }
+        PageFaults => "Allocate that memory once, and use it again for each frame.",
+        MachineBusy => {
+            "Stop the other work (`top` shows it), or give this program cores of its own, and measure again."
+        }
         LaunchBound => {
             "Do more in each launch: cover the whole picture with one, merge kernels, or process several \
              pictures at once. Small work is often faster on the CPU."

@@ -162,6 +162,11 @@ pub fn advice(topic: Topic) -> Option<&'static str> {
         InsideOneCall => {
             "OpenCV does this by itself, and it cannot be removed. If it matters, pass a Mat to this call."
         }
-        Polling | Drift | UnusedPrograms | HostBound => return None,
+        PageFaults => {
+            "Each result gets a new array, which the allocator has to ask the system for. In C++, keep one Mat and \
+             `copyTo` it. In Python, have the allocator keep freed memory: MALLOC_MMAP_MAX_=0 and \
+             MALLOC_TRIM_THRESHOLD_=1000000000 in the environment."
+        }
+        Polling | Drift | UnusedPrograms | HostBound | HostAsleep | HostLocked | MachineBusy => return None,
     })
 }

@@ -104,6 +104,18 @@ pub struct HostTime {
     pub total: Split,
 }
 
+impl HostTime {
+    /// What the thread was mostly asleep for.
+    pub fn asleep_for(&self) -> Option<State> {
+        let lines = self.lines.iter().map(|line| (line.asleep_for, line.time.asleep));
+        let mut sum = Sum::default();
+        for (state, time) in lines.chain(self.unplaced.iter().map(|gap| (gap.asleep_for, gap.time.asleep))) {
+            sum.add(state, time);
+        }
+        sum.asleep_for()
+    }
+}
+
 /// The weights of the samples in one kind of gap.
 #[derive(Default)]
 struct Tally {
@@ -212,7 +224,7 @@ fn line_key<'a>(file: &'a Option<String>, line: Option<u32>, function: Option<&'
 impl Capture {
     /// The time outside OpenCL in these stretches of threads, divided by `frames`. What has left memory is
     /// left out. The cost follows the number of calls and samples in the stretches.
-    pub fn host_time(&self, stretches: &[(ThreadId, Span)], frames: usize) -> HostTime {
+    pub fn host_time(&self, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
         let mut tallies = BTreeMap::<GapKind, Tally>::new();
         for &(thread, span) in stretches {
             let lane = &self.threads[thread.index()];
@@ -232,8 +244,7 @@ impl Capture {
 
     /// Where the other sampled threads were during these stretches, whether or not they call OpenCL, divided
     /// by `frames`. The stretches are in order. Time in OpenCL calls is left out.
-    #[allow(dead_code)]
-    pub fn host_time_beside(&self, stretches: &[(ThreadId, Span)], frames: usize) -> HostTime {
+    pub fn host_time_beside(&self, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
         let Some(whole) = stretches.iter().map(|&(_, span)| span).reduce(Span::hull) else {
             return HostTime::default();
         };
@@ -253,7 +264,7 @@ impl Capture {
         self.share_out([(GapKind::Between(None, None), tally)].into(), frames)
     }
 
-    fn share_out(&self, tallies: BTreeMap<GapKind, Tally>, frames: usize) -> HostTime {
+    fn share_out(&self, tallies: BTreeMap<GapKind, Tally>, frames: f64) -> HostTime {
         let mut lines = BTreeMap::<LineKey, Sum>::new();
         let mut host = HostTime::default();
         let probes_miss_kernel = self.host.watch.as_ref().is_some_and(|watch| watch.probes_miss_kernel);
@@ -265,7 +276,7 @@ impl Capture {
             let within = within.map(|site| (line_key(&site.file, site.line, site.caller.as_deref()), site));
             let mut unplaced = Sum::default();
             for (state, place, time) in tally.parts(probes_miss_kernel) {
-                let time = (time / frames.max(1) as f64).round() as Nanos;
+                let time = (time / frames).round() as Nanos;
                 if time <= 0 {
                     continue;
                 }

@@ -60,7 +60,6 @@ impl Host {
         self.sample_count > 0
     }
 
-    #[cfg(feature = "gui")]
     pub fn has_samples_of(&self, tid: u64) -> bool {
         u32::try_from(tid).is_ok_and(|tid| self.samples.contains_key(&tid))
     }

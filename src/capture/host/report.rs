@@ -35,7 +35,7 @@ impl Capture {
         Some(HostReport {
             frames: count,
             frame_time: wall / count as Nanos,
-            time: self.host_time(&stretches, count),
+            time: self.host_time(&stretches, count as f64),
             threads,
             crowding: self.host.crowding_in(whole),
         })

@@ -11,7 +11,7 @@ fn site(script: &mut Script, function: &str, line: u32) {
 }
 
 fn time_of(capture: &Capture, end: Nanos) -> HostTime {
-    capture.host_time(&[(capture.threads[0].id, Span::new(0, end * US))], 1)
+    capture.host_time(&[(capture.threads[0].id, Span::new(0, end * US))], 1.0)
 }
 
 fn in_us(time: Split) -> [Nanos; 4] {

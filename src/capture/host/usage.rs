@@ -19,6 +19,12 @@ pub struct Used {
     pub faults: f64,
 }
 
+impl From<&Usage> for Used {
+    fn from(&Usage { cpu, system, waiting, faults, .. }: &Usage) -> Self {
+        Self { cpu, system, waiting, faults: faults as f64 }
+    }
+}
+
 impl Used {
     pub fn add(&mut self, other: Self) {
         self.cpu = self.cpu.saturating_add(other.cpu);
@@ -66,6 +72,19 @@ impl Crowding {
         Some(1.0 - (1.0 - to_programs) * (1.0 - to_hypervisor))
     }
 
+    /// Joins two stretches.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            cores: other.cores,
+            time: self.time.saturating_add(other.time),
+            own: self.own.saturating_add(other.own),
+            clscope: self.clscope.saturating_add(other.clscope),
+            others: self.others.saturating_add(other.others),
+            stolen: self.stolen.saturating_add(other.stolen),
+            waiting: self.waiting.zip(other.waiting).map(|(one, other)| one.saturating_add(other)),
+        }
+    }
+
     /// How many cores a CPU time amounts to.
     pub fn cores_of(&self, time: Nanos) -> f64 {
         time as f64 / self.time.max(1) as f64
@@ -92,9 +111,7 @@ impl Host {
     pub fn used_in(&self, span: Span) -> FxHashMap<u32, Used> {
         let mut threads = FxHashMap::<u32, Used>::default();
         for usage in self.readings_in(span) {
-            let Usage { cpu, system, waiting, .. } = *usage;
-            let used = Used { cpu, system, waiting, faults: usage.faults as f64 };
-            threads.entry(usage.tid).or_default().add(used.scaled(part_in(usage.span, span)));
+            threads.entry(usage.tid).or_default().add(Used::from(usage).scaled(part_in(usage.span, span)));
         }
         threads
     }

@@ -2,6 +2,7 @@
 
 use super::sample::{Framing, Sample};
 use super::variants::Variant;
+use crate::diagnose::rules::machine_busy;
 use crate::diagnose::spread::{Spread, times};
 use crate::libraries::opencv;
 use crate::record::{Nanos, Site};
@@ -97,6 +98,8 @@ impl Report {
         } else if outcomes.iter().any(|outcome| outcome.frame.is_none()) {
             remarks.push("Where a run's frames could not be found, compare the whole run.".into());
         }
+        remarks
+            .extend(machine_busy::remark((0..variants.len()).flat_map(runs).filter_map(|run| run.crowding)));
         remarks.extend(stopped.then(|| "It was stopped early, so there are fewer runs than planned.".into()));
 
         let on = variants.iter().position(|variant| variant.device_times).map_or(&[][..], runs);

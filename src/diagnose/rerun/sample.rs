@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::variants::{Variant, device_used};
 use super::{Plan, RerunError};
+use crate::capture::host::Crowding;
 use crate::capture::{Capture, Counts, FrameOn, Recording};
 use crate::libraries::opencv;
 use crate::record::{Nanos, Site, SiteId, Span};
@@ -89,6 +90,7 @@ pub struct Sample {
     /// In a run on a device, only the calls that used it.
     pub lines: HashMap<Site, Nanos>,
     pub lost_records: u64,
+    pub crowding: Option<Crowding>,
 }
 
 impl Sample {
@@ -119,6 +121,7 @@ impl Sample {
             split: steady.map(|(span, frames)| (span.start, span.duration() / frames)),
             lines,
             lost_records: run.lost_records,
+            crowding: run.host.crowding_in(Span::ALL),
         }
     }
 }

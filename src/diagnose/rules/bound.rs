@@ -27,7 +27,7 @@ enum Limit {
 }
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
-    if study.steady.is_empty() || study.frames.is_empty() {
+    if study.steady.is_empty() || study.frames.is_empty() || study.host.is_paced {
         return Vec::new();
     }
     if study.is_paced() {
@@ -40,7 +40,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
             Limit::Calls,
             study.measure(cost_of_calling(study).chain(preparing.iter().copied()), Under::Nothing),
         ),
-        (Limit::Host, study.measure(host_work(study, &preparing), Under::Nothing)),
+        (Limit::Host, study.host_working(study.measure(host_work(study, &preparing), Under::Nothing))),
         (Limit::Transfers, slow_transfer::exposed(study, &slow_transfer::transfers(study))),
         (Limit::Kernels, study.measure(kernel_runs(study, false), Under::Nothing)),
     ];
@@ -55,7 +55,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let whole = study.frame_time - study.set_up_time - study.start_up;
     let holds_most = bill.time * 2 > whole;
     let outweighs_kernels = *limit == Limit::Transfers && bill.time * 3 >= whole;
-    let nothing_else_stands_out = (study.billed_time - study.set_up_time) * 10 < whole && study.is_timed();
+    let nothing_else_stands_out = (study.billed_time - study.set_up_time) * 10 < whole
+        && study.is_timed()
+        && bill.time > study.host.most_set_aside;
     if bill.time == 0 || !(holds_most || outweighs_kernels || nothing_else_stands_out) {
         return Vec::new();
     }
@@ -221,8 +223,14 @@ impl Words<'_> {
 
     fn host(&self, kernels: Nanos) -> Finding {
         let study = self.study;
-        let summary = format!("The program spends {} outside OpenCL.", self.part());
-        let mut evidence = format!("That is {} between its OpenCL calls.", study.each(self.bill.time));
+        let places = study.host_places(&study.host.time, |time| time.cpu.saturating_add(time.unknown));
+        let seen = study.host.time.total;
+        let (verb, doubt) = match seen.unknown * 2 > seen.total() {
+            true => ("spends", " Whether it runs or sleeps then was not sampled."),
+            false => ("works for", ""),
+        };
+        let summary = format!("The host {verb} {} outside OpenCL.", self.part());
+        let mut evidence = format!("That is {} between its OpenCL calls.{doubt}", study.each(self.bill.time));
         if study.is_timed() {
             let hidden = study.usual(|frame| frame.hidden().unwrap_or(0));
             evidence += &format!(
@@ -233,7 +241,7 @@ impl Words<'_> {
         }
         let finding =
             self.finding("host-bound", self.title("The program's own code"), &[], summary, evidence);
-        study.advise(finding, Topic::HostBound)
+        study.advise(Finding { places, ..finding }, Topic::HostBound)
     }
 
     fn calls(&self) -> Finding {

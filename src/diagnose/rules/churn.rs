@@ -102,6 +102,10 @@ fn price(study: &mut Study, churn: &Churn) -> Option<Finding> {
     evidence += ". Time in which the device was busy anyway is left out.";
     let on_host = handling.iter().filter(|seen| seen.on_host).map(|seen| seen.piece(seen.call.span));
     let bill = study.bill(on_host.chain(first_uses), Under::AnyDeviceWork);
+    let (faults, sentence) = study.bill_fresh(&made);
+    let is_estimate = faults.time > 0;
+    let bill = bill.and(faults);
+    evidence += &sentence;
     let how_often = study.how_often(made.len(), churn.noun);
     let summary = match study.severity(bill.time) {
         Severity::Harmless => format!(
@@ -115,7 +119,7 @@ fn price(study: &mut Study, churn: &Churn) -> Option<Finding> {
         rule: churn.rule,
         title: churn.title.into(),
         role: Role::Fault,
-        cost: Cost::Measured(bill.time),
+        cost: if is_estimate { Cost::Estimated(bill.time) } else { Cost::Measured(bill.time) },
         bill: Some(&bill),
         calls: &creations,
         summary,

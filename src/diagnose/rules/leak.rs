@@ -126,7 +126,7 @@ fn noun(object: Object) -> Option<&'static str> {
     }
 }
 
-fn describe(study: &Study, noun: &str, kept: &[Kept], frames: usize) -> Finding {
+fn describe(study: &mut Study, noun: &str, kept: &[Kept], frames: usize) -> Finding {
     let size = |kept: &Kept| match kept.entry.object {
         Object::Memory { kind, bytes, .. } if kind != MemoryKind::View => bytes,
         _ => 0,
@@ -139,12 +139,14 @@ fn describe(study: &Study, noun: &str, kept: &[Kept], frames: usize) -> Finding 
     let growth = if bytes > 0 { format!(", by {}{each}", units::bytes(bytes)) } else { String::new() };
     let objects = units::count(kept.len() as u64, noun);
     let is_freed_in_the_end = kept.iter().all(|kept| kept.entry.destroyed_at.is_some());
+    let (faults, sentence) =
+        study.bill_fresh(&kept.iter().flat_map(|kept| kept.seen.call.created()).collect());
     let finding = study.finding(Draft {
         rule: "leak",
         title: format!("The program keeps more and more {}", units::plural(noun)),
         role: Role::Fault,
-        cost: Cost::Unknown,
-        bill: None,
+        cost: if faults.time > 0 { Cost::Estimated(faults.time) } else { Cost::Unknown },
+        bill: Some(&faults),
         calls: &kept.iter().map(|kept| kept.seen).collect_vec(),
         summary: format!("The number of live {noun}s rises {when}{growth}."),
         evidence: match (study.basis, is_freed_in_the_end) {
@@ -155,7 +157,7 @@ fn describe(study: &Study, noun: &str, kept: &[Kept], frames: usize) -> Finding 
             (_, true) => {
                 format!("{objects} were released only at the end, and no work after the loop used them.")
             }
-        },
+        } + &sentence,
     });
     let severity = if is_freed_in_the_end { Severity::Note } else { Severity::Problem };
     let advice = Advice { subject: noun, ..Topic::Leak.into() };

@@ -8,9 +8,12 @@ mod churn;
 mod cpu_fallback;
 mod drift;
 mod hidden_wait;
+mod host_asleep;
 mod leak;
+pub mod machine_busy;
 mod no_device_work;
 mod no_overlap;
+mod page_faults;
 mod polling;
 mod rebuild;
 mod redundant_upload;
@@ -39,12 +42,16 @@ pub const ALL: &[fn(&mut Study) -> Vec<Finding>] = &[
     redundant_upload::check,
     tiny_transfers::check,
     churn::buffers,
+    page_faults::check,
     polling::check,
     sync_per_op::check,
     build_options::check,
     small_work_group::check,
+    host_asleep::survey,
     drift::check,
     no_overlap::check,
+    host_asleep::check,
+    machine_busy::check,
     bound::check,
     slow_transfer::check,
     hidden_wait::check,

@@ -2,6 +2,8 @@
 //!
 //! A run without a loop is studied as one frame, so every rule serves both.
 
+mod faults;
+mod host;
 mod ledger;
 mod seen;
 mod wording;
@@ -72,6 +74,9 @@ pub struct Study<'a> {
     pub device_runs: SpanSet,
     /// When the threads that drive the frames were neither in OpenCL nor waiting for the device.
     pub own_code: SpanSet,
+    pub host: host::HostSurvey,
+    /// In order of their calls.
+    pub faults: Vec<faults::Faults<'a>>,
     /// The time that is read call by call.
     read: SpanSet,
     /// How many frames `read` amounts to. A time in it, divided by this, is that of a mean frame.
@@ -128,6 +133,8 @@ impl<'a> Study<'a> {
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
             own_code: own_code(capture, &frames, in_use.intersect(Span::new(from, Nanos::MAX))),
+            host: host::HostSurvey::default(),
+            faults: Vec::new(),
             read,
             frames_read: frames_read.max(f64::MIN_POSITIVE),
             displacing_runs: calls.iter().filter_map(|seen| seen.displacing_run(capture)).collect(),
@@ -139,6 +146,7 @@ impl<'a> Study<'a> {
         };
         study.host_sets_the_pace = study.usual(|frame| frame.blocked) < frame_time / 30
             && study.time_of(&study.device_runs) < frame_time - frame_time / 10;
+        study.faults = study.find_faults();
         study
     }
 

@@ -1,5 +1,6 @@
 //! Rules on streams whose right answers are known: each has a case that fires it, and a near miss.
 
+mod host;
 mod limits;
 mod objects;
 mod waits;

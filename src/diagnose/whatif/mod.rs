@@ -87,6 +87,7 @@ pub fn what_if(plan: &Plan, Watch { progress, cancelled }: Watch) -> Result<Repo
     share_baseline(&mut combined, report.baseline);
     let winners = combined.iter().chain(&report.trials).filter(|trial| trial.wins());
     report.best = winners.min_by_key(|trial| trial.result.as_ref().ok().map(|result| result.after)).cloned();
+    report.skipped.extend(lab.batches.busy_remark());
     if on_device {
         let best = report.best.as_ref().map_or(base, |best| &best.settings);
         report.sizes = sizes::sweep(&mut lab, best, report.input, 0.8..0.97)?;

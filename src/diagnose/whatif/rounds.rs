@@ -49,7 +49,7 @@ impl Trial {
 }
 
 pub struct Lab<'a> {
-    batches: Batches<'a>,
+    pub batches: Batches<'a>,
     base: &'a Settings,
     preload: u32,
     pub progress: &'a dyn Fn(f32, &str),
