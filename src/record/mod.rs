@@ -37,7 +37,7 @@ pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, PlaceId, SiteId, TextId, 
 pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
-pub use traced::{Extension, Inside, OpenCall, TraceRecord};
+pub use traced::{Asked, Extension, Inside, OpenCall, TraceRecord};
 pub use wire::MAGIC;
 
 #[derive(Clone, Debug, PartialEq)]

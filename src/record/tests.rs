@@ -107,7 +107,7 @@ fn sample() -> (Vec<u8>, Vec<Record>) {
     }
     for record in [
         TraceRecord::Inside(Inside { site, calls: 2, time: 3, ..Inside::default() }),
-        TraceRecord::Asked(traced::Asked { device_types: 4 }),
+        TraceRecord::Asked(Asked { device_types: 4 }),
         TraceRecord::OpenCall(OpenCall { site: Some(site), start: 1, at: 2, ..OpenCall::default() }),
         TraceRecord::Extension(Extension { name: "clEnqueueFooXY".into(), at: 1, can_enqueue: true }),
     ] {

@@ -9,8 +9,8 @@ use super::handles::{Detail, Tracked};
 use super::parameters::const_parameters;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
-    Api, ApiClass, Build, Call, Command, CommandKind, Effect, HostBacking, MemoryKind, MemoryUse, Object,
-    ObjectId, ProgramOrigin, Times,
+    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, HostBacking, MemoryKind, MemoryUse,
+    Object, ObjectId, ProgramOrigin, Times, TraceRecord,
 };
 use crate::tracer::protocol::{Fact, Facts};
 
@@ -110,6 +110,10 @@ impl Process {
             }
             (Fact::Flags { bits }, _) => draft.flags = bits,
             (Fact::Content { fingerprint }, _) => call.content = Some(fingerprint),
+            (Fact::FullHash { hash }, _) => call.full_hash = Some(hash),
+            (Fact::Asked { device_types }, _) => {
+                stream.encoder.trace(&TraceRecord::Asked(Asked { device_types }))
+            }
             (Fact::Build { options, log }, _) => {
                 let log = (!log.is_empty()).then(|| stream.encoder.text(&text(log)));
                 draft.build = Some(Build { options: stream.encoder.text(&text(options)), log });

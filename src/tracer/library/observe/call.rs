@@ -28,7 +28,18 @@ pub struct Call {
     end: u64,
     /// How many calls' cost this one's stands for.
     weight: u64,
+    /// What it has enqueued, if anything.
+    pub command: Command,
     pending: Option<(Queue, Pending)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Command {
+    pub queue: Queue,
+    /// Null unless the program has asked for it.
+    pub event: Event,
+    /// None if no times will be fetched.
+    pub ticket: Option<u64>,
 }
 
 impl Call {
@@ -47,6 +58,7 @@ impl Call {
             start: 0,
             end: 0,
             weight: 1,
+            command: Command::default(),
             pending: None,
         })
     }
@@ -129,8 +141,33 @@ impl Call {
             _ => {}
         }
         self.pending = ticket.map(|ticket| (queue, Pending { event, ticket }));
-        let event = if is_programs { event.bits() } else { 0 };
-        self.add(Fact::Enqueued { queue: queue.bits(), event, ticket: ticket.unwrap_or(0) });
+        let event = if is_programs { event } else { Event::NULL };
+        self.command = Command { queue, event, ticket };
+        self.add(Fact::Enqueued { queue: queue.bits(), event: event.bits(), ticket: ticket.unwrap_or(0) });
+    }
+
+    /// The call has waited for a command of this queue.
+    pub fn has_waited_for(&mut self, queue: Queue) {
+        self.collect = Collect::Now;
+        let Process { host_memory, queues, .. } = self.process;
+        if host_memory.any_unready() && queues.is_in_order(queue) {
+            self.has_seen_end_of(queue);
+        }
+    }
+
+    /// All that was in the queue when the call began has ended.
+    pub fn has_seen_end_of(&self, queue: Queue) {
+        self.process.host_memory.settle(|map| map.queue == queue && map.queued_at <= self.start);
+    }
+
+    /// The commands of these events have completed.
+    pub fn has_seen_complete(&self, events: &[Event]) {
+        self.process.host_memory.settle(|map| events.contains(&map.event));
+    }
+
+    /// Fetches the times of what has ended, before the call goes to the driver.
+    pub fn collect_now(&mut self) {
+        self.process.queues.collect(self.process, Collect::Now, &mut self.message);
     }
 
     #[inline(never)]

@@ -3,9 +3,11 @@
 mod call;
 mod callbacks;
 pub mod functions;
+mod host_memory;
 pub mod loaders;
 mod message;
 pub mod process;
 mod queues;
+mod repeats;
 pub mod sites;
 pub mod thread;

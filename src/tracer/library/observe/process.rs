@@ -16,6 +16,7 @@ use crate::layout::{
     OWN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE, SessionHeader,
 };
 use crate::observe::functions::Known;
+use crate::observe::host_memory::HostMemory;
 use crate::observe::message::Message;
 use crate::observe::queues::Queues;
 use crate::ownership::Ownership;
@@ -75,6 +76,7 @@ pub struct Process {
     numbers: AtomicU32,
     pub queues: Queues,
     pub known: Mutex<Known>,
+    pub host_memory: HostMemory,
 }
 
 impl Process {
@@ -100,8 +102,9 @@ impl Process {
         session.header.rings.fetch_add(1, Release);
         Python::look_for();
         let (numbers, ring) = (AtomicU32::new(1), Mutex::new(ring));
-        let (queues, known) = Default::default();
-        let process = Box::leak(Box::new(Self { session, header, ring, numbers, queues, known }));
+        let (queues, known, host_memory) = Default::default();
+        let process =
+            Box::leak(Box::new(Self { session, header, ring, numbers, queues, known, host_memory }));
         header.cost_ns.fetch_add(now() - began, Relaxed);
         // Of threads that race here, the losers leave a ring that stays empty.
         let _ = CURRENT.compare_exchange(null_mut(), process, AcqRel, Acquire);

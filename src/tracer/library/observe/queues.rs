@@ -106,6 +106,10 @@ impl Queues {
         lock(&self.state).tickets + 1
     }
 
+    pub fn is_in_order(&self, queue: Queue) -> bool {
+        lock(&self.state).queues.get(&queue).is_some_and(|queue| !queue.out_of_order)
+    }
+
     pub fn any_forced(&self) -> bool {
         lock(&self.state).any_forced
     }
@@ -203,6 +207,7 @@ fn fetch(
         };
         message.add(match stamps() {
             Some([queued, submit, start, end]) => {
+                process.host_memory.settle(|map| map.ticket == Some(ticket));
                 Fact::Times { ticket, ended_by, queued, submit, start, end }
             }
             None => Fact::NoTimes { ticket, failed: status() < cl::COMPLETE },

@@ -3,6 +3,7 @@
 pub mod cl;
 pub mod clock;
 pub mod handles;
+mod hash;
 pub mod loader;
 mod map;
 mod memory;
@@ -13,6 +14,7 @@ pub mod stack;
 use std::ffi::{c_int, c_long};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use hash::full_hash;
 pub use map::{Map, WordHasher};
 pub use memory::{read, slice, text, write};
 pub use modules::{Dlsym, Module, RTLD_DEFAULT, RTLD_NEXT, is_ours, real_dlsym, symbol};

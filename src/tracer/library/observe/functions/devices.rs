@@ -29,7 +29,8 @@ functions! { call, result;
             for &device in slice(devices, room.min(read(count_at)) as usize) {
                 call.define_device(device);
             }
-        };
+        },
+        always { call.asks_for(kind); };
     3 GetDeviceInfo clGetDeviceInfo(
         device: Device, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
@@ -58,7 +59,8 @@ functions! { call, result;
     5 CreateContextFromType clCreateContextFromType(
         properties: Address, kind: u64, notify: Address, data: Address, status: *mut i32
     ) -> Context, status status,
-        then { call.define_context(result) };
+        then { call.define_context(result) },
+        always { call.asks_for(kind); };
     6 RetainContext clRetainContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
     7 ReleaseContext clReleaseContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
     8 GetContextInfo clGetContextInfo(
@@ -94,7 +96,7 @@ functions! { call, result;
     11 ReleaseCommandQueue clReleaseCommandQueue(queue: Queue) -> i32,
         before {
             // Some drivers forget their events' times along with the queue.
-            call.process.queues.collect(call.process, Collect::Now, &mut call.message);
+            call.collect_now();
         },
         then {
             call.count_reference(queue.bits());
@@ -150,6 +152,14 @@ impl Call {
     /// The launcher counts the program's references, to know when an object's life ends.
     pub fn count_reference(&mut self, handle: u64) {
         self.define(Fact::Subject { handle });
+    }
+
+    fn asks_for(&mut self, device_types: u64) {
+        let mut known = lock(&self.process.known);
+        if device_types & !known.device_types != 0 {
+            known.device_types |= device_types;
+            self.define(Fact::Asked { device_types });
+        }
     }
 
     unsafe fn define_context(&mut self, handle: Context) {

@@ -9,7 +9,10 @@ use crate::sys::{Address, read, slice};
 
 functions! { call, result;
     41 WaitForEvents clWaitForEvents(count: u32, list: *const Event) -> i32,
-        then { call.waits_for(slice(list, count as usize)) },
+        then {
+            call.waits_for(slice(list, count as usize));
+            call.has_seen_complete(slice(list, count as usize));
+        },
         always { call.collect = Collect::Now; };
     42 GetEventInfo clGetEventInfo(
         event: Event, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
@@ -18,13 +21,27 @@ functions! { call, result;
             // Some programs wait by asking until the answer is "complete".
             if name == cl::EVENT_COMMAND_EXECUTION_STATUS && value != 0 {
                 call.add(Fact::WaitsFor { event: event.bits() });
-                if read(value as *const i32) <= cl::COMPLETE {
+                let status = read(value as *const i32);
+                if status <= cl::COMPLETE {
                     call.collect = Collect::Now;
+                }
+                if status == cl::COMPLETE {
+                    call.has_seen_complete(&[event]);
                 }
             }
         };
     43 RetainEvent clRetainEvent(event: Event) -> i32, then { call.count_reference(event.bits()) };
-    44 ReleaseEvent clReleaseEvent(event: Event) -> i32, then { call.count_reference(event.bits()) };
+    44 ReleaseEvent clReleaseEvent(event: Event) -> i32,
+        before {
+            // Its handle may come to stand for another command.
+            call.process.host_memory.settle(|map| {
+                if map.event == event && map.ticket.is_none() {
+                    map.event = Event::NULL;
+                }
+                false
+            });
+        },
+        then { call.count_reference(event.bits()) };
     45 GetEventProfilingInfo clGetEventProfilingInfo(
         event: Event, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
@@ -57,6 +74,7 @@ functions! { call, result;
         before { let ticket = call.process.queues.next_ticket(); },
         then {
             call.subject(queue.bits());
+            call.has_seen_end_of(queue);
             call.collect = Collect::Finished(queue, ticket);
         };
 

@@ -1,12 +1,12 @@
 //! Making and releasing buffers, images, pipes, samplers and shared virtual memory.
 
-use crate::fingerprint::fingerprint;
 use crate::observe::call::Call;
 use crate::observe::callbacks;
+use crate::observe::host_memory::Region;
 use crate::observe::message::Fact;
 use crate::sys::cl;
 use crate::sys::handles::{Context, Memory, Sampler};
-use crate::sys::{Address, slice};
+use crate::sys::{Address, read};
 
 functions! { call, result;
     14 CreateBuffer clCreateBuffer(
@@ -25,21 +25,21 @@ functions! { call, result;
         context: Context, flags: u64, format: Address, width: usize, height: usize, pitch: usize,
         host: Address, status: *mut i32
     ) -> Memory, status status,
-        then { call.define_memory(result, flags) };
+        then { call.define_image(result, flags, host, [pitch, 0]) };
     16 CreateImage3D clCreateImage3D(
         context: Context, flags: u64, format: Address, width: usize, height: usize, depth: usize,
         row_pitch: usize, slice_pitch: usize, host: Address, status: *mut i32
     ) -> Memory, status status,
-        then { call.define_memory(result, flags) };
+        then { call.define_image(result, flags, host, [row_pitch, slice_pitch]) };
     96 CreateImage clCreateImage(
         context: Context, flags: u64, format: Address, description: Address, host: Address, status: *mut i32
     ) -> Memory, status status,
-        then { call.define_memory(result, flags) };
+        then { call.define_image(result, flags, host, pitches(description)) };
     147 CreateImageWithProperties clCreateImageWithProperties(
         context: Context, properties: Address, flags: u64, format: Address, description: Address,
         host: Address, status: *mut i32
     ) -> Memory, status status,
-        then { call.define_memory(result, flags) };
+        then { call.define_image(result, flags, host, pitches(description)) };
     124 CreatePipe clCreatePipe(
         context: Context, flags: u64, packet_bytes: u32, packets: u32, properties: Address, status: *mut i32
     ) -> Memory, status status,
@@ -77,9 +77,14 @@ functions! { call, result;
         then {
             if result != 0 {
                 call.define_buffer(result as u64, flags, bytes, 0);
+                if flags & cl::MEM_SVM_FINE_GRAIN_BUFFER == 0 {
+                    call.process.host_memory.note_devices_own(result, bytes);
+                }
             }
         };
-    127 SVMFree clSVMFree(context: Context, address: Address) -> (), then { call.count_reference(address as u64) };
+    127 SVMFree clSVMFree(context: Context, address: Address) -> (),
+        before { call.process.host_memory.note_freed(address); },
+        then { call.count_reference(address as u64) };
 
     19 GetSupportedImageFormats clGetSupportedImageFormats(
         context: Context, flags: u64, kind: u32, room: u32, formats: Address, count_at: *mut u32
@@ -111,12 +116,50 @@ functions! { call, result;
     ) -> i32;
 }
 
+/// The row and slice pitches in a `cl_image_desc` that a driver has accepted.
+unsafe fn pitches(description: Address) -> [usize; 2] {
+    // SAFETY: they follow its type and its four sizes, each of which takes a word.
+    let [.., row, slice] = unsafe { read(description as *const [usize; 7]) };
+    [row, slice]
+}
+
+/// These need an object that the driver has just made from their arguments.
 impl Call {
-    unsafe fn define_buffer(&mut self, handle: u64, flags: u64, bytes: usize, host: Address) {
+    pub unsafe fn define_buffer(&mut self, handle: u64, flags: u64, bytes: usize, host: Address) {
         self.define(Fact::Memory { handle, bytes: bytes as u64, flags, is_image: false, is_view: false });
-        if flags & cl::MEM_COPY_HOST_PTR != 0 && host != 0 {
-            // SAFETY: the driver has just copied these bytes.
-            self.add(Fact::Content { fingerprint: fingerprint(unsafe { slice(host as *const u8, bytes) }) });
+        // SAFETY: the caller's promise.
+        unsafe { self.made_from(flags, Region::linear(host, bytes)) };
+    }
+
+    unsafe fn define_image(&mut self, handle: Memory, flags: u64, host: Address, pitches: [usize; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe { self.define_memory(handle, flags) };
+        if host == 0 {
+            return;
+        }
+        // SAFETY: likewise.
+        let (memory, image) = unsafe { (self.loader.ask(handle), self.loader.ask_image(handle)) };
+        let size = |name| image.number::<usize>(name).unwrap_or(0);
+        let width = size(cl::IMAGE_ELEMENT_SIZE) * size(cl::IMAGE_WIDTH);
+        // A driver may repeat what the program gave for a size that does not apply.
+        let (height, depth) = match memory.number(cl::MEM_TYPE) {
+            Some(cl::MEM_OBJECT_IMAGE2D) => (size(cl::IMAGE_HEIGHT), 1),
+            Some(cl::MEM_OBJECT_IMAGE3D) => (size(cl::IMAGE_HEIGHT), size(cl::IMAGE_DEPTH)),
+            Some(cl::MEM_OBJECT_IMAGE2D_ARRAY) => (size(cl::IMAGE_HEIGHT), size(cl::IMAGE_ARRAY_SIZE)),
+            Some(cl::MEM_OBJECT_IMAGE1D_ARRAY) => (1, size(cl::IMAGE_ARRAY_SIZE)),
+            _ => (1, 1),
+        };
+        // SAFETY: likewise.
+        unsafe { self.made_from(flags, Region::rectangle(host, [0; 3], [width, height, depth], pitches)) };
+    }
+
+    /// What a memory object starts with is an upload, unless kernels will only write over it.
+    unsafe fn made_from(&mut self, flags: u64, host: Region) {
+        let is_input = flags & cl::MEM_USE_HOST_PTR != 0 && flags & cl::MEM_WRITE_ONLY == 0;
+        if is_input || flags & cl::MEM_COPY_HOST_PTR != 0 {
+            // SAFETY: the driver has just copied these bytes or taken them over, and the program has yet to
+            // return from that call.
+            self.content(unsafe { self.process.host_memory.content(host, false, true) });
         }
     }
 

@@ -158,8 +158,8 @@ pub struct Known {
     /// For each program and kernel name: the preferred work-group multiple, and the arguments that are only
     /// read.
     kernels: Map<Program, Map<Vec<u8>, (u32, u64)>>,
-    /// The region and flags of each open map, by memory object and host address.
-    maps: Map<(Address, Address), Vec<(transfers::Host, u64)>>,
+    /// The kinds of device that the launcher knows the program to have asked for.
+    device_types: u64,
 }
 
 trait Outcome {

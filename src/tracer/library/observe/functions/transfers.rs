@@ -1,12 +1,11 @@
 //! Commands that move, fill and map memory.
 
-use crate::fingerprint::fingerprint;
-use crate::observe::call::Call;
+use crate::observe::call::{Call, Command};
+use crate::observe::host_memory::{Content, OpenMap, Region, Unready};
 use crate::observe::message::Fact;
-use crate::observe::queues::Collect;
 use crate::sys::cl;
 use crate::sys::handles::{Event, Memory, Queue};
-use crate::sys::{Address, lock, read, slice};
+use crate::sys::{self, Address, read, slice};
 
 /// An origin or a region.
 type Triple = [usize; 3];
@@ -16,19 +15,19 @@ functions! { call, result;
         queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
         list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.transfer(buffer.0, false, blocking, Host::linear(host, bytes)) };
+        then { call.transfer(buffer.0, false, blocking, Region::linear(host, bytes)) };
     49 EnqueueWriteBuffer clEnqueueWriteBuffer(
         queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
         list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.transfer(buffer.0, true, blocking, Host::linear(host, bytes)) };
+        then { call.transfer(buffer.0, true, blocking, Region::linear(host, bytes)) };
     86 EnqueueReadBufferRect clEnqueueReadBufferRect(
         queue: Queue, buffer: Memory, blocking: u32, origin: *const Triple, host_origin: *const Triple,
         region: *const Triple, row_pitch: usize, slice_pitch: usize, host_row: usize, host_slice: usize,
         host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
-            let host = Host::rectangle(host, read(host_origin), read(region), [host_row, host_slice]);
+            let host = Region::rectangle(host, read(host_origin), read(region), [host_row, host_slice]);
             call.transfer(buffer.0, false, blocking, host);
         };
     87 EnqueueWriteBufferRect clEnqueueWriteBufferRect(
@@ -37,7 +36,7 @@ functions! { call, result;
         host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
-            let host = Host::rectangle(host, read(host_origin), read(region), [host_row, host_slice]);
+            let host = Region::rectangle(host, read(host_origin), read(region), [host_row, host_slice]);
             call.transfer(buffer.0, true, blocking, host);
         };
     51 EnqueueReadImage clEnqueueReadImage(
@@ -45,7 +44,7 @@ functions! { call, result;
         host_row: usize, host_slice: usize, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
-            let host = Host::rectangle(host, [0; 3], call.in_bytes(image, region), [host_row, host_slice]);
+            let host = Region::rectangle(host, [0; 3], call.in_bytes(image, region), [host_row, host_slice]);
             call.transfer(image.0, false, blocking, host);
         };
     52 EnqueueWriteImage clEnqueueWriteImage(
@@ -53,7 +52,7 @@ functions! { call, result;
         host_row: usize, host_slice: usize, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
-            let host = Host::rectangle(host, [0; 3], call.in_bytes(image, region), [host_row, host_slice]);
+            let host = Region::rectangle(host, [0; 3], call.in_bytes(image, region), [host_row, host_slice]);
             call.transfer(image.0, true, blocking, host);
         };
 
@@ -103,37 +102,41 @@ functions! { call, result;
         queue: Queue, buffer: Memory, blocking: u32, flags: u64, offset: usize, bytes: usize, count: u32,
         list: *const Event, event: *mut Event, status: *mut i32
     ) -> Address, status status, command(queue, count, list, event),
-        then { call.map(buffer.0, blocking, flags, Host::linear(result, bytes)) };
+        then { call.map(buffer.0, blocking, flags, Region::linear(result, bytes)) };
     57 EnqueueMapImage clEnqueueMapImage(
         queue: Queue, image: Memory, blocking: u32, flags: u64, origin: *const Triple, region: *const Triple,
         row_at: *mut usize, slice_at: *mut usize, count: u32, list: *const Event, event: *mut Event,
         status: *mut i32
     ) -> Address, status status, command(queue, count, list, event),
         then {
-            let host = Host::rectangle(result, [0; 3], call.in_bytes(image, region), [read(row_at), read(slice_at)]);
+            let host = Region::rectangle(result, [0; 3], call.in_bytes(image, region), [read(row_at), read(slice_at)]);
             call.map(image.0, blocking, flags, host);
         };
     58 EnqueueUnmapMemObject clEnqueueUnmapMemObject(
         queue: Queue, memory: Memory, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        before {
-            // SAFETY: only a region that the driver has mapped is read.
-            let map = unsafe { call.close_map(memory.0, host) };
-        },
+        before { let map = call.before_unmap(memory.0, host); },
         then { call.unmap(memory.0, map) };
 
     128 EnqueueSVMFree clEnqueueSVMFree(
         queue: Queue, address_count: u32, addresses: *const Address, free: Address, data: Address, count: u32,
         list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.migrate(slice(addresses, address_count as usize), 0) };
+        then {
+            let addresses = slice(addresses, address_count as usize);
+            call.message.vital = true;
+            for &address in addresses {
+                call.uses(address, false);
+                call.process.host_memory.note_freed(address);
+            }
+        };
     129 EnqueueSVMMemcpy clEnqueueSVMMemcpy(
         queue: Queue, blocking: u32, to: Address, from: Address, bytes: usize, count: u32, list: *const Event,
         event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then {
             call.copy(from, to, bytes);
-            call.moves(blocking, Host::linear(0, bytes));
+            call.moves(blocking, Region::linear(0, bytes));
         };
     130 EnqueueSVMMemFill clEnqueueSVMMemFill(
         queue: Queue, to: Address, pattern: Address, pattern_bytes: usize, bytes: usize, count: u32,
@@ -144,53 +147,17 @@ functions! { call, result;
         queue: Queue, blocking: u32, flags: u64, address: Address, bytes: usize, count: u32,
         list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.map(address, blocking, flags, Host::linear(address, bytes)) };
+        then { call.map(address, blocking, flags, Region::linear(address, bytes)) };
     132 EnqueueSVMUnmap clEnqueueSVMUnmap(
         queue: Queue, address: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        before {
-            // SAFETY: only a region that the driver has mapped is read.
-            let map = unsafe { call.close_map(address, address) };
-        },
+        before { let map = call.before_unmap(address, address); },
         then { call.unmap(address, map) };
     139 EnqueueSVMMigrateMem clEnqueueSVMMigrateMem(
         queue: Queue, address_count: u32, addresses: *const Address, sizes: Address, flags: u64, count: u32,
         list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         then { call.migrate(slice(addresses, address_count as usize), flags) };
-}
-
-/// The host's side of a transfer or a map.
-#[derive(Clone, Copy)]
-pub struct Host {
-    address: Address,
-    bytes: usize,
-    /// The bytes lie side by side from `address` on.
-    is_linear: bool,
-}
-
-impl Host {
-    fn linear(address: Address, bytes: usize) -> Self {
-        Self { address, bytes, is_linear: true }
-    }
-
-    /// A pitch of 0 means that there are no gaps.
-    fn rectangle(address: Address, origin: [usize; 3], region: [usize; 3], pitches: [usize; 2]) -> Self {
-        let [width, height, depth] = region;
-        let is_linear = origin == [0; 3]
-            && (height == 1 || [0, width].contains(&pitches[0]))
-            && (depth == 1
-                || pitches.iter().zip([width, width * height]).all(|(&it, tight)| it == 0 || it == tight));
-        Self { address, bytes: volume(region), is_linear }
-    }
-
-    /// # Safety
-    /// The bytes must be the host's to read just now.
-    unsafe fn fingerprint(self) -> Option<u32> {
-        // SAFETY: the caller's promise.
-        (self.is_linear && self.address != 0)
-            .then(|| fingerprint(unsafe { slice(self.address as *const u8, self.bytes) }))
-    }
 }
 
 fn volume(region: [usize; 3]) -> usize {
@@ -205,77 +172,89 @@ impl Call {
         [width * image.number::<usize>(cl::IMAGE_ELEMENT_SIZE).unwrap_or(0), height, depth]
     }
 
-    fn moves(&mut self, blocking: u32, host: Host) {
+    pub fn moves(&mut self, blocking: u32, host: Region) {
         self.add(Fact::Moves {
-            bytes: host.bytes as u64,
+            bytes: host.bytes() as u64,
             host: host.address as u64,
             blocking: blocking != 0,
         });
         if blocking != 0 {
-            self.collect = Collect::Now;
+            self.has_waited_for(self.command.queue);
         }
     }
 
-    fn uses(&mut self, memory: Address, written: bool) {
+    pub fn uses(&mut self, memory: Address, written: bool) {
         if memory != 0 {
             self.add(Fact::Uses { memory: memory as u64, written });
         }
     }
 
-    fn content(&mut self, fingerprint: Option<u32>) {
-        if let Some(fingerprint) = fingerprint {
-            self.add(Fact::Content { fingerprint });
+    pub fn content(&mut self, content: Option<Content>) {
+        let Some(Content { fingerprint, full_hash }) = content else { return };
+        self.add(Fact::Content { fingerprint });
+        if let Some(hash) = full_hash {
+            self.add(Fact::FullHash { hash });
         }
     }
 
-    unsafe fn transfer(&mut self, memory: Address, is_write: bool, blocking: u32, host: Host) {
+    /// # Safety
+    /// The driver must have just accepted the transfer.
+    unsafe fn transfer(&mut self, memory: Address, is_write: bool, blocking: u32, host: Region) {
         self.uses(memory, is_write);
         self.moves(blocking, host);
         if is_write || blocking != 0 {
             // SAFETY: the program must keep the bytes until the command has ended, and has not heard of it
             // yet.
-            self.content(unsafe { host.fingerprint() });
+            self.content(unsafe { self.process.host_memory.content(host, false, is_write) });
         }
     }
 
-    fn copy(&mut self, from: Address, to: Address, bytes: usize) {
+    pub fn copy(&mut self, from: Address, to: Address, bytes: usize) {
         self.uses(from, false);
         self.uses(to, true);
-        self.moves(0, Host::linear(0, bytes));
+        self.moves(0, Region::linear(0, bytes));
     }
 
-    fn migrate(&mut self, objects: &[Address], flags: u64) {
+    pub fn migrate(&mut self, objects: &[Address], flags: u64) {
         objects.iter().for_each(|&memory| self.uses(memory, false));
         self.add(Fact::Flags { bits: flags });
     }
 
-    unsafe fn map(&mut self, memory: Address, blocking: u32, flags: u64, host: Host) {
-        lock(&self.process.known).maps.entry((memory, host.address)).or_default().push((host, flags));
+    /// # Safety
+    /// The driver must have just made the map.
+    unsafe fn map(&mut self, memory: Address, blocking: u32, flags: u64, region: Region) {
         self.uses(memory, false);
-        self.moves(blocking, host);
+        self.moves(blocking, region);
         self.add(Fact::Flags { bits: flags });
+        let Command { queue, event, ticket } = self.command;
+        let unready = (blocking == 0).then(|| Unready { queue, event, ticket, queued_at: sys::now() });
+        self.process.host_memory.note_map(memory, OpenMap { region, flags }, unready);
         if blocking != 0 && flags & cl::MAP_READ != 0 {
-            // SAFETY: the region is mapped.
-            self.content(unsafe { host.fingerprint() });
+            // SAFETY: the program has not seen the address yet, so it cannot unmap it.
+            self.content(unsafe { self.process.host_memory.content(region, true, false) });
         }
     }
 
-    /// The map that is about to end, and the fingerprint of what the host may have written through it.
-    unsafe fn close_map(&mut self, memory: Address, address: Address) -> Option<(Host, u64, Option<u32>)> {
-        let mut known = lock(&self.process.known);
-        let open = known.maps.get_mut(&(memory, address))?;
-        let (host, flags) = open.pop()?;
-        if open.is_empty() {
-            known.maps.remove(&(memory, address));
+    /// The map that is about to end, and what the host may have written through it.
+    fn before_unmap(&mut self, memory: Address, address: Address) -> Option<(OpenMap, Option<Content>)> {
+        let host_memory = &self.process.host_memory;
+        let map = host_memory.open_map(memory, address)?;
+        if map.flags == cl::MAP_READ {
+            return Some((map, None));
         }
-        // SAFETY: the region is still mapped.
-        Some((host, flags, (flags != cl::MAP_READ).then(|| unsafe { host.fingerprint() }).flatten()))
+        if host_memory.any_unready() {
+            self.collect_now();
+        }
+        // SAFETY: whatever the arguments are, this is a region that a driver has mapped and not yet unmapped.
+        Some((map, unsafe { host_memory.content(map.region, true, true) }))
     }
 
-    fn unmap(&mut self, memory: Address, map: Option<(Host, u64, Option<u32>)>) {
-        let (host, flags, content) = map.unwrap_or((Host::linear(0, 0), cl::MAP_READ, None));
+    fn unmap(&mut self, memory: Address, map: Option<(OpenMap, Option<Content>)>) {
+        let unknown = OpenMap { region: Region::default(), flags: cl::MAP_READ };
+        let (OpenMap { region, flags }, content) = map.unwrap_or((unknown, None));
+        self.process.host_memory.note_unmap(memory, region.address);
         self.uses(memory, flags != cl::MAP_READ);
-        self.moves(0, host);
+        self.moves(0, region);
         self.add(Fact::Flags { bits: flags });
         self.content(content);
     }
