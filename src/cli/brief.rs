@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::findings::{fix, headline, paragraph, places};
 use super::table::{printable, wrapped};
 use super::{host_summary, summary, trace_summary};
-use crate::capture::{Basis, Capture, FrameSet, Share};
+use crate::capture::{Basis, Capture, FrameSet, Share, outside_the_loop};
 use crate::diagnose::{Scope, Severity, diagnose};
-use crate::record::Span;
+use crate::record::{Nanos, Span};
 use crate::units::ms;
 
 /// A terminal's usual height, less the prompt.
@@ -56,7 +56,10 @@ pub fn brief(capture: &Capture) -> String {
     let is_doubtful = capture.other_cut().is_some() || !capture.has_frames_found();
     parts
         .push((if is_doubtful { Need::High } else { Need::Middle }, plain(&trace_summary::framing(capture))));
-    parts.push((Need::High, plain(&summary::outside(capture, &set, &capture.kernel_table(Span::ALL)))));
+    let kernels = capture.kernel_table(Span::ALL);
+    let outside: Nanos = outside_the_loop(&kernels).iter().filter_map(|row| Some(row.times?.total)).sum();
+    let need = if Some(outside) > set.time() { Need::High } else { Need::Low };
+    parts.push((need, plain(&summary::outside(capture, &set, &kernels))));
     parts.push((Need::Middle, plain(&host_summary::costliest_lines(capture))));
     parts.push((Need::Always, plain(&(summary::caveats(capture) + &trace_summary::exit_status(capture)))));
     parts

@@ -132,7 +132,8 @@ impl Cutter {
             end = first + last_launch.map_or(0, |at| at + 1);
         }
         for (at, landmark) in landmarks.iter().enumerate().take(end).skip(first) {
-            if self.closing && !landmark.key.closes() {
+            let is_next = self.anchor.literal && self.anchor.fits(landmark);
+            if self.closing && (!landmark.key.closes() || is_next) {
                 self.closing = false;
                 cuts.extend(self.thread.map(|thread| Cut { end: landmark.opens, thread }));
             }

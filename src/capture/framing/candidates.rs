@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::anchor::{Anchor, Bursts, Progress, next_kernel};
 use super::landmarks::{Key, Landmark};
 use crate::capture::Capture;
+use crate::record::ThreadId;
 
 /// Smaller transfers are parameters or results, not pictures.
 pub const PICTURE_BYTES: u64 = 1_024;
@@ -50,18 +51,23 @@ pub struct Evidence<'a> {
     /// How many launches come before each landmark, and in all. Without launches, every landmark is work.
     pub work: Vec<usize>,
     progress: Vec<u64>,
+    /// The threads that launch kernels.
+    launchers: FxHashSet<ThreadId>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(capture: &'a Capture, landmarks: &'a [Landmark]) -> Self {
-        let launches = landmarks.iter().any(|landmark| landmark.key.kernel().is_some());
+        let launchers: FxHashSet<_> =
+            landmarks.iter().filter(|it| it.key.kernel().is_some()).map(|it| it.thread).collect();
         let mut work = vec![0];
         for landmark in landmarks {
-            work.push(work[work.len() - 1] + usize::from(!launches || landmark.key.kernel().is_some()));
+            work.push(
+                work[work.len() - 1] + usize::from(launchers.is_empty() || landmark.key.kernel().is_some()),
+            );
         }
         let mut counter = Progress::default();
         let progress = landmarks.iter().map(|landmark| counter.step(landmark)).collect();
-        Self { capture, landmarks, work, progress }
+        Self { capture, landmarks, work, progress, launchers }
     }
 
     /// In the order of their first occurrence.
@@ -154,6 +160,11 @@ impl<'a> Evidence<'a> {
     fn once_per_turn(&self, mut anchor: Anchor, all: &[usize]) -> Candidate {
         let volume = all.iter().map(|&at| self.landmarks[at].key.bytes()).fold(0, u64::saturating_add);
         let mut positions = self.burst_starts(all);
+        // A thread that only fetches or sends for the others sometimes finds two frames ready at once.
+        let serves_others = all.iter().all(|&at| !self.launchers.contains(&self.landmarks[at].thread));
+        if serves_others && anchor.key.bytes() > 0 && 3 * positions.len() >= 2 * all.len() {
+            (anchor.literal, positions) = (true, all.into());
+        }
         if matches!(anchor.key, Key::Upload(_)) {
             let mut by_kernel = group(positions.iter().copied(), |at| next_kernel(&self.landmarks[at..]));
             by_kernel.retain(|(_, positions)| self.recurs(positions));

@@ -67,7 +67,10 @@ pub fn choose(capture: &Capture, landmarks: &[Landmark]) -> Choice {
     let anchor = Anchor { lead: evidence.lead(&candidates[best]), ..candidates[best].anchor.clone() };
     let is_rival = |&at: &usize| {
         let counts = [candidates[at].count(), candidates[best].count()];
+        // The downloads of a frame's steps or planes only repeat what its uploads have been narrowed from.
+        let is_narrowed = anchor.stride > 1 || anchor.next_kernel.is_some();
         2 * counts[0].max(counts[1]) >= 3 * counts[0].min(counts[1])
+            && !(is_narrowed && candidates[at].anchor.key.closes())
             && (candidates[at].anchor.key == Key::Input
                 || candidates[at].bytes() >= WHOLE_PICTURE_BYTES.min(candidates[best].bytes().max(1)))
     };

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::landmarks::Landmark;
 use crate::capture::{CallEntry, Capture};
+use crate::libraries::opencv;
 use crate::record::{Nanos, Span, ThreadId};
 
 /// What the loop does is learned from this many landmarks before its last frame.
@@ -57,8 +58,12 @@ impl Capture {
         let device = self.commands.lanes.iter().filter_map(|lane| lane.runs.reach());
         let end = device.fold(self.framing.landmarks.work_end, Nanos::max);
         let later = self.threads.iter().flat_map(|lane| lane.invocations_in(Span::new(end, Nanos::MAX)));
-        let in_the_loop =
-            later.filter(|it| it.span.start < end || self.site_totals[it.site.index()].calls > 1);
+        // A call of OpenCV from Python is recorded even if it stays on the CPU. Others end with their OpenCL calls,
+        // which may be teardown.
+        let in_the_loop = later.filter(|it| {
+            let recurs = 2 * self.site_totals[it.site.index()].calls >= u64::from(self.frame_count()).max(3);
+            opencv::is_from_python(self.site(it.site)) && (it.span.start < end || recurs)
+        });
         // One nanosecond more takes in a last call that took no time.
         in_the_loop.map(|invocation| invocation.span.end).fold(end, Nanos::max) + 1
     }

@@ -9,6 +9,7 @@
 //! | `.`, `+`, `-` | Waits, sets an argument, releases an event |
 //! | `1` to `9` | Makes the next calls from that line |
 //! | `/` | Goes on in a new process |
+//! | `~` | Changes to the other of two threads |
 //! | `L` | Launches a kernel that runs for long |
 //! | `s`, `t`, `i` | Launch from one picture to the other and back, and always from the first to the second |
 //! | other letters | Launch kernels of that name |
@@ -32,7 +33,7 @@ fn record(program: &str) -> (Vec<Vec<u8>>, Vec<Nanos>) {
         copied_in: false,
     };
     let pictures = [(); 2].map(|()| script.create(Api::CreateBuffer, (0, 0), picture));
-    let mut sites = HashMap::new();
+    let (mut sites, mut other_thread) = (HashMap::new(), script.encoder.thread(&Thread::default()));
     let (mut pieces, mut marks, mut now) = (Vec::new(), Vec::new(), 10);
     let (mut any_size, mut came_down) = (0, 0);
     for step in program.chars() {
@@ -69,6 +70,10 @@ fn record(program: &str) -> (Vec<Vec<u8>>, Vec<Nanos>) {
             '.' => script.call(Api::Finish, during, |call| call.object = Some(queue)),
             '+' => script.call(Api::SetKernelArg, during, |_| {}),
             '-' => script.call(Api::ReleaseEvent, during, |_| {}),
+            '~' => {
+                std::mem::swap(&mut script.thread, &mut other_thread);
+                continue;
+            }
             '/' => {
                 script.thread = script.encoder.thread(&Thread { pid: now as u32, ..Thread::default() });
                 continue;
@@ -149,6 +154,8 @@ fn frames_begin_at_the_marks_live_and_from_the_file() {
         ("one kernel, by way of the host", "UaDBaDBaD|UaDBaDBaD|UaDBaDBaD|UaDBaDBaD"),
         ("a constant for each call", "1U2KaKaKaD|1U2KaKaKaD|1U2KaKaKaD|1U2KaKaKaD"),
         ("patches of a video", "RTadTadTad|RTadTadTad|RTadTadTad|RTadTadTad"),
+        ("a thread that only fetches", "a~D~|a~D~|aa~D|D~|a~D~|a~D~|a~D~"),
+        ("two threads side by side", "U~|U~a~a~D~D~|U~|U~a~a~D~D~|U~|U~a~a~D~D~"),
         ("a timing loop", "Ui|i|i|i|i|i|i|i|i|iD"),
     ] {
         let (pieces, marks) = record(program);

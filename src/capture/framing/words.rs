@@ -70,15 +70,15 @@ impl Capture {
             Key::Download(bytes) => format!("download of {}", size(bytes)),
             Key::Wait => "wait for the device".into(),
         };
-        let mut text = match anchor.stride {
-            1 => format!("each {what}"),
-            stride => format!("one in {stride} of each {what}"),
-        };
+        let mut text = format!("each {what}");
         if let Some(site) = self.anchor_site().map(|id| self.site(id)) {
             text += &format!(" by {}", site.short());
         }
         if let Some(name) = anchor.next_kernel {
             text += &format!(" before {}", self.text(name));
+        }
+        if anchor.stride > 1 {
+            text += &format!(", taken {} at a time", anchor.stride);
         }
         text
     }

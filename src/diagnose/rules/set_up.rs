@@ -162,7 +162,11 @@ fn describe(
     cost: Cost,
 ) -> Finding {
     let mostly = paid.parts.first().map_or("", |(kind, _)| kind.doing());
-    let verb = if paid.total() * 2 > run { "sets the pace" } else { "takes the most time" };
+    let verb = match study.basis {
+        Basis::Frames => "takes most of this short run",
+        Basis::Run if paid.total() * 2 > run => "sets the pace",
+        Basis::Run => "takes the most time",
+    };
     let is_mostly_unused = unused.time * 2 > paid.total();
     let finding = study.finding(Draft {
         rule: "set-up",

@@ -1,6 +1,7 @@
 //! Rules on streams whose right answers are known: each has a case that fires it, and a near miss.
 
 mod host;
+mod invariants;
 mod limits;
 mod objects;
 mod waits;
