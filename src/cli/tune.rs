@@ -89,14 +89,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             )?;
             save(deviation.picture.view(), None, path)?;
         }
-        (describe_variants(&variants), variants_json(&variants))
+        (describe_variants(&variants) + &line(variants.busy.as_deref()), variants_json(&variants))
     } else {
         let sweep = Sweep { sizes: args.sizes, defines: args.define };
         let tuning =
             watched(Otherwise::Nothing, |watch| tune(&subject, &sweep, watch)).with_context(doing)?;
-        (describe_tuning(&subject, &tuning), tuning_json(&subject, &tuning))
+        (describe_tuning(&subject, &tuning) + &line(tuning.busy.as_deref()), tuning_json(&subject, &tuning))
     };
     args.report.finish(&text, &json).map(|()| ExitCode::SUCCESS)
+}
+
+fn line(remark: Option<&str>) -> String {
+    remark.map(|remark| format!("{remark}\n")).unwrap_or_default()
 }
 
 fn describe_tuning(subject: &Subject, tuning: &Tuning) -> String {

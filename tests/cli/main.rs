@@ -24,6 +24,8 @@ mod trace_harm;
 #[cfg(target_os = "linux")]
 mod trace_host;
 #[cfg(target_os = "linux")]
+mod trace_host_findings;
+#[cfg(target_os = "linux")]
 mod trace_lines;
 #[cfg(target_os = "linux")]
 mod trace_programs;

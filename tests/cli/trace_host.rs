@@ -51,6 +51,12 @@ fn native_lines_are_found_running_and_asleep_in_any_thread_or_child() {
             && let Some(nap) = host_line(&report, "host_split.c", "nap")
         {
             assert_eq!([&nap["function"], &nap["asleep_for"]], ["usleep", "sleep"]);
+            // The C library's copying functions have no names of their own.
+            let library = host_line(&report, "host_split.c", "library");
+            assert!(
+                library.is_none_or(|line| line["function"].as_str().unwrap().contains("memmove")),
+                "{library:?}"
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::engine::{Settings, Strategy};
 use crate::ops::OpSpec;
 use crate::ops::plan::LocalSize;
 use crate::picture::Picture;
-use crate::record::{Device, Nanos};
+use crate::record::{Device, DeviceKind, Nanos};
 
 /// The first launch compiles on some drivers, and the second gives a guess at the time.
 const LEAD_FRAMES: u32 = 2;
@@ -75,6 +75,11 @@ impl<'a> Probe<'a> {
 
     pub fn device(&self) -> Device {
         self.batches.as_ref().and_then(|batches| batches.capture().main_device().cloned()).unwrap_or_default()
+    }
+
+    /// What to say if other programs have been taking the cores from a CPU device.
+    pub fn busy_remark(&self) -> Option<String> {
+        self.batches.as_ref().filter(|_| self.device().kind == DeviceKind::Cpu)?.busy_remark()
     }
 
     /// The median device time of the op's launches in a frame, and what they are.

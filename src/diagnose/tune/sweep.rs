@@ -74,6 +74,8 @@ pub struct Tuning {
     pub cells: Vec<Cell>,
     /// The cell that has been remembered, with its gain. None if none was measurably faster.
     pub best: Option<(usize, Difference)>,
+    /// Says so if the machine was busy.
+    pub busy: Option<String>,
 }
 
 impl Tuning {
@@ -211,6 +213,14 @@ pub fn tune(subject: &Subject, sweep: &Sweep, watch: Watch) -> Result<Tuning, Tu
         if let Some((n, _, key)) = best {
             key.remember(cells[n].local).map_err(TuneError::Remember)?;
         }
-        Ok(Tuning { device, time, launches, unwritten, cells, best: best.map(|(n, gain, _)| (n, gain)) })
+        Ok(Tuning {
+            device,
+            time,
+            launches,
+            unwritten,
+            cells,
+            best: best.map(|(n, gain, _)| (n, gain)),
+            busy: probe.busy_remark(),
+        })
     })
 }

@@ -57,6 +57,8 @@ pub struct Variants {
     pub difference: Option<Difference>,
     /// None if there is one side, or the two outputs differ in size or format.
     pub deviation: Option<Deviation>,
+    /// Says so if the machine was busy.
+    pub busy: Option<String>,
 }
 
 impl Variants {
@@ -114,6 +116,7 @@ pub fn compare_variants(
             device: probe.device(),
             sides: (0..ops.len()).filter_map(measured).collect(),
             copy_gb_s: None,
+            busy: probe.busy_remark(),
             difference: Difference::of_pairs(&pairs),
             deviation: pictures.get(1).and_then(|second| Deviation::between(&pictures[0].0, &second.0)),
         })

@@ -19,8 +19,9 @@ use crate::record::{
     Span, TextId, Thread, ThreadId, Times,
 };
 use handles::Handles;
+pub use sites::Exports;
 use sites::{Binaries, Lacks, Sites};
-pub use symbols::short_name;
+pub use symbols::{demangled, short_name};
 
 /// The record stream, and what all processes have in common there.
 pub struct Stream {

@@ -163,6 +163,9 @@ impl Trials {
             .verdict()
             .iter()
             .for_each(|sentence| drop(ui.add(Label::new(widgets::title(ui, sentence)).wrap())));
+        if let Some(remark) = &variants.busy {
+            widgets::small(ui, remark);
+        }
         let facts: Vec<_> = variants.sides.iter().map(|side| side.facts(variants.copy_gb_s)).collect();
         let width = (ui.available_width() - 110.0) / facts.len() as f32;
         ui.spacing_mut().interact_size.y = 15.0;
@@ -216,6 +219,9 @@ impl Trials {
         };
         ui.add(Label::new(widgets::title(ui, tuning.verdict())).wrap());
         warn_of(ui, "", tuning.unwritten);
+        if let Some(remark) = &tuning.busy {
+            widgets::small(ui, remark);
+        }
         match heat_map::show(ui, tuning) {
             Some(cell) if op.is_kernel() => {
                 assign(op, "options", cell.op.get("options").unwrap_or_default());

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Frame;
 use crate::record::Place;
 use crate::tracer::ownership::{Ownership, file_name};
-use crate::tracer::translate::short_name;
+use crate::tracer::translate::{Exports, demangled, short_name};
 
 /// Frames are remembered up to this many, and then afresh.
 const MOST_REMEMBERED: usize = 1 << 16;
@@ -19,25 +19,34 @@ struct Named {
     own: Option<Place>,
     /// The library functions that the frame is in, or that were inlined at the own line. Innermost first.
     functions: Vec<String>,
+    /// The function of another binary that the program's own code calls here. Stripping leaves that name.
+    callee: Option<String>,
 }
 
 pub struct Names {
     ownership: Ownership,
     /// The debug information of the program's own binaries. None for one that cannot be read.
     debug: FxHashMap<PathBuf, Option<Loader>>,
+    exports: Exports,
     known: FxHashMap<(PathBuf, u64), Named>,
 }
 
 impl Names {
     pub fn new(ownership: Ownership) -> Self {
-        Self { ownership, debug: FxHashMap::default(), known: FxHashMap::default() }
+        Self {
+            ownership,
+            debug: FxHashMap::default(),
+            exports: Exports::default(),
+            known: FxHashMap::default(),
+        }
     }
 
     /// The program's innermost own line, and the functions under it, outermost first.
     pub fn path(&mut self, frames: &[Frame]) -> Option<(Place, Vec<String>)> {
         let own = frames.iter().position(|frame| frame.may_be_own() && self.name(frame).own.is_some())?;
-        let Named { own: place, mut functions } = self.name(&frames[own]);
+        let Named { own: place, mut functions, callee } = self.name(&frames[own]);
         functions.reverse();
+        functions.extend(callee.filter(|_| own > 0));
         for frame in frames[..own].iter().rev() {
             let file = file_name(&frame.binary.path);
             functions.extend(self.name(frame).functions.into_iter().rev());
@@ -67,10 +76,9 @@ impl Names {
     }
 
     fn look_up(&mut self, frame: &Frame) -> Named {
-        let symbol = frame.binary.symbol(frame.address);
-        let symbol = symbol.map(|name| short_name(&addr2line::demangle_auto(name.into(), None)));
+        let symbol = frame.binary.symbol(frame.address).map(demangled);
         if !frame.may_be_own() {
-            return Named { own: None, functions: Vec::from_iter(symbol) };
+            return Named { functions: Vec::from_iter(symbol), ..Named::default() };
         }
         let mut inlined = self.inlined_at(frame);
         // Debug information may lack the namespaces that the symbol has.
@@ -79,7 +87,8 @@ impl Names {
         if outermost.function.is_empty() {
             outermost.function = file_name(&frame.binary.path);
         }
-        let mut named = Named::default();
+        let callee = self.exports.imported_callee(&frame.binary.path, frame.address + 1);
+        let mut named = Named { callee: callee.as_deref().map(demangled), ..Named::default() };
         for place in inlined.into_iter().chain([outermost]) {
             if self.ownership.is_own_function(Some(&place.function), place.file.as_deref()) {
                 named.own = Some(place);

@@ -8,6 +8,7 @@ mod python;
 
 use rustc_hash::FxHashMap;
 
+pub use exports::Exports;
 pub use lacks::Lacks;
 pub use native::Binaries;
 
