@@ -169,14 +169,14 @@ mod tests {
     #[test]
     fn the_commands_have_the_promised_options_and_the_manual_names_them() {
         let pipeline = "source ops device strategy set preload scenario pipeline fixed";
-        let outputs = "csv events-csv json perfetto capture";
+        let outputs = "csv events-csv json perfetto capture details";
         let promised = [
             format!("clscope {pipeline}"),
             format!("run frames paced save-output timeout {pipeline} {outputs}"),
-            format!("trace live host-only sites frame-on {outputs}"),
+            format!("trace live host-only sites own frame-on {outputs}"),
             format!("report frame-on {outputs}"),
             "compare fail-above".into(),
-            format!("whatif json {pipeline} runs env frame-on"),
+            format!("whatif json {pipeline} runs env own frame-on"),
             format!("tune op define sizes against save-difference json timeout {pipeline}"),
             format!("bench batch-ms json {pipeline}"),
         ];

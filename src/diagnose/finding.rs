@@ -56,9 +56,9 @@ impl Cost {
     /// Such as `41.2 ms` or `up to 1.20 ms`. Empty if there is no figure to give.
     pub fn text(self) -> String {
         match self {
-            Self::Measured(time) => format!("{} ms", units::ms(time)),
-            Self::Estimated(time) => format!("about {} ms", units::ms(time)),
-            Self::AtMost(time) => format!("up to {} ms", units::ms(time)),
+            Self::Measured(time) => units::duration(time),
+            Self::Estimated(time) => format!("about {}", units::duration(time)),
+            Self::AtMost(time) => format!("up to {}", units::duration(time)),
             Self::Nothing | Self::Unknown => String::new(),
         }
     }

@@ -46,12 +46,24 @@ pub struct Diagnosis {
     pub findings: Vec<Finding>,
 }
 
+fn apply_rules(study: &mut study::Study) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for rule in rules::ALL {
+        findings.extend(rule(study));
+        // What leads whatever it costs, such as a leak, counts only with a price.
+        let is_costly = |it: &Finding| {
+            it.severity == Severity::Problem
+                && (it.precedence == Precedence::ByStake || it.stake > Some(study.frame_time / 4))
+        };
+        study.has_costly_fault = findings.iter().any(is_costly);
+    }
+    findings
+}
+
 /// What is wrong in the latest stretch of equal settings within `scope`.
 pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
     let set = capture.frame_set(scope.latest_stretch(capture));
     let mut study = study::Study::new(capture, &set, scope.most_calls);
-    let apply_rules =
-        |study: &mut study::Study| rules::ALL.iter().flat_map(|rule| rule(study)).collect::<Vec<_>>();
     let mut findings = apply_rules(&mut study);
     // A cost that looked harmless beside a larger fault may be the next to mend, which only the whole bill
     // shows.

@@ -5,6 +5,8 @@ use super::{Cost, Finding, Precedence, Role, Severity};
 use crate::capture::{Basis, Share};
 use crate::units::duration;
 
+const LARGEST_FAULT: &str = "the largest fault with a known fix is that";
+
 pub fn sentence(study: &Study, findings: &[Finding]) -> String {
     let mut notable = findings.iter().filter(|finding| finding.severity != Severity::Harmless);
     let has_stake = |finding: &&Finding| finding.stake.is_some_and(|stake| stake > 0);
@@ -21,16 +23,28 @@ pub fn sentence(study: &Study, findings: &[Finding]) -> String {
             }
         }
         Some(limit) if limit.role == Role::Limit => {
-            let mut text = format!("{}{}: {}", limit.title, at(limit), stake(study, limit));
-            if let Some(fault) = fault {
-                let (title, cost) = (lowercased(&fault.title), fault.cost.text());
-                text +=
-                    &format!("; the largest fault with a known fix is that {title}{} ({cost})", at(fault));
+            let text = format!("{}{}: {}", limit.title, at(limit), stake(study, limit));
+            match fault {
+                Some(fault) => {
+                    let title = lowercased(&fault.title);
+                    format!("{text}; {LARGEST_FAULT} {title}{}, with {}", at(fault), fault.cost.text())
+                }
+                None => text,
             }
-            text
         }
         Some(cause) => {
-            format!("{}: {}{}, and {}", pace(study), lowercased(&cause.title), at(cause), stake(study, cause))
+            let link = match cause.role {
+                _ if cause.stake.is_some_and(|stake| stake * 2 > study.frame_time) => ":".into(),
+                Role::Fault => format!("; {LARGEST_FAULT}"),
+                _ => "; the largest cost that has a cause is that".into(),
+            };
+            format!(
+                "{}{link} {}{}, and {}",
+                pace(study),
+                lowercased(&cause.title),
+                at(cause),
+                stake(study, cause)
+            )
         }
         None if study.frames.is_empty() => "Nothing has been recorded that could be judged".into(),
         None => {
@@ -38,7 +52,7 @@ pub fn sentence(study: &Study, findings: &[Finding]) -> String {
             format!("{}; {what} takes {}, and no fault was found", pace(study), duration(study.frame_time))
         }
     };
-    text + &start_up(study) + "."
+    text + &paid_once(study, findings, first) + "."
 }
 
 /// Such as `, at app.py:9 (gputools.gaussian_filter)`.
@@ -86,12 +100,20 @@ fn pace(study: &Study) -> String {
     groups.into_iter().find(holds_most).map_or("No one thing sets the pace", |(_, text)| text).into()
 }
 
-/// No rule bills the time before a run's first OpenCL call, so the verdict says if there is much of it.
-fn start_up(study: &Study) -> String {
-    match study.start_up {
-        time if 3 * time > study.frame_time => {
-            format!("; {} pass before the first OpenCL call", duration(time))
+/// Time that is paid once, if there is much of it and it does not lead.
+fn paid_once(study: &Study, findings: &[Finding], first: Option<&Finding>) -> String {
+    let is_set_up = |finding: &Finding| finding.rule == "set-up";
+    let mut text = String::new();
+    if !first.is_some_and(is_set_up) {
+        if 3 * study.set_up_time > study.frame_time {
+            text += &format!("; set-up takes another {}", duration(study.set_up_time));
+        } else if study.basis == Basis::Frames && findings.iter().any(is_set_up) {
+            text += "; a run this short is mostly set-up";
         }
-        _ => String::new(),
     }
+    // No rule bills this.
+    if 3 * study.start_up > study.frame_time {
+        text += &format!("; {} pass before the first OpenCL call", duration(study.start_up));
+    }
+    text
 }

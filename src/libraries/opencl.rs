@@ -21,6 +21,14 @@ pub fn advice(topic: Topic) -> &'static str {
         ChangingSource => {
             "Pass the value that changes to the kernel as an argument, so that the source stays the same."
         }
+        LateBuilds => {
+            "If the pauses matter, run each kind of frame once at start-up. If new code never stops coming, \
+             pass what changes as an argument."
+        }
+        NewShapes => {
+            "Give the launch a fixed local size, and round its global size up to a multiple of that; or pad \
+             the pictures to a few sizes."
+        }
         ContextChurn => "Create the context and its queues once, and keep them.",
         KernelChurn => {
             "Keep each kernel object, one for each thread that launches it, and only set its arguments anew."

@@ -93,6 +93,10 @@ pub fn advice(topic: Topic) -> Option<&'static str> {
             "OpenCV compiles this call's parameters ({}) into the program. Keep them constant, or round them \
              to a few values so that each is built once. If they must change, pass a Mat to this call."
         }
+        LateBuilds | NewShapes => {
+            "OpenCV and the driver compile for each new type, parameter or size. Pad or resize the pictures to \
+             a few sizes, and run one of each at start-up."
+        }
         ContextChurn => {
             "OpenCV makes one context and one queue for a whole process. Keep one process running, and make \
              no ocl::Context or ocl::Queue in the loop."

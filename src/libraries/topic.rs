@@ -12,6 +12,8 @@ pub enum Topic {
     Rebuild,
     ChangingOption,
     ChangingSource,
+    LateBuilds,
+    NewShapes,
     ContextChurn,
     KernelChurn,
     BufferChurn,

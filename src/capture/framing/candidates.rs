@@ -220,15 +220,32 @@ impl<'a> Evidence<'a> {
         })
     }
 
+    /// A thread that launches has turns of its own, whatever other threads do meanwhile.
     fn likeness(&self, positions: &[usize]) -> f64 {
-        let mut turns_with = FxHashMap::<_, usize>::default();
-        let mut in_turn = FxHashSet::default();
-        for pair in positions.windows(2) {
-            let launches = self.landmarks[pair[0]..pair[1]].iter().filter(|it| it.key.kernel().is_some());
-            in_turn.extend(launches.map(Landmark::step));
-            in_turn.drain().for_each(|step| *turns_with.entry(step).or_default() += 1);
+        let owner = |landmark: &Landmark| Some(landmark.thread).filter(|it| self.launchers.contains(it));
+        let mut open = FxHashMap::<Option<ThreadId>, FxHashSet<_>>::default();
+        let (mut turns, mut turns_with) = (0, FxHashMap::<_, usize>::default());
+        let mut count = |turn: FxHashSet<_>| {
+            turns += 1;
+            turn.into_iter().for_each(|step| *turns_with.entry(step).or_default() += 1);
+        };
+        let mut starts = positions.iter().peekable();
+        for (at, landmark) in self.landmarks.iter().enumerate() {
+            if starts.next_if_eq(&&at).is_some() {
+                open.insert(owner(landmark), FxHashSet::default()).into_iter().for_each(&mut count);
+            }
+            if landmark.key.kernel().is_some() {
+                let whose = owner(landmark).filter(|&thread| open.contains_key(&Some(thread)));
+                if let Some(turn) = open.get_mut(&whose) {
+                    turn.insert(landmark.step());
+                }
+            }
         }
-        turns_with.into_values().max().map_or(1.0, |most| most as f64 / (positions.len() - 1) as f64)
+        open.into_values().filter(|turn| !turn.is_empty()).for_each(count);
+        match turns_with.into_values().max() {
+            Some(most) => most as f64 / f64::from(turns),
+            None => f64::from(self.launchers.is_empty()),
+        }
     }
 }
 

@@ -4,16 +4,19 @@
 use itertools::Itertools;
 
 use super::slow_transfer;
-use crate::capture::{Counts, Share};
+use crate::capture::{Basis, Counts, Share};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under, lowercased};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Span};
 use crate::units::{bytes, duration};
 
-/// A launch of so few work-items that ends so soon is nearly all fixed cost.
-const TINY_LAUNCH: (u64, Nanos) = (4_096, 20_000);
+/// A command of so few work-items or bytes that ends so soon is nearly all fixed cost.
+const TINY_SIZE: u64 = 4_096;
+const TINY_NS: Nanos = 20_000;
+/// Less than this part of a frame limits nothing.
+const LEAST_DIVISOR: Nanos = 20;
 /// A library call that spends less than this outside OpenCL only prepares its commands.
 const PREPARING_NS: Nanos = 100_000;
 
@@ -41,35 +44,38 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
             study.measure(cost_of_calling(study).chain(preparing.iter().copied()), Under::Nothing),
         ),
         (Limit::Host, study.host_working(study.measure(host_work(study, &preparing), Under::Nothing))),
-        (Limit::Transfers, slow_transfer::exposed(study, &slow_transfer::transfers(study))),
-        (Limit::Kernels, study.measure(kernel_runs(study, false), Under::Nothing)),
+        (Limit::Transfers, slow_transfer::exposed(study, &large_transfers(study))),
+        (Limit::Kernels, study.measure(kernel_runs(study), Under::Nothing)),
     ];
     let time_of = |wanted| parts.iter().find(|(limit, _)| *limit == wanted).map_or(0, |(_, bill)| bill.time);
     // The host's work and the device's go on at once, so the longer one sets the pace. A device that is hardly
     // ever idle does so whatever the host does meanwhile, which may be to wait in a way of its own.
     let is_saturated = study.time_of(&study.device_runs) * 10 >= study.frame_time * 9;
-    let contenders = parts.iter().filter(|(limit, _)| *limit != Limit::Host || !is_saturated);
-    let Some((limit, bill)) = contenders.max_by_key(|(_, bill)| bill.time) else { return Vec::new() };
+    // Where records were lost, the time between two calls may hold any number of others.
+    let is_host_known = !is_saturated && study.capture.lost_records == 0;
+    let contenders = parts.iter().filter(|(limit, _)| *limit != Limit::Host || is_host_known);
+    let Some((largest, bill)) = contenders.max_by_key(|(_, bill)| bill.time) else { return Vec::new() };
 
     // What a run does after its set-up has a limit of its own.
-    let whole = study.frame_time - study.set_up_time - study.start_up;
-    let holds_most = bill.time * 2 > whole;
-    let outweighs_kernels = *limit == Limit::Transfers && bill.time * 3 >= whole;
-    let nothing_else_stands_out = (study.billed_time - study.set_up_time) * 10 < whole
-        && study.is_timed()
-        && bill.time > study.host.most_set_aside;
-    if bill.time == 0 || !(holds_most || outweighs_kernels || nothing_else_stands_out) {
-        return Vec::new();
+    let holds_most = bill.time * 2 > study.frame_time - study.set_up_time - study.start_up;
+    let stands_in = !study.has_costly_fault && study.is_timed() && bill.time > study.host.most_set_aside;
+    let mut findings = Vec::new();
+    for (limit, bill) in parts.iter().filter(|_| holds_most || stands_in) {
+        // A run is read for its kernels too, whatever else takes longer.
+        let is_wanted = limit == largest || (study.basis == Basis::Run && *limit == Limit::Kernels);
+        if !is_wanted || bill.time * LEAST_DIVISOR < study.frame_time {
+            continue;
+        }
+        let words = Words { study, bill, is_largest: limit == largest };
+        findings.push(match limit {
+            Limit::Source => words.source(),
+            Limit::Calls => words.calls(),
+            Limit::Host => words.host(time_of(Limit::Kernels)),
+            Limit::Transfers => words.transfers(study.time_of(&study.kernel_runs)),
+            Limit::Kernels => words.kernels(),
+        });
     }
-    let words = Words { study, bill, sets_the_pace: bill.time * 2 > study.frame_time };
-    let finding = match limit {
-        Limit::Source => words.source(),
-        Limit::Calls => words.calls(),
-        Limit::Host => words.host(time_of(Limit::Kernels)),
-        Limit::Transfers => words.transfers(study.time_of(&study.kernel_runs)),
-        Limit::Kernels => words.kernels(),
-    };
-    vec![finding]
+    findings
 }
 
 fn calls_of(study: &Study, share: Share) -> impl Iterator<Item = Piece> {
@@ -77,31 +83,42 @@ fn calls_of(study: &Study, share: Share) -> impl Iterator<Item = Piece> {
     study.calls.iter().filter(of_share).map(|seen| seen.piece(seen.call.span))
 }
 
+/// Whether a command is nearly all fixed cost.
 fn is_tiny(study: &Study, seen: &Seen) -> bool {
-    let shape = seen.command.and_then(|command| study.capture.commands.shape(command));
-    shape.is_some_and(|shape| shape.items() <= TINY_LAUNCH.0)
-        && seen.run().is_some_and(|run| run.duration() <= TINY_LAUNCH.1)
+    let Some((command, run)) = seen.command.zip(seen.run()) else { return false };
+    let size = study.capture.commands.shape(command).map_or(command.bytes(), |shape| shape.items());
+    size <= TINY_SIZE && run.duration() <= TINY_NS
 }
 
-fn kernel_runs(study: &Study, tiny: bool) -> impl Iterator<Item = Piece> {
-    let launches = study.calls.iter().filter(move |seen| is_tiny(study, seen) == tiny);
+fn large_transfers<'a>(study: &Study<'a>) -> Vec<Seen<'a>> {
+    let mut transfers = slow_transfer::transfers(study);
+    transfers.retain(|seen| !is_tiny(study, seen));
+    transfers
+}
+
+fn kernel_runs(study: &Study) -> impl Iterator<Item = Piece> {
+    let launches = study.calls.iter().filter(|seen| !is_tiny(study, seen));
     launches.filter_map(|seen| Some(seen.piece(seen.computing()?)))
 }
 
-/// Calls and waits during which the device does nothing of weight, and launches that are all fixed cost.
+/// Calls and waits during which the device does nothing of weight, and commands that are all fixed cost.
 fn cost_of_calling(study: &Study) -> impl Iterator<Item = Piece> {
-    let mut excused = Vec::new();
+    let (mut excused, mut tiny) = (Vec::new(), Vec::new());
     for seen in &study.calls {
-        let is_hidden = !study.host_sets_the_pace || study.displaces_the_host(seen) || seen.call.is_sync();
-        excused.extend(seen.run().filter(|_| is_hidden && !is_tiny(study, seen)));
-        excused.extend(study.capture.staging(seen.call).map(|(_, span)| span));
         excused.extend(seen.call.command().and_then(|id| study.capture.inferred_compile(id)));
+        if is_tiny(study, seen) {
+            tiny.extend(seen.run().map(|run| seen.piece(run)));
+            continue;
+        }
+        let is_hidden = !study.host_sets_the_pace || study.displaces_the_host(seen) || seen.call.is_sync();
+        excused.extend(seen.run().filter(|_| is_hidden));
+        excused.extend(study.capture.staging(seen.call).map(|(_, span)| span));
     }
     let excused: SpanSet = excused.into_iter().collect();
     // Without device times, a wait may be for any amount of work.
     let waits = calls_of(study, Share::Sync).filter(|_| study.is_timed()).collect_vec();
     let calls = calls_of(study, Share::Api).chain(waits);
-    calls.flat_map(move |piece| piece.without(&excused)).chain(kernel_runs(study, true))
+    calls.flat_map(move |piece| piece.without(&excused)).chain(tiny)
 }
 
 /// What library calls that queue commands spend between their OpenCL calls, where that is little.
@@ -154,8 +171,7 @@ fn paced(study: &Study) -> Finding {
 struct Words<'a> {
     study: &'a Study<'a>,
     bill: &'a Bill,
-    /// Otherwise it is only the largest part.
-    sets_the_pace: bool,
+    is_largest: bool,
 }
 
 impl Words<'_> {
@@ -173,7 +189,14 @@ impl Words<'_> {
 
     /// `subject` is singular.
     fn title(&self, subject: &str) -> String {
-        format!("{subject} {}", if self.sets_the_pace { "sets the pace" } else { "takes the most time" })
+        match self.bill.time {
+            _ if !self.is_largest => format!("{subject} takes much of the rest"),
+            time if time * 2 > self.study.frame_time => format!("{subject} sets the pace"),
+            time if time < self.study.set_up_time => {
+                format!("After set-up, {} takes the most time", lowercased(subject))
+            }
+            _ => format!("{subject} takes the most time"),
+        }
     }
 
     fn part(&self) -> String {
@@ -192,7 +215,7 @@ impl Words<'_> {
         let (most, name, calls) = ranked.first().map_or((0, "", &[][..]), |it| (it.0, &it.1, &it.2));
         let title = match most * 10 >= self.bill.time * 9 && name.starts_with('`') {
             true => self.title(&format!("The kernel {name}")),
-            false => format!("{}, {name} most of all", self.title("Kernel time")),
+            false => format!("{}, {name} most of all", self.title("The kernels' work")),
         };
         let summary = format!("Kernels run for {}, {name} the longest.", self.part());
         let evidence =
@@ -216,7 +239,7 @@ impl Words<'_> {
         let [up, down, mapped] =
             [moved(|c| c.upload_bytes), moved(|c| c.download_bytes), moved(|c| c.mapped_bytes)];
         let evidence = format!("In that time, {up} go up, {down} come down and {mapped} are mapped.");
-        let calls = slow_transfer::transfers(study);
+        let calls = large_transfers(study);
         let finding = self.finding("transfer-bound", self.title("Moving data"), &calls, summary, evidence);
         study.advise(finding, Topic::TransferBound)
     }

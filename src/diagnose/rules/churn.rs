@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::capture::{Basis, Share};
 use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
-use crate::libraries::{Topic, opencv};
+use crate::libraries::{Library, Topic, opencv};
 use crate::record::{ApiClass, MemoryKind, Nanos, Object, ObjectId, TextId};
 use crate::units::duration;
 
@@ -115,7 +115,7 @@ fn price(study: &mut Study, churn: &Churn) -> Option<Finding> {
         ),
         _ => format!("The program makes {how_often}. That takes {}.", study.part(bill.time)),
     };
-    let finding = study.finding(Draft {
+    let mut finding = study.finding(Draft {
         rule: churn.rule,
         title: churn.title.into(),
         role: Role::Fault,
@@ -125,6 +125,10 @@ fn price(study: &mut Study, churn: &Churn) -> Option<Finding> {
         summary,
         evidence,
     });
+    // OpenCV makes objects in nearly every call, however it is used, so that is a problem only where it dominates.
+    if study.library_of(&finding) == Library::OpenCv && bill.time * 3 < study.frame_time {
+        finding.severity = finding.severity.min(Severity::Note);
+    }
     let largest = made.iter().filter_map(|&id| match study.object(id)? {
         Object::Memory { bytes, .. } => Some(bytes),
         _ => None,

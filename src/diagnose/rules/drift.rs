@@ -126,5 +126,8 @@ fn describe(study: &Study, growth: &Growth, bill: &Bill, calls: &[Seen], what: &
             growth.quarters.map(duration).join(", ")
         ),
     });
-    study.advise(finding, Topic::Drift)
+    // It may be the machine's doing or the content's, so only growth that doubles the time is a problem.
+    let has_doubled = growth.quarters[3] >= 2 * growth.quarters[0];
+    let severity = if has_doubled { study.severity(bill.time) } else { finding.severity };
+    study.advise(Finding { severity, ..finding }, Topic::Drift)
 }

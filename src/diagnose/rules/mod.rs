@@ -9,6 +9,7 @@ mod cpu_fallback;
 mod drift;
 mod hidden_wait;
 mod host_asleep;
+mod late_compile;
 mod leak;
 pub mod machine_busy;
 mod no_device_work;
@@ -37,6 +38,7 @@ pub const ALL: &[fn(&mut Study) -> Vec<Finding>] = &[
     churn::contexts,
     churn::kernels,
     set_up::check,
+    late_compile::check,
     cpu_fallback::check,
     round_trip::check,
     redundant_upload::check,
@@ -49,11 +51,11 @@ pub const ALL: &[fn(&mut Study) -> Vec<Finding>] = &[
     small_work_group::check,
     host_asleep::survey,
     drift::check,
+    slow_transfer::check,
     no_overlap::check,
     host_asleep::check,
     machine_busy::check,
     bound::check,
-    slow_transfer::check,
     hidden_wait::check,
     bad_timestamps::check,
 ];

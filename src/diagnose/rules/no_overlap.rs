@@ -91,14 +91,7 @@ fn transfers_in_turn(study: &mut Study) -> Option<Finding> {
     }
     parts[longest].clear();
     let transfers = slow_transfer::transfers(study);
-    // Pageable memory cannot be overlapped, so there the rule only shows what else is needed.
-    let is_pinned = transfers.iter().filter_map(|seen| seen.command).all(|it| it.pinned || !it.is_transfer());
-    let hideable = parts.into_iter().flatten();
-    let bill = if is_pinned {
-        study.bill(hideable, Under::Nothing)
-    } else {
-        study.measure(hideable, Under::Nothing)
-    };
+    let bill = study.bill(parts.into_iter().flatten(), Under::Nothing);
     let [up, kernels, down] = times.map(duration);
     let finding = study.finding(Draft {
         rule: RULE,

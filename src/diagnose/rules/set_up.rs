@@ -107,7 +107,7 @@ fn of_frames(study: &Study) -> Vec<Finding> {
     paid.parts.retain(|&(kind, _)| kind != SetUpKind::Buffers);
     let start = study.warm_up.first().map_or(0, |first| first.span.start);
     let run =
-        if start == 0 && !study.is_pipeline() { capture.end.as_ref().map_or(0, |end| end.at) } else { 0 };
+        if start == 0 && !study.is_pipeline() { capture.end.as_ref().map_or(0, |_| capture.now) } else { 0 };
     if run > 0 && paid.total() > run / 100 * MOSTLY_PERCENT {
         let unused = Unused::of(capture);
         let mut finding = describe(study, &paid, &steps, &unused, run, Cost::Nothing);

@@ -38,7 +38,8 @@ fn is_large_and_pageable(seen: &Seen) -> bool {
         .is_some_and(|command| command.is_transfer() && !command.pinned && command.bytes() >= LARGE_BYTES)
 }
 
-/// It shares its time with `transfer-bound`, which says how much there is to move.
+/// Pinned memory may win any part of these transfers' time. But the only part that it is known to explain, and
+/// so takes from `transfer-bound` and is ranked by, is the driver's copying outside the commands' runs.
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let calls = study.calls_where(|seen| is_large_and_pageable(seen) && seen.run().is_some());
     if study.device.is_none_or(|device| device.shared_memory != Some(false)) || !study.recur(&calls) {
@@ -54,6 +55,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let rates =
         [rate(Share::Upload, "up"), rate(Share::Download, "down")].into_iter().flatten().join(" and ");
     let bill = exposed(study, &calls);
+    let copying =
+        calls.iter().flat_map(|seen| occupied(study, seen)).flat_map(|it| it.without(&study.device_runs));
+    let copying = study.bill(copying.collect_vec(), Under::Nothing).time;
     let finding = study.finding(Draft {
         rule: "slow-transfer",
         title: "Transfers use pageable memory".into(),
@@ -73,5 +77,6 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     if finding.severity == Severity::Harmless {
         return Vec::new();
     }
+    let finding = Finding { stake: Some(copying), ..finding };
     vec![study.advise(finding, Advice { switches: "transfer=pinned", ..Topic::PageableMemory.into() })]
 }

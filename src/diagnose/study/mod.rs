@@ -65,6 +65,8 @@ pub struct Study<'a> {
     pub frame_time: Nanos,
     /// The part of a run before its first OpenCL call.
     pub start_up: Nanos,
+    /// One of the rules so far has found a problem.
+    pub has_costly_fault: bool,
     /// What has been billed to a run's set-up.
     pub set_up_time: Nanos,
     /// The host never waits to speak of, so even its work under the device's holds up the next frame.
@@ -85,7 +87,7 @@ pub struct Study<'a> {
     /// call.
     displacing_runs: SpanSet,
     /// What the rules so far have billed in a frame.
-    pub billed_time: Nanos,
+    billed_time: Nanos,
     /// What all the rules billed, once they have been through.
     billed_in_the_end: Nanos,
     billed: SpanSet,
@@ -127,6 +129,7 @@ impl<'a> Study<'a> {
             steady: set.frames().filter(|_| !set.is_warm_up).collect(),
             frame_time,
             start_up: if from_the_start { in_use.start } else { 0 },
+            has_costly_fault: false,
             set_up_time: 0,
             host_sets_the_pace: false,
             is_timed: frames.iter().all(|frame| frame.hidden().is_some()),

@@ -202,6 +202,8 @@ proptest! {
     fn a_loop_has_its_frames_and_less_than_three_turns_are_a_run(program in programs()) {
         let capture = trace(&program);
         let turns = program.frames * program.threads as Nanos * Nanos::from(program.processes);
+        // Threads that each take one turn are no loop, and may be read either way.
+        prop_assume!(program.frames > 1 || turns < 3);
         let expected = if turns >= 3 { (turns, Basis::Frames) } else { (1, Basis::Run) };
         prop_assert_eq!((capture.frame_count().into(), capture.frame_set(Span::ALL).basis), expected);
     }

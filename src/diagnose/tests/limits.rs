@@ -29,7 +29,10 @@ fn many_tiny_launches_are_launch_bound() {
         }
     });
     assert!(rule(&found, "launch-bound").is_some() && rule(&found, "host-bound").is_none());
-    assert!(found[0].evidence.contains("50 commands, and leaves the device idle for 90%"), "{found:?}");
+    assert!(
+        found[0].evidence.contains("50 commands in each frame, and leaves the device idle for 90%"),
+        "{found:?}"
+    );
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Rules on streams whose right answers are known: each has a case that fires it, and a near miss.
 
+mod causes;
 mod host;
 mod invariants;
 mod limits;
 mod objects;
+mod runs;
 mod waits;
 
 use smallvec::smallvec;

@@ -77,7 +77,7 @@ impl FramingPanel {
         let choices = self.choices.get(cx.store, &(), |capture, ()| capture.frame_on_choices());
         let choices = choices.into_iter().flat_map(|(_, choices)| choices).take(MOST_CHOICES);
         let choices = choices.map(|(on, count)| (on.clone(), format!("{} times", format::count(*count))));
-        ScrollArea::vertical().max_height(360.0).show(ui, |ui| {
+        ScrollArea::vertical().min_scrolled_height(360.0).max_height(360.0).show(ui, |ui| {
             for (on, count) in
                 [FrameOn::Auto, FrameOn::None].map(|on| (on, String::new())).into_iter().chain(choices)
             {

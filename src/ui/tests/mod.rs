@@ -220,12 +220,12 @@ fn a_finding_leads_to_its_evidence() {
 fn compare_follows_the_last_change_and_takes_another_capture() {
     let mut window = Window::new();
     window.click("Compare");
-    window.wait_for("1.00 ms → 800 µs");
-    assert!(window.shows("gains 0.200"));
+    window.wait_for("1.09 ms → 800 µs");
+    assert!(window.shows("faster by 0.286"));
     let other = window.file("sample.clscope");
     window.save(Purpose::Compare { side: 0, name: None }, &other);
     window.wait_for("800 µs → 800 µs");
-    assert!(window.shows("no difference") && !window.shows("gains"));
+    assert!(window.shows("no difference") && !window.shows("faster"));
 }
 
 #[test]
