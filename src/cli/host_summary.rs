@@ -125,8 +125,8 @@ fn others(report: &HostReport) -> String {
             let cores = count(crowding.cores.into(), "core");
             let mut text =
                 format!("Other programs used {:.1} of {cores}", crowding.cores_of(crowding.others));
-            if let Some(part) = crowding.lost_part().filter(|&part| part >= 0.05) {
-                text += &format!(", and the threads lost about {:.0}% of their time", part * 100.0);
+            if crowding.cores_of(crowding.stolen) >= 0.1 {
+                text += &format!(", and the hypervisor {:.1}", crowding.cores_of(crowding.stolen));
             }
             text + "."
         }

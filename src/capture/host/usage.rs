@@ -68,7 +68,9 @@ impl Crowding {
         let sure = |time: Nanos| if time > (self.time / 5).max(2 * LOAD_STEP) { time } else { 0 };
         let taken = sure(self.others).saturating_add(sure(self.clscope - self.time / 3));
         let to_programs = part(self.waiting?, self.own).min(part(taken, self.own));
-        let to_hypervisor = part(sure(self.stolen), self.own.saturating_add(taken));
+        // A core that wakes from idling is often said to be stolen, at no cost to the threads on the others.
+        let stolen = if self.stolen > self.time / 2 { sure(self.stolen) } else { 0 };
+        let to_hypervisor = part(stolen, self.own.saturating_add(self.clscope).saturating_add(self.others));
         Some(1.0 - (1.0 - to_programs) * (1.0 - to_hypervisor))
     }
 

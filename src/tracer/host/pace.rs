@@ -12,6 +12,9 @@ const LATER_FROM: Nanos = 30_000 * MS;
 /// Looking may keep this part of all the cores from the program, and take at most `MOST_OF_A_CORE` of one.
 const PART_OF_CORES: f64 = 0.01;
 const MOST_OF_A_CORE: f64 = 0.35;
+/// The pace follows the costs over about this long. Looks at a start-up's deep stacks cost much, and must not
+/// thin out the samples of a short loop that follows.
+const MEMORY: Nanos = 40 * MS;
 /// The least time between two readings of all threads' counters.
 const ROUND: Nanos = 10 * MS;
 
@@ -71,7 +74,7 @@ impl Pace {
         // Reading a library's tables is paid once, and says little about the looks to come.
         let cost = cost.min(period) as f64;
         let budget = if had_spare_core { MOST_OF_A_CORE } else { self.budget };
-        self.affordable += (cost / budget - self.affordable) / 64.0;
+        self.affordable += (cost / budget - self.affordable) * (period as f64 / MEMORY as f64).min(0.25);
         self.phase = (self.phase + 0.618_033_988_749_895).fract();
         (period as f64 * (0.75 + self.phase / 2.0)) as Nanos
     }
@@ -94,6 +97,19 @@ pub fn probe_period(now: Nanos) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_pace_recovers_soon_after_a_costly_stretch() {
+        let mut pace = Pace::new(2);
+        for _ in 0..200 {
+            pace.next_look(0, 4 * MS, true);
+        }
+        let mut waited = 0;
+        while pace.period(0) > 2 * MS {
+            waited += pace.next_look(0, 100_000, true);
+        }
+        assert!(waited < 100 * MS, "{waited}");
+    }
 
     #[test]
     fn costly_looks_become_rarer_until_they_fit_the_budget() {
