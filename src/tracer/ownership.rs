@@ -70,7 +70,7 @@ impl Ownership {
             Owner::Standard
         } else if TYPED_BY_USER.iter().any(|name| file.starts_with(name)) {
             Owner::User
-        } else if file.starts_with('<') || file.is_empty() {
+        } else if file.starts_with('<') || is_made_up(file) {
             Owner::Generated
         } else if self.is_claimed(file.as_ref()) {
             Owner::User
@@ -139,6 +139,11 @@ pub fn python_function(file: &str, qualified_name: &str) -> String {
     }
 }
 
+/// Template engines name their code such as `memory:0x7f12`. Python makes a script's name absolute.
+fn is_made_up(file: &str) -> bool {
+    !file.contains(['/', '\\', '.'])
+}
+
 /// The top package that a file was installed with.
 pub fn installed_package(file: &str) -> Option<&str> {
     let mut parts = file.split(['/', '\\']);
@@ -193,6 +198,8 @@ mod tests {
             ("/home/me/app.py", Owner::User),
             ("/home/me/python3/lib/app.py", Owner::User),
             ("<stdin>", Owner::User),
+            ("app.py", Owner::User),
+            ("memory:0x7fdb18cb7b50", Owner::Generated),
             ("/env/lib/python3.12/site-packages/mine/a.py", Owner::User),
             ("/env/lib/python3.12/site-packages/mine2/a.py", Owner::Package),
             ("/usr/lib/python3/dist-packages/six.py", Owner::Package),

@@ -17,7 +17,7 @@ use crate::record::{Nanos, PlaceId, Sample, Site, SiteId, Span, State, ThreadId}
 /// Samples speak for at most this many times the time that they stand for.
 const MOST_STRETCH: f64 = 2.0;
 /// If samples with a place cover this much of a state's time, the others are taken to be like them.
-const ENOUGH_PLACED: f64 = 0.75;
+const ENOUGH_PLACED: f64 = 0.9;
 
 /// A time, by what the thread did in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

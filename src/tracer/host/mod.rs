@@ -7,6 +7,7 @@
 
 mod activity;
 mod cores;
+mod held;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod native;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

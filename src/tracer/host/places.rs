@@ -28,6 +28,13 @@ impl Stack {
             Self::Python(_) => true,
         }
     }
+
+    /// Whether two native stacks are at much the same spot of the program's own code.
+    pub fn is_near(&self, other: &Self) -> bool {
+        let (Self::Native(ours), Self::Native(theirs)) = (self, other) else { return false };
+        let [ours, theirs] = [ours, theirs].map(|frames| frames.iter().find(|frame| frame.may_be_own()));
+        ours.zip(theirs).is_some_and(|(ours, theirs)| ours.is_near(theirs))
+    }
 }
 
 pub struct Places {

@@ -91,6 +91,13 @@ impl Process {
         String::from_utf8_lossy(&maps).contains("/clscope-trace-")
     }
 
+    /// Whether it knows itself by another id than we do.
+    pub fn has_ids_of_its_own(pid: u32) -> bool {
+        let [ours, its] = ["self".into(), pid.to_string()]
+            .map(|of: String| std::fs::read_link(format!("/proc/{of}/ns/pid")));
+        ours.is_ok_and(|ours| its.is_ok_and(|its| its != ours))
+    }
+
     /// Starts afresh if the process has become another program.
     pub fn refresh(&mut self, now: Nanos) {
         let executable = executable_of(self.pid);

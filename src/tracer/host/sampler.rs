@@ -17,6 +17,8 @@ use crate::tracer::ownership::Ownership;
 
 /// No more threads are sampled at once. All are metered.
 const MOST_THREADS: usize = 64;
+const IN_NAMESPACE: &str = "The host's lines cannot be sampled in a process that has a namespace of its own, as in \
+                            a container. Run `clscope trace` inside it.";
 
 pub struct Sampler {
     clock: Clock,
@@ -151,6 +153,10 @@ impl Sampler {
     fn add_caller(&mut self, pid: u32, tid: u32) {
         // In a namespace of its own, a process gives ids that mean others here.
         if !self.meter.has_process(pid) && !Process::is_traced(pid) {
+            if self.ownership.is_some() && self.processes.keys().any(|&pid| Process::has_ids_of_its_own(pid))
+            {
+                self.state_limit(Limit::Refused(IN_NAMESPACE.into()));
+            }
             return;
         }
         self.meter.add_process(pid);

@@ -1,9 +1,8 @@
 //! Looks at one thread.
 
-use std::collections::VecDeque;
-
 use super::Report;
 use super::activity::Sleeper;
+use super::held::Held;
 use super::native::Probe;
 use super::pace::{Clock, probe_period};
 use super::places::Stack;
@@ -14,8 +13,6 @@ use crate::record::{Nanos, Sample, State};
 
 /// A thread that shows none of the program's own code in this many looks is a driver's or a library's.
 const TRIAL_LOOKS: u32 = 8;
-/// A wait for a core is told only once it has ended, so samples are held back for this long.
-const HELD_BACK: Nanos = 100_000_000;
 /// When a thread has been asleep for this long, its samples are joined, up to `JOINED_WEIGHT` each.
 const LONG_ASLEEP: Nanos = 200_000_000;
 const JOINED_WEIGHT: u32 = 20_000_000;
@@ -53,9 +50,7 @@ pub struct Thread {
     /// Why and where it sleeps, which holds until it is next given a core.
     asleep: Option<(State, Option<Stack>)>,
     probe: Option<Probe>,
-    /// Where it was last seen.
-    last_stack: Option<Stack>,
-    samples: VecDeque<(Sample, Option<Stack>)>,
+    samples: Held,
 }
 
 /// What the system says of a thread.
@@ -79,8 +74,7 @@ impl Thread {
             schedule: None,
             asleep: None,
             probe: None,
-            last_stack: None,
-            samples: VecDeque::new(),
+            samples: Held::default(),
         }
     }
 
@@ -93,8 +87,7 @@ impl Thread {
     /// Gives up the samples that can no longer change at the time `now`.
     pub fn hand_over(&mut self, now: Nanos, report: &mut Report) {
         if self.role != Role::Unknown {
-            let settled = self.samples.iter().take_while(|(sample, _)| sample.at < now - HELD_BACK).count();
-            report.samples.extend(self.samples.drain(..settled));
+            self.samples.hand_over(now, &mut report.samples);
         }
     }
 
@@ -111,7 +104,7 @@ impl Thread {
 
         let (activity, at) = (self.activity(process)?, look.clock.now());
         if let Some((before, after)) = before.zip(self.schedule) {
-            self.mark_waiting(after.waiting - before.waiting, at - Nanos::from(look.weight));
+            self.samples.mark_waiting(after.waiting - before.waiting, at - Nanos::from(look.weight));
         }
         let sample = Sample { tid: self.tid, at, weight: look.weight, state: State::Running, place: None };
         match activity {
@@ -195,25 +188,9 @@ impl Thread {
         }
     }
 
-    /// The thread was runnable at each look while it waited, which was for `time` until some moment after
-    /// `ended_after`. Those samples are corrected.
-    fn mark_waiting(&mut self, mut time: Nanos, ended_after: Nanos) {
-        let began_after = ended_after - time;
-        for (sample, stack) in self.samples.iter_mut().rev() {
-            let weight = Nanos::from(sample.weight);
-            if sample.at < began_after || time < weight / 2 {
-                return;
-            }
-            if sample.state != State::Probed {
-                (sample.state, time) = (State::Waiting, time - weight);
-                *stack = stack.take().or_else(|| self.last_stack.clone());
-            }
-        }
-    }
-
     fn sleep_on(&mut self, state: State, stack: Option<Stack>, look: &Look) {
-        match self.samples.back_mut() {
-            Some((last, _)) if look.began - self.ran_at > LONG_ASLEEP && last.weight < JOINED_WEIGHT => {
+        match self.samples.last() {
+            Some(last) if look.began - self.ran_at > LONG_ASLEEP && last.weight < JOINED_WEIGHT => {
                 last.weight += look.weight;
             }
             _ => {
@@ -224,12 +201,9 @@ impl Thread {
     }
 
     fn push(&mut self, sample: Sample, stack: Option<Stack>) {
-        if let Some(stack) = &stack {
-            if self.role == Role::Unknown && stack.may_be_own() {
-                self.role = Role::Own;
-            }
-            self.last_stack = Some(stack.clone());
+        if self.role == Role::Unknown && stack.as_ref().is_some_and(Stack::may_be_own) {
+            self.role = Role::Own;
         }
-        self.samples.push_back((sample, stack));
+        self.samples.push(sample, stack, self.schedule.map_or(0, |schedule| schedule.cpu));
     }
 }

@@ -16,6 +16,10 @@ impl Frame {
     pub fn may_be_own(&self) -> bool {
         match *self {}
     }
+
+    pub fn is_near(&self, _other: &Self) -> bool {
+        match *self {}
+    }
 }
 
 pub enum Probe {}

@@ -27,6 +27,11 @@ impl Frame {
     pub fn may_be_own(&self) -> bool {
         self.binary.may_be_own
     }
+
+    /// Within the length of a small loop.
+    pub fn is_near(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.binary, &other.binary) && self.address.abs_diff(other.address) < 48
+    }
 }
 
 /// A copy of the top of a stack.

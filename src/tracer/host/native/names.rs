@@ -59,6 +59,10 @@ impl Names {
                 break;
             }
         }
+        // Names that are reserved for a library's inner workings say little to its users.
+        while functions.len() > 1 && functions.last().is_some_and(|name| is_reserved(name)) {
+            functions.pop();
+        }
         Some((place?, functions))
     }
 
@@ -117,4 +121,8 @@ impl Names {
         }
         places
     }
+}
+
+fn is_reserved(name: &str) -> bool {
+    name.split("::").any(|part| part.starts_with('_'))
 }
