@@ -72,7 +72,6 @@ impl Capture {
     }
 }
 
-#[allow(dead_code)]
 impl Capture {
     /// Hashes of all the bytes that calls uploaded. Only some uploads have one: the first few that repeat an
     /// earlier one's size and [`content`](Self::content), and then ever fewer.

@@ -138,7 +138,7 @@ impl Loop {
 }
 
 fn trace(program: &Program) -> Capture {
-    let (mut script, mut now) = (Script::trace(), 0);
+    let (mut script, mut now) = (Script::trace(), 10);
     for pid in 1..=program.processes {
         let mut loops = Vec::new();
         for _ in 0..program.threads {
