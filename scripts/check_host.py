@@ -52,7 +52,7 @@ def check_truth(clscope: str, programs: dict[str, list[str]], rounds: int, folde
 def check_cost(clscope: str, programs: dict[str, list[str]], rounds: int, folder: Path) -> None:
     print(f"\n| Program | Untraced, ms a frame | Traced with `--sites off` | Traced | Slower: median of {rounds} pairs |")
     print("| --- | ---: | ---: | ---: | ---: |")
-    launchers = ([], [clscope, "trace", "--sites", "off", "--"], [clscope, "trace", "--"])
+    launchers: list[list[str]] = [[], [clscope, "trace", "--sites", "off", "--"], [clscope, "trace", "--"]]
     for name, program in programs.items():
         times: list[list[float]] = [[] for _ in launchers]
         for _ in range(rounds):
