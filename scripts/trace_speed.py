@@ -60,6 +60,7 @@ def compare(title: str, modes: dict[str, list[str]], rounds: int, folder: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clscope", type=Path, help="a release build")
+    parser.add_argument("--peer", type=Path, help="Intel's cliloader, to measure beside it")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--frames", type=int, default=500)
     args = parser.parse_args()
@@ -87,11 +88,14 @@ def main() -> None:
         modes = {
             "Untraced": storm,
             "`--host-only`": [*trace, "--host-only", "--", *storm],
+            "`--time-every 20`": [*trace, "--time-every", "20", "--", *storm],
             "Untraced, timing itself": [*storm, "profiled"],
             "Traced": [*trace, "--capture", "s.clscope", "--", *storm],
             "Traced, `--sites off`": [*trace, "--sites", "off", "--capture", "s.clscope", "--", *storm],
             "Traced, under 40 more stack frames": [*trace, "--capture", "s.clscope", "--", "./deep", frames],
         }
+        if args.peer:
+            modes["Intel's `cliloader -h -d -ccl -cdt`"] = [str(args.peer), "-h", "-d", "-ccl", "-cdt", *storm]
         compare("µs per launch (three calls)", modes, args.rounds, folder)
         if importlib.util.find_spec("cv2"):
             python = [sys.executable, "-c", PYTHON_CALLS]

@@ -2,8 +2,8 @@
 
 use super::frame::BUSY_SHARES;
 use super::shares::{Activity, Ledger};
-use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share};
-use crate::record::{ApiClass, CommandKind, DeviceKind, MemoryKind, Nanos, Object, Span, ThreadId};
+use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share, Timing};
+use crate::record::{ApiClass, CommandKind, DeviceKind, MemoryKind, Missing, Nanos, Object, Span, ThreadId};
 
 /// Where a frame lies.
 #[derive(Clone, Copy)]
@@ -25,11 +25,13 @@ impl Capture {
             counts: Counts::default(),
             latency: None,
             blocked: 0,
+            timing: Timing::Whole,
             calls,
             charges: self.ledger(span, thread).settle(),
             busy: [Some(0); BUSY_SHARES.len()],
         };
         let (mut work, mut all_timed) = (None::<Span>, true);
+        let (mut in_burst, mut between_bursts) = (false, false);
         let (mut counts, mut blocked, mut busy) = (frame.counts, 0, frame.busy);
         let mut add_busy = |share: Share, time: Option<Nanos>| {
             let sum = &mut busy[share as usize];
@@ -47,6 +49,10 @@ impl Capture {
             let mut end = (share == Share::Kernel).then_some(call.span.end);
             if let Some((command, share)) = self.command_of(call).and_then(|c| Some((c, c.share()?))) {
                 add_busy(share, command.run().map(Span::duration));
+                match command.stamps() {
+                    Err(Missing::BetweenBursts) => between_bursts = true,
+                    _ => in_burst = true,
+                }
                 if command.first_launch {
                     // Without device times, it is unknown whether the driver compiled here.
                     let inferred =
@@ -64,6 +70,11 @@ impl Capture {
         let indirect = self.indirect_waits(thread, calls).into_iter().map(|wait| wait.span.intersect(calls));
         blocked = indirect.map(Span::duration).fold(blocked, Nanos::saturating_add);
         (frame.counts, frame.blocked, frame.busy) = (counts, blocked, busy);
+        frame.timing = match (in_burst, between_bursts) {
+            (_, false) => Timing::Whole,
+            (true, true) => Timing::Part,
+            (false, true) => Timing::Skipped,
+        };
         frame.latency = work.filter(|_| all_timed).map(Span::duration);
         frame
     }
@@ -97,7 +108,8 @@ impl Capture {
         for spot in self.waits.blind_spots.near(span) {
             ledger.add(Activity::Blind, spot.span);
         }
-        ledger.add(Activity::Blind, Span::new(self.unresolved_since(), span.end));
+        let blind_from = self.unresolved_since().min(self.incomplete_from().unwrap_or(Nanos::MAX));
+        ledger.add(Activity::Blind, Span::new(blind_from, span.end));
         ledger
     }
 
@@ -147,6 +159,10 @@ impl Capture {
     pub fn staging(&self, call: &CallEntry) -> Option<(Share, Span)> {
         let command = self.command_of(call).filter(|command| command.is_transfer())?;
         if command.run().is_none() || (command.pinned && !call.is_sync()) || self.runs_on_cpu(command) {
+            return None;
+        }
+        // Unrecorded work may lie before it in its queue.
+        if self.incomplete_from().is_some_and(|from| from <= call.span.start) {
             return None;
         }
         let start = self.commands.unblocked_at(command)?.max(call.span.start);

@@ -124,6 +124,12 @@ impl ThreadLane {
         &rest[..leading(rest, |invocation| invocation.span.start < span.end)]
     }
 
+    /// Its last calls, latest first.
+    pub fn latest_calls(&self, most: usize) -> impl Iterator<Item = (CallRef, &CallEntry)> {
+        let calls = self.calls.kept().iter().enumerate().rev().take(most);
+        calls.map(|(n, call)| (CallRef::new(self.id, self.calls.start() + n as u64), call))
+    }
+
     pub fn calls_in(&self, span: Span) -> impl Iterator<Item = (CallRef, &CallEntry)> {
         let (first, calls) = self.slice(span);
         (first..).map(|position| CallRef::new(self.id, position)).zip(calls)

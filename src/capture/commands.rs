@@ -88,7 +88,9 @@ impl CommandEntry {
     pub fn share(&self) -> Option<Share> {
         use CommandKind::*;
         match self.kind {
-            Kernel | Fill | Copy => Some(Share::Kernel),
+            // Its time is part of the buffer's.
+            _ if self.timing == Timing::Missing(Missing::InCommandBuffer) => None,
+            Kernel | Fill | Copy | Buffer => Some(Share::Kernel),
             Write | MapWrite | UnmapWritten | MigrateToDevice => Some(Share::Upload),
             Read | MapRead | UnmapRead | MigrateToHost => Some(Share::Download),
             Marker | Unknown => None,

@@ -38,6 +38,14 @@ impl Counts {
 /// The shares that have busy times, in the order of `Frame::busy`.
 pub(super) const BUSY_SHARES: [Share; 4] = [Share::Kernel, Share::Upload, Share::Download, Share::Compile];
 
+/// How many of a frame's commands fell into the bursts of `--time-every`. Without that, all do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    Whole,
+    Part,
+    Skipped,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frame {
     pub index: u32,
@@ -51,6 +59,7 @@ pub struct Frame {
     pub latency: Option<Nanos>,
     /// How long its calls waited for the device.
     pub blocked: Nanos,
+    pub timing: Timing,
     pub(super) calls: Span,
     pub(super) charges: Charges,
     /// Indexed by `Share as usize`. None if one of its commands of that share has no device times.
@@ -97,6 +106,9 @@ impl Frame {
     pub(super) fn append(&mut self, next: &Self) {
         (self.span.end, self.calls.end, self.latency) = (next.span.end, next.calls.end, None);
         self.counts.add(&next.counts);
+        if self.timing != next.timing {
+            self.timing = Timing::Part;
+        }
         self.blocked = self.blocked.saturating_add(next.blocked);
         self.charges.hidden += next.charges.hidden;
         for (time, more) in self.charges.shares.iter_mut().zip(next.charges.shares) {

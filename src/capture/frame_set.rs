@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Capture, Frame};
+use super::{Capture, Frame, Stats, Timing};
 use crate::record::{Nanos, Producer, Span};
 
 /// What a time or a price is given for.
@@ -29,6 +29,8 @@ pub struct FrameSet<'a> {
     pub is_warm_up: bool,
     /// A loop's last frame counts only if it took this long.
     least_last: Nanos,
+    /// Some of its frames were timed whole and some not at all, as by `--time-every`.
+    pub is_in_bursts: bool,
 }
 
 impl Capture {
@@ -48,7 +50,10 @@ impl Capture {
             made: None,
             is_warm_up,
             least_last: Nanos::MAX,
+            is_in_bursts: false,
         };
+        let has = |timing| set.counted().any(|frame| frame.timing == timing);
+        set.is_in_bursts = self.begin.time_every.is_some() && has(Timing::Whole) && has(Timing::Skipped);
         set.least_last = set.time().unwrap_or(0);
         set
     }
@@ -57,7 +62,15 @@ impl Capture {
     pub fn as_one_run(&self, span: Span) -> FrameSet<'_> {
         let all = if self.is_one_run() { self.frames_in(span) } else { &[] };
         let made = if all.is_empty() { self.as_one_frame(span).map(Box::new) } else { None };
-        FrameSet { basis: Basis::Run, capture: self, all, made, is_warm_up: false, least_last: 0 }
+        FrameSet {
+            basis: Basis::Run,
+            capture: self,
+            all,
+            made,
+            is_warm_up: false,
+            least_last: 0,
+            is_in_bursts: false,
+        }
     }
 
     /// Whether no frame of the same loop follows it, so that its end was not seen.
@@ -70,16 +83,24 @@ impl Capture {
 }
 
 impl FrameSet<'_> {
-    /// In order.
-    ///
     /// The last frame of a traced loop lacks whatever the host does after its last call. Its time is only a
     /// lower bound, so it is left out unless it exceeds the mean of the others.
-    pub fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
+    fn counted(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
         let counts = |frame: &&Frame| {
             frame.warm_up == self.is_warm_up
                 && (frame.active() >= self.least_last || !self.capture.ends_its_loop(frame))
         };
         self.all.iter().filter(counts).chain(self.made.as_deref())
+    }
+
+    /// The frames that shares and findings rest on, in order.
+    pub fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
+        self.counted().filter(|frame| !self.is_in_bursts || frame.timing == Timing::Whole)
+    }
+
+    /// The frames that give the frame time: those that timing has not slowed, if there are any.
+    pub fn undisturbed(&self) -> impl Iterator<Item = &Frame> + Clone {
+        self.counted().filter(|frame| !self.is_in_bursts || frame.timing == Timing::Skipped)
     }
 
     /// The frames that were left out as warm-up.
@@ -93,12 +114,17 @@ impl FrameSet<'_> {
 
     /// A frame's wall time less `idle`. None if there are no frames.
     pub fn time(&self) -> Option<Nanos> {
-        self.mean(|frame| Some(frame.active()))
+        Stats::mean_of(self.undisturbed().map(Frame::active))
+    }
+
+    /// The same for the frames that have shares. It differs only in bursts.
+    pub fn time_with_timing(&self) -> Option<Nanos> {
+        Stats::mean_of(self.frames().map(Frame::active))
     }
 
     /// Frames a second, by wall time.
     pub fn rate(&self) -> Option<f64> {
-        self.mean(|frame| Some(frame.wall())).map(|wall| 1e9 / wall.max(1) as f64)
+        Stats::mean_of(self.undisturbed().map(Frame::wall)).map(|wall| 1e9 / wall.max(1) as f64)
     }
 
     /// Over all the frames, so that parts add up to their whole. None if no frame knows the time.

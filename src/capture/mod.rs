@@ -45,7 +45,7 @@ use itertools::Itertools;
 
 pub use calls::{CallEntry, CallRef, ThreadLane};
 pub use commands::{CommandEntry, Commands};
-pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS};
+pub use frame::{COUNT_COLUMNS, Counts, Frame, TIME_COLUMNS, Timing};
 pub use frame_set::{Basis, FrameSet};
 pub use frames::Cut;
 pub use framing::{FrameOn, OtherCut};

@@ -27,6 +27,11 @@ impl Stats {
     }
 
     /// None if there are no times.
+    pub fn mean_of(times: impl Iterator<Item = Nanos>) -> Option<Nanos> {
+        let (sum, count) = times.fold((0, 0), |(sum, count), time| (time.saturating_add(sum), count + 1));
+        Nanos::checked_div(sum, count)
+    }
+
     pub fn median_of(times: impl IntoIterator<Item = Nanos>) -> Option<Nanos> {
         Self::of(times).map(|stats| stats.median)
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{CallRef, Capture};
 use crate::record::{
-    Api, Call, CommandKind, Extension, Inside, Level, Nanos, Note, OpenCall, Site, SiteId, ThreadId,
+    Api, Call, CommandKind, Extension, Inside, Level, Nanos, Note, OpenCall, Site, SiteId, Span, ThreadId,
     TraceRecord,
 };
 
@@ -22,6 +22,7 @@ pub struct Traced {
     open_calls: BTreeMap<ThreadId, OpenCall>,
     /// By name.
     extensions: BTreeMap<String, Extension>,
+    incomplete_from: Option<Nanos>,
     pub(super) full_hashes: FxHashMap<CallRef, u64>,
     has_unknown_codes: bool,
 }
@@ -40,6 +41,10 @@ impl Capture {
                 traced.open_calls.insert(call.thread, call);
             }
             TraceRecord::Extension(extension) => {
+                if extension.can_enqueue && traced.incomplete_from.is_none() {
+                    traced.incomplete_from = Some(extension.at);
+                    self.frames.touch(Span::new(extension.at, self.now), None);
+                }
                 traced.extensions.entry(extension.name.clone()).or_insert(extension);
             }
         }
@@ -100,6 +105,11 @@ impl Capture {
             let last = self.threads[open.thread.index()].calls.kept().last();
             last.is_none_or(|last| last.span.end <= open.start)
         })
+    }
+
+    /// From when the program could queue work through a function whose calls are not recorded.
+    pub fn incomplete_from(&self) -> Option<Nanos> {
+        self.traced.incomplete_from
     }
 
     /// The functions of extensions whose calls are not recorded, by name.

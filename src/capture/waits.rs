@@ -91,8 +91,6 @@ impl Capture {
 
     pub(super) fn note_missing(&mut self, id: CommandId, command: &CommandEntry, reason: Missing) {
         match (command.waited_by.and_then(|at| self.call(at)), reason) {
-            // Its time is part of the buffer's.
-            (_, Missing::InCommandBuffer) => {}
             (Some(wait), _) => self.add_blind_spot(command, wait.span.end),
             (None, Missing::NotRequested | Missing::NotCollected | Missing::BetweenBursts) => {
                 self.waits.unbounded.insert(id);

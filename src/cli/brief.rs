@@ -61,7 +61,10 @@ pub fn brief(capture: &Capture) -> String {
     let need = if Some(outside) > set.time() { Need::High } else { Need::Low };
     parts.push((need, plain(&summary::outside(capture, &set, &kernels))));
     parts.push((Need::Middle, plain(&host_summary::costliest_lines(capture))));
-    parts.push((Need::Always, plain(&(summary::caveats(capture) + &trace_summary::exit_status(capture)))));
+    parts.push((
+        Need::Always,
+        plain(&(summary::caveats(capture, &diagnosis) + &trace_summary::exit_status(capture))),
+    ));
     parts
         .push((Need::Always, "--details prints every finding, and the time by kernel and by line.\n".into()));
     printable(&fit(parts))

@@ -173,7 +173,7 @@ mod tests {
         let promised = [
             format!("clscope {pipeline}"),
             format!("run frames paced save-output timeout {pipeline} {outputs}"),
-            format!("trace live host-only sites own frame-on {outputs}"),
+            format!("trace live host-only time-every sites own frame-on {outputs}"),
             format!("report frame-on {outputs}"),
             "compare fail-above".into(),
             format!("whatif json {pipeline} runs env own frame-on"),

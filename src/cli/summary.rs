@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::table::{and_more, printable, row, table, wrapped};
-use super::trace_summary::{by_line, exit_status, frame_kinds, framing, tracer_cost};
+use super::trace_summary::{by_line, exit_status, extensions, frame_kinds, framing, tracer_cost};
 use super::{findings, host_summary};
 use crate::capture::{Basis, Capture, Frame, FrameSet, KernelRow, Share, Stats, by_shape, outside_the_loop};
-use crate::diagnose::{Scope, diagnose};
-use crate::record::{DeviceKind, Level, Nanos, Producer, Span};
+use crate::diagnose::{Diagnosis, Scope, diagnose};
+use crate::record::{DeviceKind, Level, Missing, Nanos, Producer, Span};
 use crate::units::{self, count, ms};
 
 const MOST_ROWS: usize = 10;
@@ -25,7 +25,7 @@ pub fn summary(capture: &Capture) -> String {
         kernels(kernel_rows),
         by_line(capture, &set),
         host_summary::by_line(capture, MOST_ROWS) + &host_summary::usage(capture),
-        caveats(capture) + &exit_status(capture) + &tracer_cost(capture),
+        caveats(capture, &diagnosis) + &exit_status(capture) + &extensions(capture) + &tracer_cost(capture),
     ];
     printable(&sections.iter().filter(|section| !section.is_empty()).join("\n"))
 }
@@ -85,7 +85,7 @@ pub fn frames(capture: &Capture, set: &FrameSet) -> String {
         return format!("{frames}, all warm-up, at {} ms each.\n", ms(time));
     }
     let warm_up = units::duration(set.warm_up().map(Frame::active).sum());
-    let p95 = Stats::of(set.frames().map(Frame::active)).map_or(time, |stats| stats.p95);
+    let p95 = Stats::of(set.undisturbed().map(Frame::active)).map_or(time, |stats| stats.p95);
     let mut text = format!(
         "{frames}, {} of them warm-up ({warm_up}). A frame takes {} ms (p95 {})",
         set.warm_up().count(),
@@ -161,12 +161,12 @@ fn kernels(kernels: Vec<KernelRow>) -> String {
 }
 
 /// What makes the numbers less than whole.
-pub fn caveats(capture: &Capture) -> String {
-    let mut lines = Vec::new();
+pub fn caveats(capture: &Capture, diagnosis: &Diagnosis) -> String {
+    let mut lines = diagnosis.caveats.clone();
     let mut steady = capture.steady_frames().peekable();
     let spared = steady.peek().is_some() && steady.all(|frame| frame.hidden().is_some());
     let when = if spared { " outside the steady frames" } else { "" };
-    for (why, &commands) in &capture.missing {
+    for (why, &commands) in capture.missing.iter().filter(|(why, _)| **why != Missing::BetweenBursts) {
         lines.push(format!("No device times for {}{when}: {}.", count(commands, "command"), why.reason()));
     }
     if capture.lost_records > 0 {

@@ -36,6 +36,14 @@ pub struct Args {
     /// Record calls only, with no device times: the lightest touch
     #[arg(long)]
     host_only: bool,
+    /// Take device times in bursts, for one part in N of the run: they slow small launches on some GPUs
+    #[arg(
+        long,
+        value_name = "N",
+        conflicts_with = "host_only",
+        value_parser = clap::value_parser!(u32).range(1..=1_000_000)
+    )]
+    time_every: Option<u32>,
     /// Whether to record the line that each call came from
     #[arg(
         long,
@@ -58,10 +66,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    ExitCode::from(trace(args).unwrap_or_else(|error| {
+    let status = trace(args).unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));
         FAILURE
-    }))
+    });
+    crate::tracer::repeat_interrupt(status.into());
+    ExitCode::from(status)
 }
 
 fn trace(args: Args) -> anyhow::Result<u8> {
@@ -71,6 +81,7 @@ fn trace(args: Args) -> anyhow::Result<u8> {
     let launch = Launch {
         command: args.command,
         host_only: args.host_only,
+        time_every: args.time_every,
         without_sites: args.sites == "off",
         own: args.own,
         console: if outputs.uses_stdout() { Console::StdoutToStderr } else { Console::Shared },

@@ -127,6 +127,14 @@ pub fn exit_status(capture: &Capture) -> String {
     }
 }
 
+/// The functions of extensions that the program has, and whose calls are not recorded.
+pub fn extensions(capture: &Capture) -> String {
+    match capture.extensions().map(|extension| &extension.name).join(", ") {
+        names if names.is_empty() => names,
+        names => format!("The program asked for functions whose calls are not recorded: {names}.\n"),
+    }
+}
+
 /// What watching cost the program.
 pub fn tracer_cost(capture: &Capture) -> String {
     let Some(end) = capture.end.as_ref() else { return String::new() };

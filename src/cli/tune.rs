@@ -232,6 +232,7 @@ fn variants_json(variants: &Variants) -> Value {
         "change_ms": difference.map(|found| to_ms(found.change())),
         "spread_ms": difference.map(|found| to_ms(found.spread)),
         "significant": difference.map(|found| found.is_real()),
+        "verdict": difference.map(|found| found.verdict().name()),
         "differing_pixels": deviation.map(|found| found.pixels),
         "largest_error": deviation.map(|found| found.largest),
     })

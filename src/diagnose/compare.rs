@@ -100,7 +100,7 @@ pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
             set.frames().filter(|_| is_known).map(|frame| time(frame).unwrap_or(0)).collect_vec()
         })
     };
-    let frame_times = series(&|frame| Some(frame.active()));
+    let frame_times = sets.each_ref().map(|set| set.undisturbed().map(Frame::active).collect_vec());
     let frame = Difference::of_series(&frame_times[0], &frame_times[1], Stats::mean);
     let frame = frame.ok_or(NothingToCompare(if frame_times[0].is_empty() { "first" } else { "second" }))?;
     let shares = Share::ALL.into_iter().filter(|&share| share != Share::Idle);

@@ -78,6 +78,7 @@ pub enum Role {
 /// Findings come in this order, and then by what is at stake. A cause stands before its consequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Precedence {
+    Stuck,
     FailedBuild,
     FailedCall,
     NothingLaunched,

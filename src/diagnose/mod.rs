@@ -44,6 +44,8 @@ pub struct Diagnosis {
     pub frame_time: Nanos,
     /// Most at stake first.
     pub findings: Vec<Finding>,
+    /// Sentences on what tracing has missed or changed.
+    pub caveats: Vec<String>,
 }
 
 fn apply_rules(study: &mut study::Study) -> Vec<Finding> {
@@ -79,5 +81,16 @@ pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
     }
     findings.sort_by_key(|it| (it.precedence, std::cmp::Reverse((it.stake.unwrap_or(0), it.severity))));
     let verdict = verdict::sentence(&study, &findings);
-    Diagnosis { verdict, basis: study.basis, frame_time: study.frame_time, findings }
+    let caveats = incompleteness(capture).into_iter().chain(study.timing_caveat(&set)).collect();
+    Diagnosis { verdict, basis: study.basis, frame_time: study.frame_time, findings, caveats }
+}
+
+fn incompleteness(capture: &Capture) -> Option<String> {
+    capture.incomplete_from()?;
+    let names: Vec<_> = capture.extensions().filter(|it| it.can_enqueue).map(|it| it.name.clone()).collect();
+    Some(format!(
+        "The trace is incomplete: the program can queue work through {}, which is not recorded. Waits that no \
+         recorded command explains count as unknown.",
+        crate::units::listed(&names)
+    ))
 }

@@ -13,6 +13,9 @@ pub fn sentence(study: &Study, findings: &[Finding]) -> String {
     let fault = notable.clone().filter(has_stake).find(|finding| finding.role == Role::Fault);
     let first = notable.clone().find(|it| it.precedence != Precedence::ByStake || has_stake(it));
     let text = match first {
+        Some(stuck) if stuck.precedence == Precedence::Stuck => {
+            return format!("{}{}.", stuck.title, at(stuck));
+        }
         Some(first) if first.precedence != Precedence::ByStake => {
             let consequence =
                 notable.find(|it| it.precedence == Precedence::NothingLaunched && it.rule != first.rule);

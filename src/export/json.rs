@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::json_findings::Finding;
 use super::json_kernels::{self, Kernel};
-use crate::capture::{Basis, COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS};
+use crate::capture::{Basis, COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS, Timing};
 use crate::diagnose::{self, Scope};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
@@ -86,7 +86,7 @@ struct Note<'a> {
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
     let (frames, set) = (capture.frames_in(span), capture.frame_set(span));
     let kernels = capture.kernel_table(span);
-    let steady = frames.iter().filter(|frame| !frame.warm_up);
+    let steady = frames.iter().filter(|it| !it.warm_up && (!set.is_in_bursts || it.timing == Timing::Whole));
     let (site_totals, totals) = if span == Span::ALL {
         (capture.site_totals.clone(), capture.totals)
     } else {
@@ -101,6 +101,8 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         (name, Stats::of(steady.clone().filter_map(time)).into())
     };
     let diagnosis = diagnose::diagnose(capture, Scope { span, ..Scope::REPORT });
+    let notes = capture.notes.iter().map(|note| Note { level: note.level, text: &note.text });
+    let caveats = diagnosis.caveats.iter().map(|text| Note { level: Level::Warning, text });
     let report = Report {
         format: REPORT_FORMAT,
         verdict: diagnosis.verdict,
@@ -114,9 +116,9 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         }),
         basis: set.basis,
         frames: if span == Span::ALL { capture.frame_count() } else { frames.len() as u32 },
-        warm_up_frames: frames.len() - steady.clone().count(),
+        warm_up_frames: frames.iter().filter(|frame| frame.warm_up).count(),
         frame_ms: set.time().filter(|_| !set.is_warm_up).map(to_ms),
-        trace: super::json_trace::trace(capture, &kernels),
+        trace: super::json_trace::trace(capture, &set, &kernels),
         lost_records: capture.lost_records,
         cut_off: capture.is_cut_off(),
         detail_from_ms: to_ms(if Scope::REPORT.fits_in_memory(capture) { 0 } else { capture.detail_from }),
@@ -131,7 +133,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
         sites: super::json_trace::sites(capture, &site_totals),
         host: super::json_host::fields(capture, span),
         findings: diagnosis.findings.into_iter().map(Finding::from).collect(),
-        notes: capture.notes.iter().map(|note| Note { level: note.level, text: &note.text }).collect(),
+        notes: notes.chain(caveats).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)

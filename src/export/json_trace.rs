@@ -2,7 +2,9 @@
 
 use super::json::{Ordered, Quantiles};
 use super::json_kernels::Shape;
-use crate::capture::{COUNT_COLUMNS, Capture, KernelRow, SiteTotals, Stats, TIME_COLUMNS, outside_the_loop};
+use crate::capture::{
+    COUNT_COLUMNS, Capture, FrameSet, KernelRow, SiteTotals, Stats, TIME_COLUMNS, outside_the_loop,
+};
 use crate::record::{self, SiteId, to_ms};
 
 #[derive(serde::Serialize)]
@@ -16,6 +18,11 @@ pub struct Trace<'a> {
     outside_loop: Vec<Shape>,
     tracer_ms: Option<f64>,
     tracer_sites_ms: Option<f64>,
+    time_every: Option<u32>,
+    timed_frames: Option<usize>,
+    timed_frame_ms: Option<f64>,
+    unrecorded_functions: Vec<&'a str>,
+    incomplete: bool,
 }
 
 #[derive(serde::Serialize)]
@@ -67,7 +74,7 @@ impl<'a> From<&'a record::Site> for Place<'a> {
 }
 
 /// None for the engine's recordings.
-pub fn trace<'a>(capture: &'a Capture, kernels: &[KernelRow]) -> Option<Trace<'a>> {
+pub fn trace<'a>(capture: &'a Capture, set: &FrameSet, kernels: &[KernelRow]) -> Option<Trace<'a>> {
     let (framing, end) = (capture.framing_text()?, capture.end.clone().unwrap_or_default());
     let kinds = capture.frame_kinds().into_iter().map(|kind| {
         let columns = TIME_COLUMNS
@@ -84,6 +91,11 @@ pub fn trace<'a>(capture: &'a Capture, kernels: &[KernelRow]) -> Option<Trace<'a
         outside_loop: outside_the_loop(kernels).iter().map(Shape::from).collect(),
         tracer_ms: end.tracer_cost.map(to_ms),
         tracer_sites_ms: end.sites_cost.map(to_ms),
+        time_every: capture.begin.time_every,
+        timed_frames: set.is_in_bursts.then(|| set.count()),
+        timed_frame_ms: set.time_with_timing().filter(|_| set.is_in_bursts).map(to_ms),
+        unrecorded_functions: capture.extensions().map(|extension| &*extension.name).collect(),
+        incomplete: capture.incomplete_from().is_some(),
     })
 }
 

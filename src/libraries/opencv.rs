@@ -11,6 +11,16 @@ pub const CACHE: (&str, &str, &str) = ("OPENCV_OPENCL_CACHE_ENABLE", "0", "1");
 /// Turns its buffer pool on. The pool keeps only buffers up to an eighth of this.
 pub const BUFFER_POOL: (&str, &str) = ("OPENCV_OPENCL_BUFFERPOOL_LIMIT", "1024MB");
 
+/// These follow another sentence.
+pub const WHEN_IT_USES_OPENCL: &str = " OpenCV uses OpenCL only for UMat arguments, and only on a GPU unless OPENCV_OPENCL_DEVICE=:CPU: is set.";
+pub const IF_IT_IS_LINKED_IN: &str =
+    " If it uses OpenCV, see that OPENCV_OPENCL_DEVICE and OPENCV_OPENCL_RUNTIME are not `disabled`.";
+
+/// Whether a list of the files that a process has loaded holds one of its own.
+pub fn is_among(loaded_files: &str) -> bool {
+    loaded_files.contains("/libopencv_") || loaded_files.contains("/cv2.")
+}
+
 /// A limit for the buffer pool under which it keeps buffers of this size, such as `256MB`.
 pub fn pool_limit_for(largest_bytes: u64) -> String {
     // The pool rounds sizes up to whole megabytes.

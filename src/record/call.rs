@@ -104,6 +104,8 @@ coded_enum! {
         MigrateToHost = 10,
         /// Markers, barriers and other commands that do no work of their own.
         Marker = 11,
+        /// A command buffer that holds more than one launch. Those come before it, without times.
+        Buffer = 12,
         Unknown = 31,
     }
 }

@@ -116,12 +116,6 @@ pub struct Site {
 }
 
 impl Site {
-    /// Whether it is a call of OpenCV. Without symbols, the name of OpenCV's file stands for the function.
-    pub fn is_opencv(&self) -> bool {
-        let is_opencvs = |name: &str| ["cv2.", "cv::", "libopencv_"].iter().any(|it| name.starts_with(it));
-        is_opencvs(&self.function) || self.caller.as_deref().is_some_and(is_opencvs)
-    }
-
     /// Such as `cv2.resize (app.py:12)`.
     pub fn short(&self) -> String {
         match self.place() {

@@ -45,7 +45,7 @@ pub struct OpenCall {
     pub at: Nanos,
     /// Its process ended in it, by `at`.
     pub process_ended: bool,
-    /// How many user events its process had made, and neither set nor released.
+    /// How many user events its process had made and not set.
     pub unset_user_events: u32,
 }
 

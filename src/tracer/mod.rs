@@ -32,6 +32,8 @@ pub struct Launch {
     pub environment: Vec<(OsString, OsString)>,
     /// Leaves queues and events alone, and so gets no device times.
     pub host_only: bool,
+    /// Takes device times in bursts, for one part in this many of the run.
+    pub time_every: Option<u32>,
     pub without_sites: bool,
     /// Files and folders whose code counts as the user's own, though it is installed.
     pub own: Vec<PathBuf>,
@@ -100,11 +102,23 @@ pub enum TraceError {
     Files(#[from] io::Error),
 }
 
+/// To be called last, with the program's exit status. If Ctrl-C ended the program, this may end us likewise, so
+/// that a shell's loop of traces ends too.
+pub fn repeat_interrupt(_exit_status: i32) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    launch::repeat_interrupt(_exit_status);
+}
+
 impl Launch {
     /// The value that the program will find in a variable of its environment.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         let given = self.environment.iter().rfind(|(key, _)| key == name);
         given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
+    }
+
+    /// One part in how many gets device times, if some do and some do not.
+    fn bursts(&self) -> Option<u32> {
+        self.time_every.filter(|&every| every > 1 && !self.host_only)
     }
 
     pub fn start(&self) -> Result<Trace, TraceError> {

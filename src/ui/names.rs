@@ -35,6 +35,7 @@ fn kind(kind: CommandKind) -> &'static str {
         CommandKind::MigrateToDevice => "migrate to device",
         CommandKind::MigrateToHost => "migrate to host",
         CommandKind::Marker => "marker",
+        CommandKind::Buffer => "command buffer",
         CommandKind::Unknown => "unknown command",
     }
 }

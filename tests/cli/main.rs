@@ -18,7 +18,13 @@ mod support;
 #[cfg(target_os = "linux")]
 mod trace;
 #[cfg(target_os = "linux")]
+mod trace_advice;
+#[cfg(target_os = "linux")]
 mod trace_findings;
+#[cfg(target_os = "linux")]
+mod trace_frames;
+#[cfg(target_os = "linux")]
+mod trace_gaps;
 #[cfg(target_os = "linux")]
 mod trace_harm;
 #[cfg(target_os = "linux")]

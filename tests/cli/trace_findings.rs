@@ -3,15 +3,7 @@
 use serde_json::Value;
 
 use crate::support::{Expect, Scratch, python};
-use crate::trace_support::program;
-
-fn finding<'a>(report: &'a Value, rule: &str) -> Option<&'a Value> {
-    report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule)
-}
-
-fn says(finding: &Value, field: &str, text: &str) -> bool {
-    finding[field].as_str().unwrap().contains(text)
-}
+use crate::trace_support::{finding, program, says};
 
 fn case(scratch: &Scratch, options: &str, name: &str, variable: (&str, &str)) -> Value {
     scratch

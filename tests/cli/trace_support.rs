@@ -34,6 +34,15 @@ pub fn site<'a>(report: &'a Value, function: &str, line: u64) -> &'a Value {
     found.unwrap_or_else(|| panic!("no {function} at line {line} in {sites:#?}"))
 }
 
+pub fn finding<'a>(report: &'a Value, rule: &str) -> Option<&'a Value> {
+    report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule)
+}
+
+/// Whether a field of a report or a finding holds this text.
+pub fn says(value: &Value, field: &str, text: &str) -> bool {
+    value[field].as_str().unwrap().contains(text)
+}
+
 /// Frames, builds, kernel objects, launches and buffers.
 pub fn counts(report: &Value) -> [u64; 5] {
     let [builds, kernels, launches, buffers] =
@@ -56,6 +65,20 @@ impl Scratch {
     pub fn with_frames() -> Self {
         let scratch = Self::new();
         scratch.compile("frames.c", "frames", "-lOpenCL -pthread");
+        scratch
+    }
+
+    /// A scratch folder that holds `loops.c`, compiled.
+    pub fn with_loops() -> Self {
+        let scratch = Self::new();
+        scratch.compile("loops.c", "loops", "-lOpenCL -pthread");
+        scratch
+    }
+
+    /// A scratch folder that holds `odd.c`, compiled.
+    pub fn with_odd() -> Self {
+        let scratch = Self::new();
+        scratch.compile("odd.c", "odd", "-lOpenCL -pthread");
         scratch
     }
 

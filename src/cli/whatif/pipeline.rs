@@ -114,6 +114,7 @@ fn to_json(report: &Report) -> Value {
             "gain_ms": result.map(|result| to_ms(-result.change())),
             "spread_ms": result.map(|result| to_ms(result.spread)),
             "significant": result.map(|result| result.is_real()),
+            "verdict": result.map(|result| result.verdict().name()),
             "same_output": result.map(|_| trial.output == Output::Same),
             "error": trial.result.as_ref().err(),
             "set": trial.settings.strategy,

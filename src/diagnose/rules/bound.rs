@@ -6,15 +6,12 @@ use itertools::Itertools;
 use super::slow_transfer;
 use crate::capture::{Basis, Counts, Share};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under, lowercased};
+use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under, is_tiny, lowercased};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Span};
 use crate::units::{bytes, duration};
 
-/// A command of so few work-items or bytes that ends so soon is nearly all fixed cost.
-const TINY_SIZE: u64 = 4_096;
-const TINY_NS: Nanos = 20_000;
 /// Less than this part of a frame limits nothing.
 const LEAST_DIVISOR: Nanos = 20;
 /// A library call that spends less than this outside OpenCL only prepares its commands.
@@ -81,13 +78,6 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 fn calls_of(study: &Study, share: Share) -> impl Iterator<Item = Piece> {
     let of_share = move |seen: &&Seen| seen.on_host && study.capture.call_share(seen.call) == share;
     study.calls.iter().filter(of_share).map(|seen| seen.piece(seen.call.span))
-}
-
-/// Whether a command is nearly all fixed cost.
-fn is_tiny(study: &Study, seen: &Seen) -> bool {
-    let Some((command, run)) = seen.command.zip(seen.run()) else { return false };
-    let size = study.capture.commands.shape(command).map_or(command.bytes(), |shape| shape.items());
-    size <= TINY_SIZE && run.duration() <= TINY_NS
 }
 
 fn large_transfers<'a>(study: &Study<'a>) -> Vec<Seen<'a>> {
@@ -275,7 +265,6 @@ impl Words<'_> {
         if study.is_timed() {
             let idle = study.frame_time - study.time_of(&study.device_runs);
             evidence += &format!(", and leaves the device idle for {}", study.part(idle));
-            evidence += ". Timing the commands adds to the cost";
         }
         let launches = study.calls_where(|seen| seen.share() == Some(Share::Kernel));
         let title = self.title("The cost of making calls");

@@ -22,6 +22,7 @@ mod round_trip;
 mod set_up;
 mod slow_transfer;
 mod small_work_group;
+mod stuck;
 mod sync_per_op;
 mod tiny_transfers;
 
@@ -31,6 +32,7 @@ use super::study::Study;
 /// In the order in which they bill: where two could claim an instant, the first is its cause. The limits come
 /// after all causes, and so keep only what none explains.
 pub const ALL: &[fn(&mut Study) -> Vec<Finding>] = &[
+    stuck::check,
     no_device_work::check,
     api_error::check,
     leak::check,

@@ -4,7 +4,7 @@ use cl3::device::CL_DEVICE_TYPE_GPU;
 
 use crate::diagnose::study::{Draft, Study};
 use crate::diagnose::{Cost, Finding, Precedence, Role, Severity};
-use crate::libraries::{Library, Topic};
+use crate::libraries::{Library, Topic, opencv};
 use crate::record::{DeviceKind, Nanos, Span};
 
 /// A program that is still running gets this long to start its first kernel.
@@ -12,8 +12,10 @@ const START_UP_NS: Nanos = 5_000_000_000;
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
-    let has_had_its_chance = capture.end.is_some() || capture.now > START_UP_NS;
-    if !study.is_pipeline() && capture.totals.launches == 0 && has_had_its_chance {
+    let has_had_its_chance =
+        (capture.end.is_some() || capture.now > START_UP_NS) && !super::stuck::is_stuck(capture);
+    let launched_nothing = capture.totals.launches == 0 && capture.incomplete_from().is_none();
+    if !study.is_pipeline() && launched_nothing && has_had_its_chance {
         return vec![nothing_launched(study)];
     }
     idle_gpu(study).into_iter().collect()
@@ -59,9 +61,7 @@ fn nothing_launched(study: &Study) -> Finding {
     };
     let mut finding = study.advise(finding, topic);
     if !has_calls && study.library != Library::OpenCv {
-        // OpenCV may be linked in, unseen.
-        finding.fix +=
-            " If it uses OpenCV, see that OPENCV_OPENCL_DEVICE and OPENCV_OPENCL_RUNTIME are not `disabled`.";
+        finding.fix += opencv::IF_IT_IS_LINKED_IN;
     }
     finding
 }

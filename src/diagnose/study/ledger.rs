@@ -78,7 +78,8 @@ impl Bill {
 impl Study<'_> {
     /// A frame's part of `spans`.
     pub fn time_of(&self, spans: &SpanSet) -> Nanos {
-        let total = self.read.spans().map(|span| spans.time_within(span)).sum();
+        let parts = self.read.spans().flat_map(|span| spans.within(span));
+        let total = parts.map(|part| self.distortion.corrected(part)).sum();
         self.in_a_frame(total).min(self.frame_time)
     }
 
@@ -117,9 +118,10 @@ impl Study<'_> {
             let own = Span::new(span.start.max(reach), span.end);
             reach = reach.max(span.end);
             for part in open.within(own).filter(|part| !part.is_empty()) {
-                bill.time += part.duration();
+                let time = self.distortion.corrected(part);
+                bill.time += time;
                 if let Some(site) = site {
-                    *bill.by_site.entry(site).or_default() += part.duration();
+                    *bill.by_site.entry(site).or_default() += time;
                 }
                 take(part);
             }

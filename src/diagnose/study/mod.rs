@@ -2,6 +2,7 @@
 //!
 //! A run without a loop is studied as one frame, so every rule serves both.
 
+mod distortion;
 mod faults;
 mod host;
 mod ledger;
@@ -10,6 +11,7 @@ mod wording;
 
 use itertools::Itertools;
 
+pub use distortion::is_tiny;
 pub use ledger::{Bill, Piece, Under};
 pub use seen::Seen;
 pub use wording::{Advice, Draft, lowercased};
@@ -86,6 +88,7 @@ pub struct Study<'a> {
     /// Kernels that kept the host from running: those on its own processor, and those that ran within their
     /// call.
     displacing_runs: SpanSet,
+    distortion: distortion::Distortion,
     /// What the rules so far have billed in a frame.
     billed_time: Nanos,
     /// What all the rules billed, once they have been through.
@@ -107,7 +110,7 @@ impl<'a> Study<'a> {
         let frames_read = if is_whole {
             frames.len() as f64
         } else {
-            (read.time() - idle) as f64 / frame_time.max(1) as f64
+            (read.time() - idle) as f64 / set.time_with_timing().unwrap_or(0).max(1) as f64
         };
 
         // What a run does before its first call and after its last is no matter of OpenCL.
@@ -132,7 +135,8 @@ impl<'a> Study<'a> {
             has_costly_fault: false,
             set_up_time: 0,
             host_sets_the_pace: false,
-            is_timed: frames.iter().all(|frame| frame.hidden().is_some()),
+            is_timed: capture.incomplete_from().is_none()
+                && frames.iter().all(|frame| frame.hidden().is_some()),
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
             own_code: own_code(capture, &frames, in_use.intersect(Span::new(from, Nanos::MAX))),
@@ -141,6 +145,7 @@ impl<'a> Study<'a> {
             read,
             frames_read: frames_read.max(f64::MIN_POSITIVE),
             displacing_runs: calls.iter().filter_map(|seen| seen.displacing_run(capture)).collect(),
+            distortion: distortion::Distortion::default(),
             billed_time: 0,
             billed_in_the_end: 0,
             billed: SpanSet::default(),
@@ -149,6 +154,7 @@ impl<'a> Study<'a> {
         };
         study.host_sets_the_pace = study.usual(|frame| frame.blocked) < frame_time / 30
             && study.time_of(&study.device_runs) < frame_time - frame_time / 10;
+        study.distortion = study.measure_distortion(set);
         study.faults = study.find_faults();
         study
     }

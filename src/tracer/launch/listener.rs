@@ -3,11 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::system::{Ring, Session, monotonic_ns};
+use crate::libraries::opencv;
 use crate::record::{Begin, Encoder, End, Level, Nanos, Note};
 use crate::tracer::Launch;
 use crate::tracer::host::HostWatch;
 use crate::tracer::protocol::{Fact, messages};
-use crate::tracer::translate::{Process, Stream};
+use crate::tracer::translate::{Open, Process, Stream};
 use crate::units::count;
 
 struct Speaker {
@@ -15,6 +16,8 @@ struct Speaker {
     process: Process,
     /// What was last drained from the ring.
     bytes: Vec<u8>,
+    /// The calls that it was in just before that.
+    open: Vec<Open>,
     is_gone: bool,
 }
 
@@ -35,14 +38,25 @@ impl Listener {
 
     /// The records of all that has been said since the last call.
     pub fn listen(&mut self) -> Vec<u8> {
+        self.listen_at(monotonic_ns())
+    }
+
+    /// What is still open is taken to have been so at `now`.
+    fn listen_at(&mut self, now: u64) -> Vec<u8> {
         let Self { session, speakers, stream, .. } = self;
-        let speaker =
-            |ring: Ring| Speaker { process: Process::new(ring.pid), ring, bytes: Vec::new(), is_gone: false };
+        let speaker = |ring: Ring| Speaker {
+            process: Process::new(ring.pid),
+            ring,
+            bytes: Vec::new(),
+            open: Vec::new(),
+            is_gone: false,
+        };
         speakers.extend(session.new_rings().into_iter().map(speaker));
         let (mut processes, mut heard) = (Vec::new(), Vec::new());
-        for (n, Speaker { ring, process, bytes, is_gone }) in speakers.iter_mut().enumerate() {
+        for (n, Speaker { ring, process, bytes, open, is_gone }) in speakers.iter_mut().enumerate() {
             // Asked before draining, so that its last words are among what is drained.
             *is_gone = ring.is_abandoned();
+            *open = ring.open_calls();
             bytes.clear();
             ring.drain(bytes);
             let header = ring.header();
@@ -65,9 +79,10 @@ impl Listener {
         for (_, n, facts) in itertools::kmerge_by(timed, |a: &(u64, _, _), b: &(u64, _, _)| a.0 < b.0) {
             processes[n].read(facts, stream);
         }
-        let now = stream.time(monotonic_ns());
+        let now = stream.time(now);
         speakers.retain_mut(|speaker| {
             speaker.process.flush(now, stream);
+            speaker.process.note_open_calls(&speaker.open, now, speaker.is_gone, stream);
             if speaker.is_gone {
                 speaker.process.end(stream);
             }
@@ -85,7 +100,7 @@ impl Listener {
 
     /// The last records, once the program has ended.
     pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<u8> {
-        let mut bytes = self.listen();
+        let mut bytes = self.listen_at(ended);
         let at = self.stream.time(ended);
         for text in self.remarks() {
             self.stream.encoder.note(&Note { at, level: Level::Warning, text });
@@ -114,7 +129,7 @@ impl Listener {
         } else if self.session.header().loaded.load(Relaxed) == 0 {
             remarks.push(NEVER_ATTACHED.into());
         } else if stream.commands == 0 {
-            let hint = if stream.mentions_opencv() { OPENCV_HINT } else { "" };
+            let hint = if stream.mentions_opencv() { opencv::WHEN_IT_USES_OPENCL } else { "" };
             remarks.push(format!("{}{hint}", if stream.calls == 0 { NO_CALLS } else { NO_DEVICE }));
         }
         if !self.speakers.is_empty() {
@@ -133,5 +148,3 @@ const NO_CALLS: &str = "The tracer attached, but the program made no OpenCL call
                         `clscope trace` there.";
 const NO_DEVICE: &str = "The program called OpenCL, but used no device: it queued no command. `clscope \
                          doctor` shows which devices it could have found.";
-const OPENCV_HINT: &str = " OpenCV uses OpenCL only for UMat arguments, and only on a GPU unless \
-                           OPENCV_OPENCL_DEVICE=:CPU: is set.";

@@ -11,6 +11,7 @@ use super::{Event, Launch, Stopper, Trace, TraceError};
 use crate::record::{Begin, Producer};
 use linux as system;
 use listener::Listener;
+pub use system::repeat_interrupt;
 use system::{Program, Session, install, monotonic_ns};
 
 /// A ring holds several times this much of the busiest program's calls.
@@ -20,8 +21,9 @@ const QUEUED_EVENTS: usize = 512;
 pub fn start(launch: &Launch) -> Result<Trace, TraceError> {
     let session = Session::new(launch)?;
     let environment = install::environment(launch, &install::unpack(session.folder())?, session.folder());
-    let begin =
+    let mut begin =
         Begin::now(Producer::Tracer, launch.command.iter().map(|word| word.display().to_string()).collect());
+    begin.time_every = launch.bursts();
     let (stopper, origin) = (Stopper::default(), monotonic_ns());
     let program = Program::start(launch, environment, stopper.clone())?;
     let host = HostWatch::start(launch, program.id(), origin)?;

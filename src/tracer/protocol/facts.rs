@@ -76,6 +76,12 @@ macro_rules! with_facts {
             28 FullHash { hash: u64 }
             /// A `cl_device_type` that the program has looked for.
             29 Asked { device_types: u64 }
+            /// The program has been given a function of an extension whose calls we do not record.
+            30 Extension { name: &'a [u8] }
+            31 CommandBuffer { handle: u64 }
+            /// The call has added a command to a command buffer: its subject's launch, a copy or a fill.
+            32 RecordedInto { buffer: u64 }
+            33 Runs { buffer: u64 }
         }
     };
 }

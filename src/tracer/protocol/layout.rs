@@ -10,13 +10,17 @@ pub const SESSION_FILE: &str = "session";
 pub const OWN_FILE: &str = "own";
 pub const RING_EXTENSION: &str = "ring";
 /// A ring's bytes follow its header at this offset. Their number is a power of two.
-pub const RING_OFFSET: usize = 4_096;
+pub const RING_OFFSET: usize = size_of::<RingHeader>().next_multiple_of(4_096);
+/// For more lanes than this at once, open calls are not shown.
+const MOST_OPEN_CALLS: usize = 1_000;
 
 #[repr(C)]
 pub struct SessionHeader {
     /// 1 or 0. The launcher sets both before the program starts.
     pub device_times: AtomicU32,
     pub sites: AtomicU32,
+    /// Device times are taken for one part in this many of the run. 0 means 1.
+    pub time_every: AtomicU32,
     /// How many processes have loaded the library.
     pub loaded: AtomicU32,
     /// How many rings have been put in the folder.
@@ -39,4 +43,18 @@ pub struct RingHeader {
     /// Keeps what the launcher writes out of the cache line that the library writes.
     _gap: [u64; 11],
     pub read: AtomicU64,
+    /// How many of `open_calls` have ever been in use.
+    pub open_calls_used: AtomicU32,
+    pub open_calls: [OpenCall; MOST_OPEN_CALLS],
+}
+
+/// The call that a lane is in. Each has a cache line to itself, because it is written in every call.
+#[repr(C, align(64))]
+pub struct OpenCall {
+    /// 0 between calls. It is written last, so the others belong to it if it is the same before and after they
+    /// are read.
+    pub start: AtomicU64,
+    pub lane: AtomicU32,
+    pub api: AtomicU32,
+    pub site: AtomicU32,
 }

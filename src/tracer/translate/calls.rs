@@ -5,12 +5,13 @@ use cl3::memory::{
     CL_MIGRATE_MEM_OBJECT_HOST,
 };
 
+use super::command_buffers::{CommandBuffer, Launch};
 use super::handles::{Detail, Tracked};
 use super::parameters::const_parameters;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
-    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, HostBacking, MemoryKind, MemoryUse,
-    Object, ObjectId, ProgramOrigin, Times, TraceRecord,
+    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, Extension, HostBacking, MemoryKind,
+    MemoryUse, Object, ObjectId, ProgramOrigin, Shape, Times, TraceRecord,
 };
 use crate::tracer::protocol::{Fact, Facts};
 
@@ -21,6 +22,8 @@ struct Draft {
     device: u64,
     event: u64,
     ticket: u64,
+    /// It has a wait list, or its queue is out of order.
+    may_wait_elsewhere: bool,
     host: u64,
     flags: u64,
     /// The last memory that it names, and whether it reads and writes memory that the driver owns.
@@ -28,6 +31,9 @@ struct Draft {
     reads_device: bool,
     writes_device: bool,
     build: Option<Build>,
+    shape: Option<Shape>,
+    /// The command buffer that it adds to or runs.
+    buffer: Option<u64>,
 }
 
 impl Process {
@@ -50,6 +56,9 @@ impl Process {
         if call.command.is_some() {
             self.complete_command(&mut call, &draft);
         }
+        if let Some(buffer) = draft.buffer {
+            self.use_command_buffer(buffer, &mut call, &draft, stream);
+        }
         if let Some(build) = draft.build.filter(|_| call.object.is_some()) {
             stream.encoder.build(build);
         }
@@ -63,7 +72,15 @@ impl Process {
         match draft.ticket {
             0 => stream.encoder.times(Times { command, stamps: Err(stream.untimed) }),
             ticket => {
-                self.tickets.insert(ticket, Ticket { command, call: call.span, device: draft.device });
+                let waiting = Ticket {
+                    command,
+                    call: call.span,
+                    device: draft.device,
+                    queue: call.command.map(|command| command.queue).unwrap_or_default(),
+                    is_buffer: draft.buffer.is_some(),
+                    follows_queue: !draft.may_wait_elsewhere,
+                };
+                self.tickets.insert(ticket, waiting);
             }
         }
     }
@@ -82,15 +99,19 @@ impl Process {
                 call.object = self.handles.set_argument(kernel, index, value);
             }
             (Fact::Enqueued { queue, event, ticket }, _) => match self.handles.get(queue) {
-                Some(&Tracked { id, detail: Detail::Queue { device }, .. }) => {
+                Some(&Tracked { id, detail: Detail::Queue { device, out_of_order }, .. }) => {
+                    draft.may_wait_elsewhere = out_of_order;
                     (draft.device, draft.event, draft.ticket) = (device, event, ticket);
                     call.command = Some(Command::new(CommandKind::Marker, id));
                 }
                 _ => stream.lost += 1,
             },
-            (Fact::WaitsFor { event }, _) => call.waits_for.extend(self.handles.command(event)),
-            (Fact::Dimension { global, local, offset }, Some(command)) => {
-                let shape = command.shape.get_or_insert_default();
+            (Fact::WaitsFor { event }, _) => {
+                draft.may_wait_elsewhere = true;
+                call.waits_for.extend(self.handles.command(event));
+            }
+            (Fact::Dimension { global, local, offset }, _) => {
+                let shape = draft.shape.get_or_insert_default();
                 let n = usize::from(shape.dims.min(2));
                 (shape.dims, shape.global[n], shape.local[n], shape.offset[n]) =
                     (n as u8 + 1, global, local, offset);
@@ -101,8 +122,12 @@ impl Process {
             (Fact::Uses { memory, written }, Some(command)) => {
                 let object = self.handles.memory(memory).map(|memory| memory.object);
                 command.memory.extend(object.map(|object| MemoryUse { object, written }));
+                // Unified memory of the host's is an object too, but not on the device.
+                let is_hosts =
+                    call.api == Api::EnqueueMemcpyINTEL && self.handles.pinned.find(memory).is_some();
+                command.pinned |= is_hosts;
                 *(if written { &mut draft.writes_device } else { &mut draft.reads_device }) |=
-                    object.is_some();
+                    object.is_some() && !is_hosts;
                 draft.memory = memory;
                 if call.api == Api::EnqueueSVMFree {
                     self.handles.release(memory, call.span.start);
@@ -113,6 +138,17 @@ impl Process {
             (Fact::FullHash { hash }, _) => call.full_hash = Some(hash),
             (Fact::Asked { device_types }, _) => {
                 stream.encoder.trace(&TraceRecord::Asked(Asked { device_types }))
+            }
+            (Fact::CommandBuffer { handle }, _) => {
+                drop(self.command_buffers.insert(handle, CommandBuffer::default()))
+            }
+            (Fact::RecordedInto { buffer } | Fact::Runs { buffer }, _) => draft.buffer = Some(buffer),
+            (Fact::Extension { name }, _) => {
+                if self.extensions.insert(text(name)) {
+                    let can_enqueue = name.starts_with(b"clEnqueue");
+                    let extension = Extension { name: text(name), at: call.span.end, can_enqueue };
+                    stream.encoder.trace(&TraceRecord::Extension(extension));
+                }
             }
             (Fact::Build { options, log }, _) => {
                 let log = (!log.is_empty()).then(|| stream.encoder.text(&text(log)));
@@ -127,6 +163,9 @@ impl Process {
                 self.handles.add(handle, id, detail, call.span.end);
                 if let Object::Memory { kind: MemoryKind::Svm, bytes, .. } = object {
                     self.handles.shared_virtual.insert(handle, bytes, id);
+                    if call.api == Api::HostMemAllocINTEL {
+                        self.handles.pinned.insert(handle, bytes, id);
+                    }
                 }
                 // A queue that an extension made is described at its first use, by a call that did not create
                 // it.
@@ -155,7 +194,7 @@ impl Process {
             }
             Fact::Queue { handle, device, out_of_order } => {
                 let queue = Object::Queue { device: device_id(device)?, out_of_order, label: None };
-                (handle, queue, Detail::Queue { device })
+                (handle, queue, Detail::Queue { device, out_of_order })
             }
             Fact::Program { handle, digest, source } => {
                 let origin = match api {
@@ -205,7 +244,10 @@ impl Process {
                 let kind = match api {
                     _ if is_view => MemoryKind::View,
                     _ if is_image => MemoryKind::Image,
-                    Api::SVMAlloc => MemoryKind::Svm,
+                    Api::SVMAlloc
+                    | Api::HostMemAllocINTEL
+                    | Api::DeviceMemAllocINTEL
+                    | Api::SharedMemAllocINTEL => MemoryKind::Svm,
                     Api::CreatePipe => MemoryKind::Pipe,
                     _ => MemoryKind::Buffer,
                 };
@@ -231,7 +273,13 @@ impl Process {
             _ if subject == 0 || call.object.is_some() => {}
             RetainEvent => handles.count_event_reference(subject, 1, began),
             ReleaseEvent => handles.count_event_reference(subject, -1, began),
-            CreateUserEvent => handles.add_event(subject, None, began),
+            CreateUserEvent => {
+                handles.add_event(subject, None, began);
+                self.user_events.insert(subject);
+            }
+            SetUserEventStatus => {
+                self.user_events.remove(&subject);
+            }
             RetainContext | RetainCommandQueue | RetainMemObject | RetainProgram | RetainKernel => {
                 call.object = handles.retain(subject);
             }
@@ -245,20 +293,26 @@ impl Process {
         }
     }
 
+    fn use_command_buffer(&mut self, handle: u64, call: &mut Call, draft: &Draft, stream: &mut Stream) {
+        let buffer = self.command_buffers.entry(handle).or_default();
+        match call.api {
+            Api::EnqueueCommandBufferKHR => buffer.run(call, stream),
+            Api::CommandNDRangeKernelKHR => {
+                let memory = self.handles.arguments(draft.subject).collect();
+                buffer.launches.push(Launch { kernel: call.object, shape: draft.shape, memory });
+            }
+            _ => buffer.has_other_work = true,
+        }
+    }
+
     fn complete_command(&mut self, call: &mut Call, draft: &Draft) {
         let Some(command) = &mut call.command else { return };
-        command.kind = command_kind(call.api, draft);
+        (command.kind, command.shape) = (command_kind(call.api, draft), draft.shape);
         let handles = &mut self.handles;
         match command.kind {
-            CommandKind::Kernel => {
-                if let Some(Tracked { detail: Detail::Kernel { arguments, .. }, .. }) =
-                    handles.get(draft.subject)
-                {
-                    command.memory.extend(arguments.iter().flatten().copied());
-                }
-            }
+            CommandKind::Kernel => command.memory.extend(handles.arguments(draft.subject)),
             CommandKind::Write | CommandKind::Read => {
-                command.pinned = handles.pinned.find(draft.host).is_some()
+                command.pinned |= handles.pinned.find(draft.host).is_some()
             }
             CommandKind::MapRead | CommandKind::MapWrite => {
                 if let Some(&Tracked { id, detail: Detail::Memory { pins_when_mapped: true, .. }, .. }) =
@@ -279,19 +333,26 @@ fn command_kind(api: Api, draft: &Draft) -> CommandKind {
         EnqueueNDRangeKernel | EnqueueTask | EnqueueNativeKernel => Kernel,
         EnqueueReadBuffer | EnqueueReadBufferRect | EnqueueReadImage => Read,
         EnqueueWriteBuffer | EnqueueWriteBufferRect | EnqueueWriteImage => Write,
-        EnqueueFillBuffer | EnqueueFillImage | EnqueueSVMMemFill => Fill,
-        EnqueueSVMMemcpy if draft.reads_device && !draft.writes_device => Read,
-        EnqueueSVMMemcpy if draft.writes_device && !draft.reads_device => Write,
-        EnqueueSVMMemcpy | EnqueueCopyBuffer | EnqueueCopyBufferRect | EnqueueCopyImage => Copy,
+        EnqueueFillBuffer | EnqueueFillImage | EnqueueSVMMemFill | EnqueueMemFillINTEL
+        | EnqueueMemsetINTEL => Fill,
+        EnqueueSVMMemcpy | EnqueueMemcpyINTEL if draft.reads_device && !draft.writes_device => Read,
+        EnqueueSVMMemcpy | EnqueueMemcpyINTEL if draft.writes_device && !draft.reads_device => Write,
+        EnqueueSVMMemcpy
+        | EnqueueMemcpyINTEL
+        | EnqueueCopyBuffer
+        | EnqueueCopyBufferRect
+        | EnqueueCopyImage => Copy,
         EnqueueCopyImageToBuffer | EnqueueCopyBufferToImage => Copy,
         EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap if draft.flags & CL_MAP_READ != 0 => MapRead,
         EnqueueMapBuffer | EnqueueMapImage | EnqueueSVMMap => MapWrite,
         EnqueueUnmapMemObject | EnqueueSVMUnmap if draft.flags == CL_MAP_READ => UnmapRead,
         EnqueueUnmapMemObject | EnqueueSVMUnmap => UnmapWritten,
-        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem if draft.flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 => {
+        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem | EnqueueMigrateMemINTEL
+            if draft.flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 =>
+        {
             MigrateToHost
         }
-        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem => MigrateToDevice,
+        EnqueueMigrateMemObjects | EnqueueSVMMigrateMem | EnqueueMigrateMemINTEL => MigrateToDevice,
         _ => Marker,
     }
 }

@@ -16,7 +16,7 @@ const MOST_ARGUMENTS: usize = 1_024;
 #[derive(Clone)]
 pub enum Detail {
     Context,
-    Queue { device: u64 },
+    Queue { device: u64, out_of_order: bool },
     Program { digest: u64, source: Option<std::rc::Rc<str>> },
     Kernel { unwritten: u64, arguments: Vec<Option<MemoryUse>> },
     Memory { read_only: bool, pins_when_mapped: bool },
@@ -108,6 +108,15 @@ impl Handles {
             }
             _ => self.shared_virtual.find(value).map(|object| MemoryUse { object, written: true }),
         }
+    }
+
+    /// The memory objects that a kernel's arguments name just now.
+    pub fn arguments(&self, kernel: u64) -> impl Iterator<Item = MemoryUse> {
+        let arguments = match self.get(kernel) {
+            Some(Tracked { detail: Detail::Kernel { arguments, .. }, .. }) => &arguments[..],
+            _ => &[],
+        };
+        arguments.iter().flatten().copied()
     }
 
     pub fn set_argument(&mut self, kernel: u64, index: u32, value: u64) -> Option<ObjectId> {

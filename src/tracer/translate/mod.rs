@@ -2,23 +2,28 @@
 //! time.
 
 mod calls;
+mod command_buffers;
 mod handles;
+mod open_calls;
 mod parameters;
 mod sites;
 mod symbols;
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Launch;
 use super::ownership::Ownership;
 use super::protocol::{Fact, Facts};
+use crate::libraries::opencv;
 use crate::record::{
-    CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Missing, Nanos, RawTimes, Site, SiteId,
-    Span, TextId, Thread, ThreadId, Times,
+    CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Level, Missing, Nanos, Note, ObjectId,
+    RawTimes, Site, SiteId, Span, TextId, Thread, ThreadId, Times,
 };
+use command_buffers::CommandBuffer;
 use handles::Handles;
+pub use open_calls::Open;
 pub use sites::Exports;
 use sites::{Binaries, Lacks, Sites};
 pub use symbols::{demangled, short_name};
@@ -36,6 +41,7 @@ pub struct Stream {
     pub lacks: Lacks,
     /// By a program's digest and a kernel's name.
     const_parameters: FxHashMap<(u64, TextId), u64>,
+    noted: FxHashSet<&'static str>,
     pub calls: u64,
     pub commands: u64,
     /// The process and thread ids of the threads that have queued their first command.
@@ -49,12 +55,17 @@ impl Stream {
         Self {
             encoder,
             origin,
-            untimed: if launch.host_only { Missing::NotRequested } else { Missing::NotCollected },
+            untimed: match launch.bursts() {
+                Some(_) => Missing::BetweenBursts,
+                None if launch.host_only => Missing::NotRequested,
+                None => Missing::NotCollected,
+            },
             devices: Vec::new(),
             sites: FxHashMap::default(),
             binaries: Binaries::new(Ownership::new(&launch.own)),
             lacks: Lacks::default(),
             const_parameters: FxHashMap::default(),
+            noted: FxHashSet::default(),
             calls: 0,
             commands: 0,
             new_callers: Vec::new(),
@@ -68,17 +79,24 @@ impl Stream {
         monotonic_ns.saturating_sub(self.origin).min(LATEST) as Nanos
     }
 
+    fn note_once(&mut self, text: &'static str) {
+        if self.noted.insert(text) {
+            self.encoder.note(&Note { at: 0, level: Level::Info, text: text.into() });
+        }
+    }
+
     fn span(&self, start: u64, end: u64) -> Span {
         Span::new(self.time(start), self.time(end.max(start)))
     }
 
     pub fn mentions_opencv(&self) -> bool {
-        self.sites.keys().any(Site::is_opencv)
+        self.sites.keys().any(opencv::made)
     }
 }
 
 struct DeviceState {
     id: DeviceId,
+    is_pocl: bool,
     clock: DeviceClock,
     /// Times that have arrived and are yet to be aligned.
     batch: Vec<RawTimes>,
@@ -89,6 +107,11 @@ struct Ticket {
     command: CommandId,
     call: Span,
     device: u64,
+    queue: ObjectId,
+    /// It runs a command buffer.
+    is_buffer: bool,
+    /// Nothing but the command before it in its queue can hold it up.
+    follows_queue: bool,
 }
 
 #[derive(Default)]
@@ -101,6 +124,15 @@ pub struct Process {
     handles: Handles,
     tickets: FxHashMap<u64, Ticket>,
     sites: Sites,
+    command_buffers: FxHashMap<u64, CommandBuffer>,
+    /// The device's stamp of the latest end in each queue, once there are command buffers.
+    queue_ends: FxHashMap<ObjectId, u64>,
+    /// The functions of extensions that have been reported as unrecorded.
+    extensions: FxHashSet<String>,
+    /// The user events that have not been set.
+    user_events: FxHashSet<u64>,
+    /// When its open calls were last written.
+    open_calls_at: Nanos,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -125,20 +157,21 @@ impl Process {
             match fact {
                 Fact::Call { .. } => return self.read_call(fact, facts, stream),
                 Fact::Times { ticket, ended_by, queued, submit, start, end } => {
-                    self.add_times(ticket, stream.time(ended_by), Ok([queued, submit, start, end]));
+                    self.add_times(ticket, stream.time(ended_by), Ok([queued, submit, start, end]), stream);
                 }
                 Fact::NoTimes { ticket, failed } => {
                     self.add_times(
                         ticket,
                         0,
                         Err(if failed { Missing::CommandFailed } else { Missing::NotProvided }),
+                        stream,
                     );
                 }
                 Fact::Lane { lane, tid, nested, name, process } => {
                     let name = text(name) + if nested { " (callbacks)" } else { "" };
                     let maps =
                         std::fs::read_to_string(format!("/proc/{}/maps", self.pid)).unwrap_or_default();
-                    let opencv = maps.contains("/libopencv_") || maps.contains("/cv2.");
+                    let opencv = opencv::is_among(&maps);
                     let thread = Thread { pid: self.pid, tid, process_name: text(process), opencv, name };
                     let id = stream.encoder.thread(&thread);
                     self.lanes.insert(lane, id);
@@ -161,6 +194,7 @@ impl Process {
         }
         // Another process has the same device under another handle. Two alike in this process are two
         // devices.
+        let is_pocl = device.platform == "Portable Computing Language";
         let is_taken = |id| self.devices.values().any(|known| known.id == id);
         let shared =
             stream.devices.iter().find(|(other, id)| *other == device && !is_taken(*id)).map(|it| it.1);
@@ -169,15 +203,30 @@ impl Process {
             stream.devices.push((device, id));
             id
         });
-        self.devices.insert(handle, DeviceState { id, clock: DeviceClock::default(), batch: Vec::new() });
+        self.devices
+            .insert(handle, DeviceState { id, is_pocl, clock: DeviceClock::default(), batch: Vec::new() });
     }
 
-    fn add_times(&mut self, ticket: u64, ended_by: Nanos, stamps: Result<[u64; 4], Missing>) {
-        if let Some(Ticket { command, call, device }) = self.tickets.remove(&ticket)
-            && let Some(device) = self.devices.get_mut(&device)
+    fn add_times(
+        &mut self,
+        ticket: u64,
+        ended_by: Nanos,
+        mut stamps: Result<[u64; 4], Missing>,
+        stream: &mut Stream,
+    ) {
+        let Some(ticket) = self.tickets.remove(&ticket) else { return };
+        let Some(device) = self.devices.get_mut(&ticket.device) else { return };
+        if device.is_pocl
+            && !self.command_buffers.is_empty()
+            && let Ok(given @ [.., end]) = stamps
         {
-            device.batch.push(RawTimes { command, call, ended_by, stamps });
+            let last_end = self.queue_ends.insert(ticket.queue, end).unwrap_or(0);
+            if ticket.is_buffer {
+                stamps =
+                    command_buffers::mend_stamps(given, ticket.follows_queue.then_some(last_end), stream);
+            }
         }
+        device.batch.push(RawTimes { command: ticket.command, call: ticket.call, ended_by, stamps });
     }
 
     /// Writes the device times that have arrived, and what else has been held back long enough by `now`.

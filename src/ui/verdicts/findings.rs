@@ -36,6 +36,9 @@ impl Findings {
             return;
         };
         ui.add(prose(ui, &diagnosis.verdict, palette(ui).strong));
+        for caveat in &diagnosis.caveats {
+            ui.add(prose(ui, caveat, ui.visuals().weak_text_color()));
+        }
         ui.add_space(4.0);
         let mut findings: Vec<_> = diagnosis.findings.iter().collect();
         if ui.rect_contains_pointer(ui.clip_rect())

@@ -4,9 +4,11 @@ pub mod install;
 mod output;
 mod program;
 mod session;
+mod signals;
 
 pub use program::Program;
 pub use session::{Ring, Session};
+pub use signals::repeat_interrupt;
 
 /// The clock that the library reads too.
 pub fn monotonic_ns() -> u64 {

@@ -1,20 +1,18 @@
 //! The traced program as a child process: starting it, signalling it, and its exit status.
 
-use std::ffi::{OsString, c_int, c_void};
+use std::ffi::{OsString, c_int};
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::output::Output;
+use super::signals::Forwarding;
 use crate::tracer::{Console, Launch, Stopper, TraceError};
 
 const GRACE: Duration = Duration::from_secs(3);
-
-/// The program that shares our console, or 0.
-static FOREGROUND: AtomicI32 = AtomicI32::new(0);
 
 pub struct Program {
     child: Child,
@@ -24,8 +22,8 @@ pub struct Program {
     pub output: Option<Output>,
     stopper: Stopper,
     asked_to_stop: Option<Instant>,
-    /// The signal handlers to put back when the program has ended.
-    handlers: Vec<(c_int, libc::sigaction)>,
+    /// Present if it shares our console.
+    _signals: Option<Forwarding>,
 }
 
 impl Program {
@@ -63,13 +61,13 @@ impl Program {
             },
             cause,
         })?;
-        let handlers = if output.is_none() { forward_signals(child.id() as i32) } else { Vec::new() };
+        let _signals = output.is_none().then(|| Forwarding::start(child.id()));
         // SAFETY: the call touches no memory, and what it returns is a new descriptor or negative.
         let ended = unsafe {
             let descriptor = libc::syscall(libc::SYS_pidfd_open, child.id(), 0) as c_int;
             (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor))
         };
-        Ok(Self { child, ended, output, stopper, asked_to_stop: None, handlers })
+        Ok(Self { child, ended, output, stopper, asked_to_stop: None, _signals })
     }
 
     pub fn id(&self) -> u32 {
@@ -103,40 +101,4 @@ impl Program {
         unsafe { libc::kill(if self.output.is_some() { -pid } else { pid }, signal) };
         None
     }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        for (signal, handler) in &self.handlers {
-            FOREGROUND.store(0, Ordering::Relaxed);
-            // SAFETY: `handler` is what `sigaction` returned for this signal.
-            unsafe { libc::sigaction(*signal, handler, std::ptr::null_mut()) };
-        }
-    }
-}
-
-/// Lets the program decide what a signal means, while we go on recording. Returns the old handlers.
-fn forward_signals(pid: i32) -> Vec<(c_int, libc::sigaction)> {
-    extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
-        let pid = FOREGROUND.load(Ordering::Relaxed);
-        // SAFETY: the kernel passes a valid `info`, and `kill` may be called in a handler.
-        unsafe {
-            // What the terminal sends has reached the program already, as has what it sent to its own group.
-            if pid > 0 && (*info).si_code != libc::SI_KERNEL && (*info).si_pid() != pid {
-                libc::kill(pid, signal);
-            }
-        }
-    }
-    FOREGROUND.store(pid, Ordering::Relaxed);
-    let install = |signal| {
-        // SAFETY: all zeros is a valid `sigaction`, and `forward` has the signature that SA_SIGINFO asks for.
-        unsafe {
-            let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-            new.sa_sigaction = forward as *const () as usize;
-            new.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-            libc::sigaction(signal, &new, &mut old);
-            (signal, old)
-        }
-    };
-    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].map(install).into()
 }

@@ -14,6 +14,7 @@ use crate::tracer::Launch;
 use crate::tracer::protocol::layout::{
     OWN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
 };
+use crate::tracer::translate::Open;
 
 const PREFIX: &str = "clscope-trace-";
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -53,6 +54,7 @@ impl Session {
         let session = Self { folder, map: MmapRaw::map_raw(&file)?, _file: file, rings_opened: 0 };
         session.header().device_times.store((!launch.host_only).into(), Relaxed);
         session.header().sites.store((!launch.without_sites).into(), Relaxed);
+        session.header().time_every.store(launch.bursts().unwrap_or(1), Relaxed);
         Ok(session)
     }
 
@@ -128,6 +130,19 @@ impl Ring {
         // SAFETY: the mapping is aligned, larger than the header, and that is used only through atomic
         // fields.
         unsafe { &*self.map.as_ptr().cast() }
+    }
+
+    /// The calls that the process's lanes are in.
+    pub fn open_calls(&self) -> Vec<Open> {
+        let (header, mut calls) = (self.header(), Vec::new());
+        for open in header.open_calls.iter().take(header.open_calls_used.load(Relaxed) as usize) {
+            let start = open.start.load(Acquire);
+            let [lane, api, site] = [&open.lane, &open.api, &open.site].map(|field| field.load(Acquire));
+            if start != 0 && open.start.load(Relaxed) == start {
+                calls.push(Open { lane, api: api as u8, site, start });
+            }
+        }
+        calls
     }
 
     /// Whether nothing more can be written. Either sign alone can mislead, in a sandbox or a container.

@@ -2,7 +2,7 @@
 
 use crate::observe::functions;
 use crate::observe::loaders::entry;
-use crate::sys::loader::Loader;
+use crate::sys::loader::{DISPATCH_LENGTH, Loader};
 use crate::sys::{self, Address, cl};
 
 /// # Safety
@@ -34,7 +34,9 @@ pub unsafe extern "C" fn clInitLayer(
 ) -> i32 {
     // SAFETY: the loader passes a table of that length.
     let target = unsafe { sys::slice(target, length as usize) };
-    let loader = Loader::add(std::array::from_fn(|place| target.get(place).copied().unwrap_or(0)));
+    // A later version of OpenCL may have a longer table.
+    let known = &target[..target.len().min(DISPATCH_LENGTH)];
+    let loader = Loader::add(std::array::from_fn(|place| known.get(place).copied().unwrap_or(0)));
     let Some(loader) = loader.filter(|_| !target.is_empty()) else { return cl::INVALID_VALUE };
     let table = target.to_vec().leak();
     for function in functions::all() {

@@ -5,6 +5,7 @@
 //! 3. A loader with layers calls us for whatever got past those two.
 
 mod layer;
+mod weak;
 
 use std::ffi::{CStr, c_char};
 
@@ -20,6 +21,7 @@ static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         process::session();
         loaders::note_linked();
+        weak::unbind();
     }
     on_load
 };

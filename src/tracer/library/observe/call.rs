@@ -1,15 +1,17 @@
 //! One call of the program's, from its entry to its message.
 //!
-//! Nearly all our work comes after the driver has returned, and so lies outside the recorded span.
+//! All our work comes before the driver is called or after it has returned, outside the recorded span.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::api::Api;
+use crate::observe::bursts::Bursts;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
-use crate::observe::queues::{Collect, Pending};
+use crate::observe::queues::Collect;
 use crate::observe::sites::{self, Site};
-use crate::observe::thread::{INSIDE, Thread};
+use crate::observe::thread::{INSIDE, Lane, Thread};
+use crate::observe::times::Pending;
 use crate::sys::handles::{Event, Queue};
 use crate::sys::loader::Loader;
 
@@ -24,10 +26,15 @@ pub struct Call {
     /// Whose device times to fetch once the message is sent.
     pub collect: Collect,
     pub thread: &'static Thread,
+    lane: Lane,
+    site: Site,
+    /// When we got it, if its cost is timed.
+    entered: u64,
     start: u64,
     end: u64,
     /// How many calls' cost this one's stands for.
     weight: u64,
+    wants_times: bool,
     /// What it has enqueued, if anything.
     pub command: Command,
     pending: Option<(Queue, Pending)>,
@@ -48,51 +55,65 @@ impl Call {
     pub fn enter(loader: &'static Loader, api: Api) -> Option<Self> {
         let process = (!INSIDE.get()).then(Process::current)??;
         INSIDE.set(true);
+        let thread = Thread::current();
+        let count = thread.calls.replace(thread.calls.get() + 1);
+        let weight = match api {
+            Api::SetKernelArg | Api::EnqueueNDRangeKernel if count >= 64 * COST_SAMPLING => {
+                if count.is_multiple_of(COST_SAMPLING) { COST_SAMPLING } else { 0 }
+            }
+            _ => 1,
+        };
         Some(Self {
             api,
             loader,
             process,
             message: Message::default(),
             collect: Collect::IfDue,
-            thread: Thread::current(),
+            thread,
+            lane: Lane::default(),
+            site: Site::default(),
+            entered: if weight > 0 { thread.clock.now() } else { 0 },
             start: 0,
             end: 0,
-            weight: 1,
+            weight,
+            wants_times: process.is_timing.load(Relaxed),
             command: Command::default(),
             pending: None,
         })
     }
 
-    /// Whether a command that is enqueued now should get an event, for its device times.
+    /// Whether a command that this call enqueues should get an event, for its device times.
     #[inline]
     pub fn wants_times(&self) -> bool {
-        self.process.session.device_times
+        self.wants_times
     }
 
+    /// The call is about to go to the driver. It may never come back, so the launcher can see it from now on.
     #[inline(never)]
     pub fn begin(&mut self) {
-        self.start = self.thread.clock.now();
+        let Self { api, process, thread, weight, .. } = *self;
+        self.lane = thread.lane(process);
+        let mut looked = 0;
+        if process.session.sites {
+            looked = if weight > 0 { thread.clock.now() } else { 0 };
+            self.site = sites::of_call(process, thread, api);
+        }
+        self.start = thread.clock.now();
+        if looked != 0 {
+            process.header.sites_cost_ns.fetch_add(self.start.saturating_sub(looked) * weight, Relaxed);
+        }
+        if let Some(open) = self.lane.open_call {
+            open.api.store(api as u32, Relaxed);
+            open.site.store(self.site.number, Relaxed);
+            open.start.store(self.start, Release);
+        }
     }
 
     /// Starts the message, and says whether the call succeeded.
     #[inline(never)]
     pub fn end(&mut self, status: i32) -> bool {
         self.end = self.thread.clock.now().max(self.start);
-        let Self { api, process, thread, start, end, .. } = *self;
-        let count = thread.calls.replace(thread.calls.get() + 1);
-        if matches!(api, Api::SetKernelArg | Api::EnqueueNDRangeKernel) && count >= 64 * COST_SAMPLING {
-            self.weight = if count.is_multiple_of(COST_SAMPLING) { COST_SAMPLING } else { 0 };
-        }
-        let (lane, mut site) = (thread.lane(process), Site::default());
-        if process.session.sites {
-            site = sites::of_call(process, thread, api);
-            if self.weight > 0 {
-                process
-                    .header
-                    .sites_cost_ns
-                    .fetch_add(thread.clock.now().saturating_sub(end) * self.weight, Relaxed);
-            }
-        }
+        let Self { api, thread, site, start, end, lane: Lane { number: lane, .. }, .. } = *self;
         self.message = thread.message.take();
         self.message.restart(false);
         self.add(Fact::Call { api: api as u8, status, lane, site: site.number, start, end });
@@ -143,12 +164,19 @@ impl Call {
         self.pending = ticket.map(|ticket| (queue, Pending { event, ticket }));
         let event = if is_programs { event } else { Event::NULL };
         self.command = Command { queue, event, ticket };
+        let place = u64::from(self.site.number) << 8 | self.api as u64;
+        self.process.update_bursts(|bursts| bursts.note_command(place));
         self.add(Fact::Enqueued { queue: queue.bits(), event: event.bits(), ticket: ticket.unwrap_or(0) });
+    }
+
+    pub fn has_waited(&mut self, collect: Collect) {
+        self.collect = collect;
+        self.process.update_bursts(Bursts::note_wait);
     }
 
     /// The call has waited for a command of this queue.
     pub fn has_waited_for(&mut self, queue: Queue) {
-        self.collect = Collect::Now;
+        self.has_waited(Collect::Now);
         let Process { host_memory, queues, .. } = self.process;
         if host_memory.any_unready() && queues.is_in_order(queue) {
             self.has_seen_end_of(queue);
@@ -174,8 +202,12 @@ impl Call {
     pub fn finish(&mut self) {
         let Self { process, thread, end, .. } = *self;
         // Only once it is sent may another thread collect the times, which must follow the call in the ring.
-        match (process.send(&self.message), self.pending) {
-            (true, Some((queue, pending))) => process.queues.watch(queue, pending),
+        let is_sent = process.send(&self.message);
+        if let Some(open) = self.lane.open_call {
+            open.start.store(0, Release);
+        }
+        match (is_sent, self.pending) {
+            (true, Some((queue, pending))) => process.queues.watch(process, self.loader, queue, pending),
             // SAFETY: this gives back our reference.
             (false, Some((_, pending))) => unsafe { self.loader.release(pending.event) },
             (_, None) => {}
@@ -189,7 +221,8 @@ impl Call {
         if self.weight > 0 || collecting.is_some() {
             let done = thread.clock.now().max(collecting.unwrap_or(end));
             let recorded = collecting.unwrap_or(done);
-            process.header.cost_ns.fetch_add((recorded - end) * self.weight + (done - recorded), Relaxed);
+            let around = self.start.saturating_sub(self.entered) + recorded - end;
+            process.header.cost_ns.fetch_add(around * self.weight + (done - recorded), Relaxed);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Forwards the program's calls, and tells the launcher what they did.
 
+mod bursts;
 mod call;
 mod callbacks;
 pub mod functions;
@@ -11,3 +12,4 @@ mod queues;
 mod repeats;
 pub mod sites;
 pub mod thread;
+mod times;

@@ -13,8 +13,10 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
 use crate::layout::{
-    OWN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE, SessionHeader,
+    OWN_FILE, OpenCall, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE,
+    SessionHeader,
 };
+use crate::observe::bursts::Bursts;
 use crate::observe::functions::Known;
 use crate::observe::host_memory::HostMemory;
 use crate::observe::message::Message;
@@ -33,6 +35,7 @@ pub struct Session {
     folder: PathBuf,
     header: &'static SessionHeader,
     pub device_times: bool,
+    time_every: u32,
     pub sites: bool,
     pub ownership: Ownership,
 }
@@ -55,7 +58,8 @@ pub fn session() -> Option<&'static Session> {
         let own = fs::read(folder.join(OWN_FILE)).unwrap_or_default();
         let own = own.split(|&byte| byte == 0).filter(|path| !path.is_empty());
         let ownership = Ownership::new(&own.map(|path| OsStr::from_bytes(path).into()).collect::<Vec<_>>());
-        Some(Session { folder, header, device_times, sites, ownership })
+        let time_every = header.time_every.load(Relaxed);
+        Some(Session { folder, header, device_times, time_every, sites, ownership })
     };
     SESSION.get_or_init(join).as_ref()
 }
@@ -77,6 +81,12 @@ pub struct Process {
     pub queues: Queues,
     pub known: Mutex<Known>,
     pub host_memory: HostMemory,
+    /// Whether commands get device times just now.
+    pub is_timing: AtomicBool,
+    /// None if they all do, or none does.
+    bursts: Option<Mutex<Bursts>>,
+    /// The places for open calls that threads have given back.
+    free_open_calls: Mutex<Vec<&'static OpenCall>>,
 }
 
 impl Process {
@@ -101,14 +111,55 @@ impl Process {
         };
         session.header.rings.fetch_add(1, Release);
         Python::look_for();
-        let (numbers, ring) = (AtomicU32::new(1), Mutex::new(ring));
-        let (queues, known, host_memory) = Default::default();
-        let process =
-            Box::leak(Box::new(Self { session, header, ring, numbers, queues, known, host_memory }));
+        let is_in_bursts = session.device_times && session.time_every > 1;
+        let process = Box::leak(Box::new(Self {
+            session,
+            header,
+            ring: Mutex::new(ring),
+            numbers: AtomicU32::new(1),
+            queues: Queues::default(),
+            known: Mutex::default(),
+            host_memory: HostMemory::default(),
+            is_timing: AtomicBool::new(session.device_times),
+            bursts: is_in_bursts.then(|| Mutex::new(Bursts::new(session.time_every))),
+            free_open_calls: Mutex::default(),
+        }));
         header.cost_ns.fetch_add(now() - began, Relaxed);
         // Of threads that race here, the losers leave a ring that stays empty.
         let _ = CURRENT.compare_exchange(null_mut(), process, AcqRel, Acquire);
         Self::current()
+    }
+
+    /// Whether it is not one that this process was forked from.
+    pub fn is_current(&self) -> bool {
+        std::ptr::eq(self, CURRENT.load(Acquire))
+    }
+
+    #[inline]
+    pub fn update_bursts(&self, update: impl FnOnce(&mut Bursts)) {
+        if let Some(bursts) = &self.bursts {
+            let mut bursts = lock(bursts);
+            update(&mut bursts);
+            self.is_timing.store(bursts.is_timing(), Relaxed);
+        }
+    }
+
+    /// A place where a lane can show its open call. None if all are taken.
+    pub fn claim_open_call(&self, lane: u32) -> Option<&'static OpenCall> {
+        let mut free = lock(&self.free_open_calls);
+        let open = free.pop().or_else(|| {
+            let used = self.header.open_calls_used.load(Relaxed);
+            let open = self.header.open_calls.get(used as usize)?;
+            self.header.open_calls_used.store(used + 1, Relaxed);
+            Some(open)
+        })?;
+        open.lane.store(lane, Relaxed);
+        Some(open)
+    }
+
+    pub fn give_back(&self, open: &'static OpenCall) {
+        open.start.store(0, Release);
+        lock(&self.free_open_calls).push(open);
     }
 
     /// A new number for a lane or a site. None is 0.

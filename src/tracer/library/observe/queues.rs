@@ -1,17 +1,19 @@
 //! The program's queues, and the commands in them whose device times are still to be fetched.
 //!
 //! Times are fetched on the program's own threads: after it has waited, and otherwise every few milliseconds.
-//! Nothing here waits or flushes.
+//! Nothing here waits or flushes, and nothing is asked from within a callback.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::observe::call::Call;
+use crate::observe::callbacks;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
+use crate::observe::times::{self, Pending};
 use crate::sys::cl;
-use crate::sys::handles::{Device, Event, Queue};
+use crate::sys::handles::{Device, Queue};
 use crate::sys::loader::Loader;
 use crate::sys::{Map, lock, now};
 
@@ -20,14 +22,6 @@ const MOST_PENDING: usize = 1 << 17;
 const POLL_INTERVAL_NS: u64 = 20_000_000;
 /// In an out-of-order queue, a search for finished commands gives up after this many unfinished ones.
 const MOST_SKIPPED: usize = 64;
-const MESSAGE_BYTES: usize = 16 << 10;
-
-#[derive(Clone, Copy)]
-pub struct Pending {
-    /// We hold a reference to it.
-    pub event: Event,
-    pub ticket: u64,
-}
 
 #[derive(Clone, Copy)]
 pub enum Collect {
@@ -50,6 +44,8 @@ pub struct Queues {
     state: Mutex<State>,
     /// When to look for finished commands next. 0 if none are pending.
     due: AtomicU64,
+    /// The program waits to hear of the end of a context or a program, which our events would put off.
+    holds_no_events: AtomicBool,
 }
 
 #[derive(Default)]
@@ -79,10 +75,15 @@ impl Call {
         state.queues.insert(handle, Watched { loader: self.loader, out_of_order, forced, pending });
     }
 
+    pub fn stop_holding_events(&mut self) {
+        self.process.queues.holds_no_events.store(true, Relaxed);
+        self.collect = Collect::Now;
+    }
+
     /// A number for a new command in `queue`, if its times are to be fetched.
     #[inline]
     pub unsafe fn ticket(&mut self, queue: Queue) -> Option<u64> {
-        if !self.process.session.device_times && self.thread.known_queue.replace(queue) == queue {
+        if !self.wants_times() && self.thread.known_queue.replace(queue) == queue {
             return None;
         }
         let mut state = lock(&self.process.queues.state);
@@ -96,7 +97,7 @@ impl Call {
             };
         };
         state.tickets += 1;
-        (self.process.session.device_times && pending < MOST_PENDING).then_some(state.tickets)
+        (self.wants_times() && pending < MOST_PENDING).then_some(state.tickets)
     }
 }
 
@@ -120,7 +121,11 @@ impl Queues {
     }
 
     #[inline]
-    pub fn watch(&self, handle: Queue, pending: Pending) {
+    pub fn watch(&self, process: &'static Process, loader: &'static Loader, handle: Queue, pending: Pending) {
+        // A program that queues its work from callbacks may make no call outside of them.
+        if self.holds_no_events.load(Relaxed) || callbacks::is_in_one() {
+            return times::hand_over(process, loader, pending);
+        }
         let state = &mut *lock(&self.state);
         let Some(queue) = state.queues.get_mut(&handle) else { return };
         if queue.pending.is_empty() {
@@ -138,7 +143,10 @@ impl Queues {
         due != 0 && (now >= due || !matches!(collect, Collect::IfDue))
     }
 
-    pub fn collect(&self, process: &Process, collect: Collect, message: &mut Message) {
+    pub fn collect(&self, process: &'static Process, collect: Collect, message: &mut Message) {
+        if callbacks::is_in_one() {
+            return;
+        }
         let busy = {
             let mut state = lock(&self.state);
             self.due.store(0, Relaxed);
@@ -158,7 +166,12 @@ impl Queues {
                 _ => 0,
             };
             let patience = if out_of_order { MOST_SKIPPED } else { 1 };
-            fetch(process, loader, &mut pending, ended_below, patience, message);
+            times::fetch(process, loader, &mut pending, ended_below, patience, message);
+            if self.holds_no_events.load(Relaxed) {
+                for command in pending.drain(..) {
+                    times::hand_over(process, loader, command);
+                }
+            }
 
             let state = &mut *lock(&self.state);
             let Some(queue) = state.queues.get_mut(&handle) else { continue };
@@ -170,57 +183,4 @@ impl Queues {
             queue.pending = pending;
         }
     }
-}
-
-/// Sends the times of the commands that have ended, and takes those out of `pending`.
-fn fetch(
-    process: &Process,
-    loader: &Loader,
-    pending: &mut VecDeque<Pending>,
-    ended_below: u64,
-    patience: usize,
-    message: &mut Message,
-) {
-    let (mut unfinished, mut ended_by) = (Vec::new(), now());
-    message.restart(true);
-    while unfinished.len() < patience
-        && let Some(command @ Pending { event, ticket }) = pending.pop_front()
-    {
-        // SAFETY: we hold a reference to the event.
-        let (state, times) = unsafe { (loader.ask(event), loader.ask_times(event)) };
-        let status = || state.number::<i32>(cl::EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(-1);
-        if ticket >= ended_below {
-            if status() > cl::COMPLETE {
-                unfinished.push(command);
-                continue;
-            }
-            ended_by = now();
-        }
-        let stamp = |name| times.number::<u64>(name);
-        let stamps = || {
-            Some([
-                stamp(cl::PROFILING_COMMAND_QUEUED)?,
-                stamp(cl::PROFILING_COMMAND_SUBMIT)?,
-                stamp(cl::PROFILING_COMMAND_START)?,
-                stamp(cl::PROFILING_COMMAND_END)?,
-            ])
-        };
-        message.add(match stamps() {
-            Some([queued, submit, start, end]) => {
-                process.host_memory.settle(|map| map.ticket == Some(ticket));
-                Fact::Times { ticket, ended_by, queued, submit, start, end }
-            }
-            None => Fact::NoTimes { ticket, failed: status() < cl::COMPLETE },
-        });
-        // SAFETY: this gives back our reference.
-        unsafe { loader.release(event) };
-        if message.bytes.len() > MESSAGE_BYTES {
-            process.send(message);
-            message.bytes.clear();
-        }
-    }
-    if !message.bytes.is_empty() {
-        process.send(message);
-    }
-    unfinished.into_iter().rev().for_each(|command| pending.push_front(command));
 }

@@ -6,6 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::OnceLock;
 
+use crate::layout::OpenCall;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
 use crate::observe::sites::Sites;
@@ -22,11 +23,19 @@ thread_local! {
     pub static INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// A row of calls that do not overlap.
+#[derive(Clone, Copy, Default)]
+pub struct Lane {
+    /// 0 until the launcher has been told of it.
+    pub number: u32,
+    pub open_call: Option<&'static OpenCall>,
+}
+
 #[derive(Default)]
 pub struct Thread {
     /// The process that `lanes` and `sites` were told to.
-    process: Cell<Address>,
-    lanes: RefCell<Vec<u32>>,
+    process: Cell<Option<&'static Process>>,
+    lanes: RefCell<Vec<Lane>>,
     pub sites: Sites,
     pub loaders: RefCell<StackCache<Option<&'static Loader>>>,
     /// How many of this thread's calls have a callback running within them.
@@ -70,18 +79,18 @@ impl Thread {
 
     /// The lane that this thread's calls go in. Callbacks within a call get another, so that no two overlap.
     #[inline]
-    pub fn lane(&self, process: &Process) -> u32 {
-        if self.process.replace(&raw const *process as Address) != &raw const *process as Address {
+    pub fn lane(&self, process: &'static Process) -> Lane {
+        if !self.process.replace(Some(process)).is_some_and(|last| std::ptr::eq(last, process)) {
             self.lanes.take();
             self.sites.forget();
             self.known_queue.take();
         }
         let lane = self.lanes.borrow().get(self.depth.get()).copied();
-        lane.filter(|&lane| lane != 0).unwrap_or_else(|| self.announce(process))
+        lane.filter(|lane| lane.number != 0).unwrap_or_else(|| self.announce(process))
     }
 
     #[cold]
-    fn announce(&self, process: &Process) -> u32 {
+    fn announce(&self, process: &Process) -> Lane {
         let read = |path| std::fs::read(path).unwrap_or_default();
         let link = std::fs::read_link("/proc/thread-self").unwrap_or_default();
         let tid = link.file_name().and_then(|name| name.to_str()?.parse().ok()).unwrap_or(0);
@@ -91,9 +100,20 @@ impl Thread {
         if process.send(&Message::of(Fact::Lane { lane, tid, nested: depth > 0, name, process: program })) {
             let mut lanes = self.lanes.borrow_mut();
             let length = lanes.len().max(depth + 1);
-            lanes.resize(length, 0);
-            lanes[depth] = lane;
+            lanes.resize(length, Lane::default());
+            lanes[depth] = Lane { number: lane, open_call: process.claim_open_call(lane) };
+            return lanes[depth];
         }
-        lane
+        Lane { number: lane, open_call: None }
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        if let Some(process) = self.process.get().filter(|process| process.is_current()) {
+            for open in self.lanes.get_mut().iter().filter_map(|lane| lane.open_call) {
+                process.give_back(open);
+            }
+        }
     }
 }

@@ -8,6 +8,7 @@ pub const LINK_PROGRAM_FAILURE: i32 = -17;
 pub const INVALID_VALUE: i32 = -30;
 pub const INVALID_OPERATION: i32 = -59;
 
+pub const DEVICE_TYPE_ALL: u64 = 0xffffffff;
 pub const KERNEL_ARG_TYPE_CONST: u64 = 1;
 pub const MAP_READ: u64 = 1;
 pub const QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: u64 = 1;
@@ -15,6 +16,7 @@ pub const QUEUE_PROFILING_ENABLE: u64 = 2;
 pub const QUEUE_ON_DEVICE: u64 = 4;
 pub const MEM_WRITE_ONLY: u64 = 1 << 1;
 pub const MEM_USE_HOST_PTR: u64 = 1 << 3;
+pub const MEM_ALLOC_HOST_PTR: u64 = 1 << 4;
 pub const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 pub const MEM_SVM_FINE_GRAIN_BUFFER: u64 = 1 << 10;
 
@@ -32,6 +34,7 @@ pub const DRIVER_VERSION: u32 = 0x102d;
 pub const DEVICE_VERSION: u32 = 0x102f;
 pub const DEVICE_PLATFORM: u32 = 0x1031;
 pub const DEVICE_HOST_UNIFIED_MEMORY: u32 = 0x1035;
+pub const DEVICE_EXTENSIONS_WITH_VERSION: u32 = 0x1060;
 pub const CONTEXT_DEVICES: u32 = 0x1081;
 pub const QUEUE_DEVICE: u32 = 0x1091;
 pub const QUEUE_PROPERTIES: u32 = 0x1093;

@@ -47,4 +47,5 @@ handles! {
     Kernel = GET_KERNEL_INFO,
     Event = GET_EVENT_INFO,
     Sampler,
+    CommandBuffer,
 }

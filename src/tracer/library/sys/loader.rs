@@ -3,15 +3,19 @@
 use std::mem::transmute;
 use std::sync::OnceLock;
 
-use super::handles::{Device, Event, Handle, Kernel, Memory, Program};
-use super::{Address, places};
+use super::handles::{Device, Event, Handle, Kernel, Memory, Platform, Program};
+use super::{Address, cl, places};
 
 /// The length of OpenCL 3.0's dispatch table.
-pub const TABLE_LENGTH: usize = 149;
+pub const DISPATCH_LENGTH: usize = 149;
+/// Ours also has places for the functions of extensions.
+pub const TABLE_LENGTH: usize = DISPATCH_LENGTH + 28;
 /// A process can hold several loaders. Each function has an entry point for each of the first this many.
 pub const ENTRY_SETS: usize = 8;
 
 pub static LOADERS: [OnceLock<Loader>; 4 * ENTRY_SETS] = [const { OnceLock::new() }; 4 * ENTRY_SETS];
+
+pub type EventCallback = unsafe extern "C" fn(Event, i32, Address);
 
 pub struct Loader {
     /// Its place in `LOADERS`.
@@ -89,6 +93,35 @@ impl Loader {
     pub unsafe fn release(&self, event: Event) {
         // SAFETY: the caller's promise.
         unsafe { self.count_reference(places::RELEASE_EVENT, event) };
+    }
+
+    /// Returns whether the driver has taken the callback.
+    ///
+    /// # Safety
+    /// The event must be alive.
+    pub unsafe fn call_when_ended(&self, event: Event, callback: EventCallback, data: Address) -> bool {
+        type Function = Option<unsafe extern "C" fn(Event, i32, EventCallback, Address) -> i32>;
+        // SAFETY: the function has this signature, and the caller vouches for the event.
+        unsafe {
+            let function = transmute::<Address, Function>(self.functions[places::SET_EVENT_CALLBACK]);
+            function.is_some_and(|function| function(event, cl::COMPLETE, callback, data) == 0)
+        }
+    }
+
+    /// # Safety
+    /// The platform must be a driver's.
+    pub unsafe fn devices_of(&self, platform: Platform) -> Vec<Device> {
+        const MOST: usize = 64;
+        type Function =
+            Option<unsafe extern "C" fn(Platform, u64, u32, &mut [Device; MOST], &mut u32) -> i32>;
+        let (mut devices, mut count) = ([Device::NULL; MOST], 0);
+        // SAFETY: the function has this signature, and the caller vouches for the platform.
+        unsafe {
+            if let Some(function) = transmute::<Address, Function>(self.functions[places::GET_DEVICE_IDS]) {
+                function(platform, cl::DEVICE_TYPE_ALL, MOST as u32, &mut devices, &mut count);
+            }
+        }
+        devices.into_iter().take(count as usize).filter(|&device| device != Device::NULL).collect()
     }
 
     unsafe fn count_reference(&self, place: usize, event: Event) {

@@ -11,6 +11,7 @@ macro_rules! places {
 
 places! {
     GET_PLATFORM_INFO = 1,
+    GET_DEVICE_IDS = 2,
     GET_DEVICE_INFO = 3,
     GET_CONTEXT_INFO = 8,
     GET_COMMAND_QUEUE_INFO = 12,
@@ -24,5 +25,6 @@ places! {
     RETAIN_EVENT = 43,
     RELEASE_EVENT = 44,
     GET_EVENT_PROFILING_INFO = 45,
+    SET_EVENT_CALLBACK = 81,
     GET_KERNEL_ARG_INFO = 101,
 }

@@ -117,6 +117,11 @@ impl Sites {
         self.places.insert(number, Place { origin, last: None, calls: 0, time: 0 });
     }
 
+    /// The site of a call that has not returned.
+    pub fn of_open_call(&mut self, api: Api, number: u32, stream: &mut Stream) -> Option<SiteId> {
+        self.places.get_mut(&number)?.id(Some(api), stream)
+    }
+
     /// `signs` are the fields of the call's `Activation`, if it has one.
     pub fn of_call(
         &mut self,

@@ -11,7 +11,7 @@ use crate::sys::cl;
 use crate::sys::handles::{Context, Device, Platform, Queue};
 use crate::sys::{Address, lock, read, slice, write};
 
-functions! { call, result;
+functions! { call, result, exported: true;
     0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: *mut Platform, count_at: *mut u32) -> i32;
     1 GetPlatformInfo clGetPlatformInfo(
         platform: Platform, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
@@ -46,19 +46,31 @@ functions! { call, result;
     143 SetDefaultDeviceCommandQueue clSetDefaultDeviceCommandQueue(
         context: Context, device: Device, queue: Queue
     ) -> i32;
-    65 GetExtensionFunctionAddress clGetExtensionFunctionAddress(name: *const c_char) -> Address;
+    65 GetExtensionFunctionAddress clGetExtensionFunctionAddress(name: *const c_char) -> Address,
+        then {
+            let look_up = call.loader.functions[65];
+            let look_up = std::mem::transmute::<Address, extern "C" fn(*const c_char) -> Address>(look_up);
+            result = call.offer_extension(Platform::NULL, name, result, |name| look_up(name));
+        };
     107 GetExtensionFunctionAddressForPlatform clGetExtensionFunctionAddressForPlatform(
         platform: Platform, name: *const c_char
-    ) -> Address;
+    ) -> Address,
+        then {
+            type LookUp = extern "C" fn(Platform, *const c_char) -> Address;
+            let look_up = std::mem::transmute::<Address, LookUp>(call.loader.functions[107]);
+            result = call.offer_extension(platform, name, result, |name| look_up(platform, name));
+        };
 
     4 CreateContext clCreateContext(
         properties: Address, count: u32, devices: *const Device, notify: Address, data: Address,
         status: *mut i32
     ) -> Context, status status,
+        before { callbacks::wrap_for_errors(&mut notify, &mut data); },
         then { call.define_context(result) };
     5 CreateContextFromType clCreateContextFromType(
         properties: Address, kind: u64, notify: Address, data: Address, status: *mut i32
     ) -> Context, status status,
+        before { callbacks::wrap_for_errors(&mut notify, &mut data); },
         then { call.define_context(result) },
         always { call.asks_for(kind); };
     6 RetainContext clRetainContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
@@ -69,7 +81,10 @@ functions! { call, result;
     148 SetContextDestructorCallback clSetContextDestructorCallback(
         context: Context, notify: Address, data: Address
     ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); };
+        before {
+            callbacks::wrap(&mut notify, &mut data);
+            call.stop_holding_events();
+        };
 
     9 CreateCommandQueue clCreateCommandQueue(
         context: Context, device: Device, bits: u64, status: *mut i32

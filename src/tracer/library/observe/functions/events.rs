@@ -7,13 +7,13 @@ use crate::sys::cl;
 use crate::sys::handles::{Context, Event, Memory, Queue};
 use crate::sys::{Address, read, slice};
 
-functions! { call, result;
+functions! { call, result, exported: true;
     41 WaitForEvents clWaitForEvents(count: u32, list: *const Event) -> i32,
         then {
             call.waits_for(slice(list, count as usize));
             call.has_seen_complete(slice(list, count as usize));
         },
-        always { call.collect = Collect::Now; };
+        always { call.has_waited(Collect::Now); };
     42 GetEventInfo clGetEventInfo(
         event: Event, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
@@ -23,7 +23,7 @@ functions! { call, result;
                 call.add(Fact::WaitsFor { event: event.bits() });
                 let status = read(value as *const i32);
                 if status <= cl::COMPLETE {
-                    call.collect = Collect::Now;
+                    call.has_waited(Collect::Now);
                 }
                 if status == cl::COMPLETE {
                     call.has_seen_complete(&[event]);
@@ -67,7 +67,8 @@ functions! { call, result;
     84 CreateUserEvent clCreateUserEvent(
         context: Context, status: *mut i32
     ) -> Event, status status, then { call.subject(result.bits()) };
-    85 SetUserEventStatus clSetUserEventStatus(event: Event, status: i32) -> i32;
+    85 SetUserEventStatus clSetUserEventStatus(event: Event, status: i32) -> i32,
+        then { call.subject(event.bits()) };
 
     46 Flush clFlush(queue: Queue) -> i32, then { call.subject(queue.bits()) };
     47 Finish clFinish(queue: Queue) -> i32,
@@ -75,7 +76,7 @@ functions! { call, result;
         then {
             call.subject(queue.bits());
             call.has_seen_end_of(queue);
-            call.collect = Collect::Finished(queue, ticket);
+            call.has_waited(Collect::Finished(queue, ticket));
         };
 
     62 EnqueueMarker clEnqueueMarker(queue: Queue, event: *mut Event) -> i32,

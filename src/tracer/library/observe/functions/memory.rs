@@ -8,7 +8,7 @@ use crate::sys::cl;
 use crate::sys::handles::{Context, Memory, Sampler};
 use crate::sys::{Address, read};
 
-functions! { call, result;
+functions! { call, result, exported: true;
     14 CreateBuffer clCreateBuffer(
         context: Context, flags: u64, bytes: usize, host: Address, status: *mut i32
     ) -> Memory, status status,

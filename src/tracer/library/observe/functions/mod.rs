@@ -2,8 +2,10 @@
 
 use std::ffi::CStr;
 
-use crate::sys::handles::{Context, Device, Event, Kernel, Memory, Program, Queue, Sampler};
-use crate::sys::loader::ENTRY_SETS;
+use crate::sys::handles::{
+    CommandBuffer, Context, Device, Event, Kernel, Memory, Platform, Program, Queue, Sampler,
+};
+use crate::sys::loader::{ENTRY_SETS, Loader};
 use crate::sys::{self, Address, Map, cl};
 
 /// Defines functions by their place in the dispatch table, their [`Api`](crate::api::Api) and their
@@ -19,7 +21,7 @@ use crate::sys::{self, Address, Map, cl};
 ///   objects that it has accepted or made.
 /// - `always` runs in any case, and is safe code like `before`.
 macro_rules! functions {
-    ($call:ident, $result:ident; $(
+    ($call:ident, $result:ident, exported: $exported:tt; $(
         $place:literal $api:ident $name:ident($($arg:ident: $type:ty),*) -> $return:tt
         $(, status $status:ident)?
         $(, command($queue:ident, $count:ident, $list:ident, $event:ident))?
@@ -86,6 +88,7 @@ macro_rules! functions {
                     $result
                 }
 
+                #[cfg($exported)]
                 #[unsafe(no_mangle)]
                 unsafe extern "C" fn $name($($arg: $type),*) -> $return {
                     // SAFETY: the program's arguments go on unchanged.
@@ -122,6 +125,7 @@ macro_rules! functions {
 
 mod devices;
 mod events;
+mod extensions;
 mod memory;
 mod programs;
 #[cfg(test)]
@@ -141,6 +145,7 @@ pub struct Function {
     types: &'static [&'static str],
 }
 
+/// Those of the dispatch table.
 pub fn all() -> impl Iterator<Item = &'static Function> {
     [devices::FUNCTIONS, events::FUNCTIONS, memory::FUNCTIONS, programs::FUNCTIONS, transfers::FUNCTIONS]
         .into_iter()
@@ -160,6 +165,10 @@ pub struct Known {
     kernels: Map<Program, Map<Vec<u8>, (u32, u64)>>,
     /// The kinds of device that the launcher knows the program to have asked for.
     device_types: u64,
+    /// The queue that each was made for.
+    command_buffers: Map<CommandBuffer, Queue>,
+    /// By a loader's number and a platform: that loader with the platform's extensions.
+    extended_loaders: Map<(usize, Platform), Option<&'static Loader>>,
 }
 
 trait Outcome {
@@ -188,6 +197,7 @@ macro_rules! outcomes {
 }
 
 outcomes!(() = (), Address = 0, Context = Self::NULL, Queue = Self::NULL, Memory = Self::NULL);
+outcomes!(CommandBuffer = Self::NULL);
 outcomes!(Program = Self::NULL, Kernel = Self::NULL, Event = Self::NULL, Sampler = Self::NULL);
 
 /// Answers a `clGet...Info` call.

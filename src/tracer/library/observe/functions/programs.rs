@@ -15,7 +15,7 @@ use crate::sys::{Address, lock, read, slice, text};
 const BUILD_FAILURES: [i32; 3] =
     [cl::BUILD_PROGRAM_FAILURE, cl::COMPILE_PROGRAM_FAILURE, cl::LINK_PROGRAM_FAILURE];
 
-functions! { call, result;
+functions! { call, result, exported: true;
     26 CreateProgramWithSource clCreateProgramWithSource(
         context: Context, count: u32, strings: *const *const c_char, lengths: *const usize, status: *mut i32
     ) -> Program, status status,
@@ -47,7 +47,7 @@ functions! { call, result;
         program: Program, count: u32, devices: *const Device, options: *const c_char, notify: Address,
         data: Address
     ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); },
+        before { callbacks::wrap_for_build(&mut notify, &mut data); },
         always {
             // SAFETY: `result` is the driver's verdict on the two.
             unsafe { call.define_build(program, options, result, notify != 0) };
@@ -56,7 +56,7 @@ functions! { call, result;
         program: Program, count: u32, devices: *const Device, options: *const c_char, header_count: u32,
         headers: *const Program, names: Address, notify: Address, data: Address
     ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); },
+        before { callbacks::wrap_for_build(&mut notify, &mut data); },
         always {
             // SAFETY: `result` is the driver's verdict on the two.
             unsafe { call.define_build(program, options, result, notify != 0) };
@@ -65,7 +65,7 @@ functions! { call, result;
         context: Context, count: u32, devices: *const Device, options: *const c_char, input_count: u32,
         inputs: *const Program, notify: Address, data: Address, status: *mut i32
     ) -> Program, status status,
-        before { callbacks::wrap(&mut notify, &mut data); },
+        before { callbacks::wrap_for_build(&mut notify, &mut data); },
         always {
             if result != Program::NULL {
                 call.define_program(result, &[], &[]);
@@ -94,7 +94,10 @@ functions! { call, result;
     144 SetProgramReleaseCallback clSetProgramReleaseCallback(
         program: Program, notify: Address, data: Address
     ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); };
+        before {
+            callbacks::wrap(&mut notify, &mut data);
+            call.stop_holding_events();
+        };
     145 SetProgramSpecializationConstant clSetProgramSpecializationConstant(
         program: Program, id: u32, bytes: usize, value: Address
     ) -> i32;
@@ -155,12 +158,7 @@ functions! { call, result;
         queue: Queue, kernel: Kernel, dims: u32, offset: *const usize, global: *const usize,
         local: *const usize, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then {
-            for n in 0..dims.min(3) as usize {
-                let size = |sizes| slice(sizes, dims as usize).get(n).map_or(0, |&size| size as u64);
-                call.add(Fact::Dimension { global: size(global), local: size(local), offset: size(offset) });
-            }
-        },
+        then { call.shape(dims, offset, global, local) },
         always { call.subject(kernel.bits()); };
     60 EnqueueTask clEnqueueTask(
         queue: Queue, kernel: Kernel, count: u32, list: *const Event, event: *mut Event
@@ -174,6 +172,23 @@ functions! { call, result;
 }
 
 impl Call {
+    /// # Safety
+    /// The driver must have accepted the sizes.
+    #[inline]
+    pub unsafe fn shape(
+        &mut self,
+        dims: u32,
+        offset: *const usize,
+        global: *const usize,
+        local: *const usize,
+    ) {
+        for n in 0..dims.min(3) as usize {
+            // SAFETY: the caller's promise.
+            let size = |sizes| unsafe { slice(sizes, dims as usize) }.get(n).map_or(0, |&size| size as u64);
+            self.add(Fact::Dimension { global: size(global), local: size(local), offset: size(offset) });
+        }
+    }
+
     fn define_program(&mut self, handle: Program, content: &[u8], source: &[u8]) {
         let mut hasher = DefaultHasher::new();
         hasher.write(content);

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use super::*;
-use crate::sys::loader::TABLE_LENGTH;
+use crate::sys::loader::{DISPATCH_LENGTH, TABLE_LENGTH};
 use crate::sys::places;
 
 /// `same<Ours, Theirs>` compares two function types. Our `Address` stands for any pointer.
@@ -12,12 +12,14 @@ const PRELUDE: &str = r#"
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #include <CL/cl_layer.h>
+#include <CL/cl_ext.h>
 #include <cstddef>
 #include <type_traits>
 using Platform = cl_platform_id; using Device = cl_device_id; using Context = cl_context;
 using Queue = cl_command_queue; using Memory = cl_mem; using Program = cl_program; using Kernel = cl_kernel;
 using Event = cl_event; using Sampler = cl_sampler; using c_char = char; using u8 = unsigned char;
 using i32 = cl_int; using u32 = cl_uint; using u64 = cl_ulong; using usize = size_t; using Triple = size_t;
+using CommandBuffer = cl_command_buffer_khr;
 struct Address;
 template <class A, class B> constexpr bool fits = std::is_same_v<A, B>;
 template <class B> constexpr bool fits<Address, B *> = true;
@@ -49,7 +51,7 @@ fn in_cpp(rust_type: &str) -> String {
 
 #[test]
 fn functions_have_the_places_and_signatures_of_the_headers() {
-    let mut conditions = vec![format!("sizeof(cl_icd_dispatch) == {TABLE_LENGTH} * sizeof(void *)")];
+    let mut conditions = vec![format!("sizeof(cl_icd_dispatch) == {DISPATCH_LENGTH} * sizeof(void *)")];
     for function in all() {
         let name = function.name.to_str().unwrap();
         assert_eq!(function.api.name(), name);
@@ -57,6 +59,22 @@ fn functions_have_the_places_and_signatures_of_the_headers() {
         conditions.push(format!("offsetof(cl_icd_dispatch, {name}) == {} * sizeof(void *)", function.place));
         conditions.push(format!("same<{}({}), decltype({name})>", types[0], types[1..].join(", ")));
     }
+    assert_holds(&conditions);
+}
+
+#[test]
+fn extensions_have_the_signatures_of_the_headers() {
+    let mut conditions = Vec::new();
+    for (function, place) in extensions::FUNCTIONS.iter().zip(DISPATCH_LENGTH..) {
+        let name = function.name.to_str().unwrap();
+        assert_eq!((function.api.name(), function.place), (name, place));
+        // The others' signatures depend on the headers' version, and we only pass their words on.
+        if !name.starts_with("clCommand") || name == "clCommandNDRangeKernelKHR" {
+            let types: Vec<_> = function.types.iter().map(|it| in_cpp(it)).collect();
+            conditions.push(format!("same<{}({}), decltype({name})>", types[0], types[1..].join(", ")));
+        }
+    }
+    assert_eq!(DISPATCH_LENGTH + extensions::FUNCTIONS.len(), TABLE_LENGTH);
     assert_holds(&conditions);
 }
 

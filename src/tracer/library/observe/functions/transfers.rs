@@ -1,6 +1,7 @@
 //! Commands that move, fill and map memory.
 
 use crate::observe::call::{Call, Command};
+use crate::observe::callbacks;
 use crate::observe::host_memory::{Content, OpenMap, Region, Unready};
 use crate::observe::message::Fact;
 use crate::sys::cl;
@@ -10,7 +11,7 @@ use crate::sys::{self, Address, read, slice};
 /// An origin or a region.
 type Triple = [usize; 3];
 
-functions! { call, result;
+functions! { call, result, exported: true;
     48 EnqueueReadBuffer clEnqueueReadBuffer(
         queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
         list: *const Event, event: *mut Event
@@ -122,6 +123,7 @@ functions! { call, result;
         queue: Queue, address_count: u32, addresses: *const Address, free: Address, data: Address, count: u32,
         list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
+        before { callbacks::wrap_for_freeing(&mut free, &mut data); },
         then {
             let addresses = slice(addresses, address_count as usize);
             call.message.vital = true;

@@ -213,7 +213,7 @@ pub fn around_hook(hook: &'static Hook, real: &dyn Fn() -> Object) -> Object {
             let end = thread.clock.now().max(start);
             // This makes a forked child forget its parent's sites.
             drop(state);
-            let lane = thread.lane(process);
+            let lane = thread.lane(process).number;
             state = thread.sites.python.borrow_mut();
             report_hook(process, thread, &mut state, top, lane, [start, end]);
             let cost = thread.clock.now().saturating_sub(end);

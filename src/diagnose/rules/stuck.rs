@@ -1,0 +1,125 @@
+//! `stuck`: a call that has not returned. It says where the program was, which need not be the cause.
+
+use itertools::Itertools;
+
+use crate::capture::Capture;
+use crate::diagnose::study::{Draft, Seen, Study};
+use crate::diagnose::{Cost, Finding, Place, Precedence, Role, Severity};
+use crate::record::{Api, Nanos, OpenCall};
+use crate::units::{count, duration, listed};
+
+const LONG: Nanos = 1_000_000_000;
+/// The signals by which someone else ends a program, wherever it happens to be: HUP, INT, KILL, PIPE and TERM.
+const STOPS: [i32; 5] = [1, 2, 9, 13, 15];
+/// This many of each thread's last calls are searched for commands that had not ended.
+const MOST_CALLS: usize = 100_000;
+
+fn exit_status(capture: &Capture) -> Option<i32> {
+    capture.end.as_ref()?.exit_status
+}
+
+/// A thread that is still waiting when the program ends well is idle, not stuck.
+fn stuck_calls(capture: &Capture) -> impl Iterator<Item = &OpenCall> {
+    let status = exit_status(capture);
+    let has_failed = status.is_some_and(|status| status != 0 && !STOPS.contains(&(status - 128)));
+    capture.open_calls().filter(move |call| status != Some(0) && (has_failed || call.at - call.start >= LONG))
+}
+
+pub fn is_stuck(capture: &Capture) -> bool {
+    stuck_calls(capture).next().is_some()
+}
+
+pub fn check(study: &mut Study) -> Vec<Finding> {
+    let capture = study.capture;
+    let calls = stuck_calls(capture).sorted_by_key(|call| call.start).collect_vec();
+    let Some(first) = calls.first() else { return Vec::new() };
+    let (name, time) = (&first.name, duration(first.at - first.start));
+    let title = match exit_status(capture) {
+        Some(status @ 129..=192) => {
+            format!("The program was in {name} for {time} when signal {} ended it", status - 128)
+        }
+        Some(status) => format!("The program was in {name} for {time} when it ended with status {status}"),
+        None if first.process_ended => format!("A process was in {name} for {time} when it ended"),
+        None if capture.is_cut_off() => format!("The program was in {name} for {time} when the capture ends"),
+        None => format!("The program has been in {name} for {time}"),
+    };
+    let mut summary = format!("The call of {name} has not returned.");
+    if calls.len() > 1 {
+        let names = calls[1..].iter().map(|call| call.name.clone()).unique().collect_vec();
+        summary += &format!(" Nor have {}: {}.", count(calls.len() as u64 - 1, "other call"), listed(&names));
+    }
+    let unfinished = unfinished_commands(capture, first);
+    let mut evidence = describe(capture, &unfinished);
+    if first.unset_user_events > 0 {
+        evidence +=
+            &format!(" The program had not set {}.", count(first.unset_user_events.into(), "user event"));
+    }
+    let has_kernel = unfinished.iter().any(|seen| capture.kernel_name(seen.call).is_some());
+    let draft = Draft {
+        rule: "stuck",
+        title,
+        role: Role::Fault,
+        cost: Cost::Unknown,
+        bill: None,
+        calls: &unfinished,
+        summary,
+        evidence,
+    };
+    let sites = calls.iter().filter_map(|call| call.site).unique();
+    vec![Finding {
+        severity: Severity::Problem,
+        precedence: Precedence::Stuck,
+        places: sites.map(|id| Place { site: capture.site(id).clone(), time: None }).collect(),
+        fix: what_to_check(first, has_kernel).into(),
+        ..study.finding(draft)
+    }]
+}
+
+/// The commands of the call's process that have no times, and that no wait has covered.
+fn unfinished_commands<'a>(capture: &'a Capture, open: &OpenCall) -> Vec<Seen<'a>> {
+    let pid = capture.threads[open.thread.index()].info.pid;
+    let mut commands = Vec::new();
+    for lane in capture.threads.iter().filter(|lane| lane.info.pid == pid) {
+        for (at, call) in lane.latest_calls(MOST_CALLS) {
+            let command = capture.command_of(call).filter(|it| it.share().is_some());
+            if command.is_some_and(|command| command.waited_by.is_none() && command.run().is_none()) {
+                commands.extend(Seen::outside_frames(capture, at));
+            }
+        }
+    }
+    commands.sort_by_key(|seen| seen.call.span.start);
+    commands
+}
+
+fn describe(capture: &Capture, commands: &[Seen]) -> String {
+    let name = |seen: &Seen| {
+        let what =
+            capture.kernel_name(seen.call).map_or(seen.call.api.name().into(), |name| format!("`{name}`"));
+        match seen.call.site().map(|id| capture.site(id).place()).filter(|place| !place.is_empty()) {
+            Some(place) => format!("{what} from {place}"),
+            None => what,
+        }
+    };
+    match commands.len() as u64 {
+        0 => "Every command that was queued before it had ended.".into(),
+        number => format!(
+            "{} had not been seen to end, oldest first: {}.",
+            count(number, "command"),
+            listed(&commands.iter().map(name).unique().collect_vec())
+        ),
+    }
+}
+
+fn what_to_check(call: &OpenCall, has_kernel: bool) -> &'static str {
+    if [Api::BuildProgram, Api::CompileProgram, Api::LinkProgram].iter().any(|api| api.name() == call.name) {
+        "A large program can take the compiler this long. Otherwise try it with -cl-opt-disable, or on another device."
+    } else if call.unset_user_events > 0 {
+        "See that every user event gets clSetUserEventStatus, from a thread that is not itself waiting for it."
+    } else if has_kernel {
+        "Check those kernels' loops, barriers and indices. Oclgrind finds bad accesses and barriers that only some \
+         work-items reach."
+    } else {
+        "Check this call's arguments: pointers, sizes, and objects that were released before. Run it in a debugger \
+         to see the other threads."
+    }
+}
