@@ -6,12 +6,13 @@ use std::env::{var, var_os};
 use std::path::PathBuf;
 use std::process::Command;
 
-const SOURCES: [&str; 5] = [
+const SOURCES: [&str; 6] = [
     "src/tracer/library",
     "src/tracer/protocol",
     "src/tracer/ownership.rs",
     "src/record/api.rs",
     "src/record/fingerprint.rs",
+    "src/record/fix.rs",
 ];
 
 fn main() {

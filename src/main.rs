@@ -8,11 +8,11 @@
 )]
 #![cfg_attr(fuzzing, no_main)]
 
-mod bench;
 mod capture;
 mod cli;
 mod diagnose;
 mod engine;
+mod experiment;
 mod export;
 mod files;
 #[cfg(any(test, fuzzing))]

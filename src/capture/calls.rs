@@ -31,6 +31,7 @@ const HAS_COMMAND: u8 = 1 << 1;
 const CREATES: u8 = 1 << 2;
 const DESTROYS: u8 = 1 << 3;
 const BLOCKS: u8 = 1 << 4;
+const SKIPPED: u8 = 1 << 5;
 const ABSENT: u32 = u32::MAX;
 
 /// A call in 40 bytes: a capture can hold many millions.
@@ -57,8 +58,10 @@ impl CallEntry {
                 (u64::from(count) << 32 | u64::from(object.0), HAS_OBJECT | CREATES)
             }
         };
-        if call.api.class() == ApiClass::Wait || call.command.as_ref().is_some_and(|command| command.blocking)
-        {
+        let is_blocking = call.command.as_ref().is_some_and(|command| command.blocking);
+        if call.skipped {
+            flags |= SKIPPED;
+        } else if call.api.class() == ApiClass::Wait || is_blocking {
             flags |= BLOCKS;
         }
         let (frame, site) = (call.frame.unwrap_or(ABSENT), call.site.map_or(ABSENT, |id| id.0));
@@ -86,6 +89,16 @@ impl CallEntry {
     /// A finish, an event wait, or a blocking transfer or map.
     pub fn is_sync(&self) -> bool {
         self.flags & BLOCKS != 0
+    }
+
+    /// A fix answered it in the driver's place.
+    pub fn is_skipped(&self) -> bool {
+        self.flags & SKIPPED != 0
+    }
+
+    /// The program meant it to wait, though a fix may have left that out.
+    pub fn asks_to_wait(&self) -> bool {
+        self.is_sync() || self.api.class() == ApiClass::Wait
     }
 
     /// The frame that the engine named. [`Capture::frame_of`](super::Capture::frame_of) serves traces too.

@@ -182,6 +182,7 @@ impl Capture {
         }
         self.frames.accounted = accounted;
 
+        self.mark_changes_of_fixes();
         let marks = self.marks.iter().map(|mark| mark.frame);
         let starts = marks.chain(self.frames.restarts.iter().copied());
         if self.is_one_run() {

@@ -7,6 +7,7 @@ mod account;
 mod calls;
 mod commands;
 mod first_launch;
+mod fixes;
 mod frame;
 mod frame_set;
 mod frames;
@@ -79,6 +80,7 @@ pub struct Capture {
     pub commands: Commands,
     pub objects: Objects,
     pub host: host::Host,
+    pub fixes: fixes::Fixes,
     pub marks: Vec<Mark>,
     pub notes: Vec<Note>,
     pub lost_records: u64,

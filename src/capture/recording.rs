@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use super::Capture;
-use crate::record::{Decoder, Encoder, IdCounts, Level, Note, StreamError};
+use crate::record::{Decoder, Encoder, IdCounts, Level, Note, Record, StreamError};
 
 /// About a million launches.
 const MOST_DEFERRED_BYTES: usize = 64 << 20;
@@ -31,6 +31,18 @@ impl Recording {
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
         self.write(bytes);
         self.decoder.feed(bytes, |record| self.capture.apply(record))
+    }
+
+    /// Like `feed`. Returns whether the bytes told of more than the CPU time used, which a worker also
+    /// reports while it hangs.
+    pub fn feed_progress(&mut self, bytes: &[u8]) -> Result<bool, StreamError> {
+        self.write(bytes);
+        let mut has_progressed = false;
+        self.decoder.feed(bytes, |record| {
+            has_progressed |= !matches!(record, Record::Host(_));
+            self.capture.apply(record);
+        })?;
+        Ok(has_progressed)
     }
 
     /// Like `feed`, but leaves the work for [`Recording::catch_up`] as far as memory allows, so as not to

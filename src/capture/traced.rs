@@ -36,6 +36,8 @@ impl Capture {
                 *sum = (sum.0.saturating_add(calls), sum.1.saturating_add(time));
             }
             TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
+            TraceRecord::Plan(plan) => self.fixes.add_plan(plan),
+            TraceRecord::FixCalls(calls) => self.fixes.add_calls(&calls),
             TraceRecord::OpenCall(call) => {
                 self.now = self.now.max(call.at);
                 traced.open_calls.insert(call.thread, call);

@@ -9,8 +9,8 @@ use super::outputs::JsonReport;
 use super::pipeline::PipelineArgs;
 use super::table::{row, table};
 
-use crate::bench::{Bench, Report, STANDARD_CHAIN, Time};
 use crate::engine::Settings;
+use crate::experiment::bench::{Bench, Report, STANDARD_CHAIN, Time};
 use crate::units;
 
 const DEFAULT_SOURCE: &str = "scene:1920x1080:yuyv";

@@ -1,9 +1,10 @@
 //! The summary that is printed by default: the verdict, and as much of the rest as fits one screen.
 
 use itertools::Itertools;
+use unicode_width::UnicodeWidthStr;
 
 use super::findings::{fix, headline, paragraph, places};
-use super::table::{printable, wrapped};
+use super::table::{COLUMNS, printable, wrapped};
 use super::{host_summary, summary, trace_summary};
 use crate::capture::{Basis, Capture, FrameSet, Share, outside_the_loop};
 use crate::diagnose::{Scope, Severity, diagnose};
@@ -61,10 +62,8 @@ pub fn brief(capture: &Capture) -> String {
     let need = if Some(outside) > set.time() { Need::High } else { Need::Low };
     parts.push((need, plain(&summary::outside(capture, &set, &kernels))));
     parts.push((Need::Middle, plain(&host_summary::costliest_lines(capture))));
-    parts.push((
-        Need::Always,
-        plain(&(summary::caveats(capture, &diagnosis) + &trace_summary::exit_status(capture))),
-    ));
+    // Warnings stay on one line each, so that a script can find them.
+    parts.push((Need::Always, summary::caveats(capture, &diagnosis) + &trace_summary::exit_status(capture)));
     parts
         .push((Need::Always, "--details prints every finding, and the time by kernel and by line.\n".into()));
     printable(&fit(parts))
@@ -75,7 +74,7 @@ fn fit(mut parts: Vec<(Need, String)>) -> String {
     let mut room = SCREEN_LINES;
     for at in (0..parts.len()).sorted_by_key(|&at| parts[at].0) {
         let (need, text) = &mut parts[at];
-        let lines = text.lines().count();
+        let lines = text.lines().map(|line| line.width().div_ceil(COLUMNS).max(1)).sum();
         if *need == Need::Always || lines <= room {
             room = room.saturating_sub(lines);
         } else {

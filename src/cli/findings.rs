@@ -1,6 +1,6 @@
 //! The findings, as the terminal summary gives them.
 
-use super::table::{and_more, row, table, wrapped};
+use super::table::{and_more, row, shell_word, table, wrapped};
 use crate::capture::Basis;
 use crate::diagnose::{Diagnosis, Finding, Severity};
 use crate::units::duration;
@@ -39,7 +39,12 @@ pub fn paragraph(text: &str) -> String {
 }
 
 pub fn fix(finding: &Finding) -> String {
-    paragraph(&format!("Fix: {}", finding.fix))
+    let to_try = finding.to_try.as_ref().map(|fix| {
+        let flags =
+            fix.with_companions().iter().map(|fix| format!("--fix {} ", shell_word(fix))).collect::<String>();
+        format!("{INDENT}Try it: clscope whatif {flags}-- PROGRAM\n")
+    });
+    paragraph(&format!("Fix: {}", finding.fix)) + &to_try.unwrap_or_default()
 }
 
 /// The costliest lines.

@@ -173,10 +173,10 @@ mod tests {
         let promised = [
             format!("clscope {pipeline}"),
             format!("run frames paced save-output timeout {pipeline} {outputs}"),
-            format!("trace live host-only time-every sites own frame-on {outputs}"),
+            format!("trace live host-only time-every fix sites own frame-on {outputs}"),
             format!("report frame-on {outputs}"),
             "compare fail-above".into(),
-            format!("whatif json {pipeline} runs env own frame-on"),
+            format!("whatif json {pipeline} runs env fix for own frame-on"),
             format!("tune op define sizes against save-difference json timeout {pipeline}"),
             format!("bench batch-ms json {pipeline}"),
         ];

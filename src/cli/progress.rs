@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::table::printable;
+use super::table::{printable, wrapped};
 use super::{interrupt, warn};
-use crate::diagnose::Watch;
+use crate::experiment::Watch;
 
 const STEPS: u64 = 1_000;
 
@@ -34,7 +34,9 @@ pub fn watched<T>(otherwise: Otherwise, work: impl FnOnce(Watch) -> T) -> T {
         bar.set_position((fraction * STEPS as f32) as u64);
         bar.set_message(printable(doing));
     };
-    let result = work(Watch { progress: &progress, cancelled: &|| interrupt::count() > 0 });
+    let announce = |text: &str| bar.suspend(|| warn(wrapped(&printable(text), "", "  ").trim_end()));
+    let result =
+        work(Watch { progress: &progress, result: &announce, cancelled: &|| interrupt::count() > 0 });
     bar.finish_and_clear();
     result
 }

@@ -123,15 +123,18 @@ fn follow(
         }
         match worker.next(Duration::from_millis(50)) {
             Heard::Message(Message::Records(bytes)) => {
-                if let Err(error) = recording.feed(&bytes) {
-                    break Some(format!(
-                        "the worker's memory was overwritten, probably by a kernel: {error}"
-                    ));
+                match recording.feed_progress(&bytes) {
+                    Ok(true) => heard_at = Instant::now(),
+                    Ok(false) => {}
+                    Err(error) => {
+                        break Some(format!(
+                            "the worker's memory was overwritten, probably by a kernel: {error}"
+                        ));
+                    }
                 }
                 recording.capture.refresh();
                 args.outputs.trim(&mut recording.capture);
                 bar.set_position(recording.capture.frame_count().into());
-                heard_at = Instant::now();
             }
             Heard::Message(Message::Event(Event::Running { planned_frames, .. })) => {
                 started.open();

@@ -6,7 +6,7 @@ use super::table::{and_more, printable, row, table, wrapped};
 use super::trace_summary::{by_line, exit_status, extensions, frame_kinds, framing, tracer_cost};
 use super::{findings, host_summary};
 use crate::capture::{Basis, Capture, Frame, FrameSet, KernelRow, Share, Stats, by_shape, outside_the_loop};
-use crate::diagnose::{Diagnosis, Scope, diagnose};
+use crate::diagnose::{Diagnosis, Scope, diagnose, fix_calls};
 use crate::record::{DeviceKind, Level, Missing, Nanos, Producer, Span};
 use crate::units::{self, count, ms};
 
@@ -43,7 +43,7 @@ fn heading(capture: &Capture) -> String {
         };
         rows.push(row([&"Device", &format!("{} ({kind}{})", device.name, device.platform)]));
     }
-    if let Some(mark) = capture.marks.last() {
+    if let Some(mark) = capture.pipeline_settings(None) {
         let input =
             if mark.source.contains(&mark.input) { String::new() } else { format!(" ({})", mark.input) };
         rows.push(row([&"Source", &(mark.source.clone() + &input)]));
@@ -178,11 +178,15 @@ pub fn caveats(capture: &Capture, diagnosis: &Diagnosis) -> String {
     if capture.is_cut_off() {
         lines.push("The capture is cut off: it holds everything up to its last whole record.".into());
     }
+    lines.extend(capture.fixes.all_calls().iter().map(fix_calls));
     if capture.marks.len() > 1 {
         let changes = count(capture.marks.len() as u64 - 1, "change");
-        lines.push(format!(
-            "The statistics span {changes} of settings or frame size; the heading shows the last."
-        ));
+        lines.push(match capture.pipeline_settings(None) {
+            Some(_) => format!(
+                "The statistics span {changes} of settings or frame size; the verdict and the heading are for the last."
+            ),
+            None => format!("The statistics span {changes} of fixes; the findings are for the last."),
+        });
     }
     if capture.detail_from > 0 {
         let from = units::duration(capture.detail_from);

@@ -2,6 +2,11 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::experiment::page::{Block, Table};
+pub use crate::experiment::page::{shell_quoted, shell_word};
+
+pub const COLUMNS: usize = 80;
+
 /// Lays out rows with two spaces between columns. `align` has an `l` or `r` for each column.
 pub fn table(align: &str, rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<_>> =
@@ -29,7 +34,6 @@ pub fn printable(text: &str) -> String {
 
 /// Fills lines that fit any terminal. The first starts with `first`, and the others with `rest`.
 pub fn wrapped(paragraph: &str, first: &str, rest: &str) -> String {
-    const COLUMNS: usize = 80;
     let (mut text, mut line, mut is_empty) = (String::new(), first.to_owned(), true);
     for word in paragraph.split_whitespace() {
         if !is_empty && line.width() + 1 + word.width() > COLUMNS {
@@ -43,15 +47,23 @@ pub fn wrapped(paragraph: &str, first: &str, rest: &str) -> String {
     text + &line + "\n"
 }
 
-/// One word for a POSIX shell.
-pub fn shell_quoted(text: &dyn ToString) -> String {
-    format!("'{}'", text.to_string().replace('\'', r"'\''"))
-}
-
-/// The same, without quotes where it needs none.
-pub fn shell_word(text: &dyn ToString) -> String {
-    let is_plain = text.to_string().chars().all(|c| c.is_ascii_alphanumeric() || ":._-/".contains(c));
-    if is_plain { text.to_string() } else { shell_quoted(text) }
+pub fn page(page: &[Block]) -> String {
+    let mut text = String::new();
+    for block in page {
+        text += &match block {
+            Block::Answer(line, _) | Block::Heading(line) => format!("\n{}", wrapped(line, "", "")),
+            Block::Text(lines) | Block::Note(lines) => {
+                lines.lines().map(|line| wrapped(line, "", "  ")).collect()
+            }
+            Block::Command(command) => format!("  {command}\n"),
+            Block::Table(Table { align, headings, rows }) => {
+                let cells = rows.iter().map(|row| row.cells.iter().map(|cell| cell.text.clone()).collect());
+                let headings = Some(headings.clone()).filter(|headings| !headings.is_empty());
+                table(align, &headings.into_iter().chain(cells).collect::<Vec<_>>())
+            }
+        };
+    }
+    text.trim_start_matches('\n').into()
 }
 
 /// The line that ends a table which shows only the `most` first of `all` rows.

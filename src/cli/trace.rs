@@ -12,7 +12,7 @@ use super::framing::Framing;
 use super::outputs::Outputs;
 use super::warn;
 use crate::capture::{Capture, Recording};
-
+use crate::record::Fix;
 use crate::tracer::{Console, Event, Launch};
 
 /// The exit status of a failure that is ours and not the program's.
@@ -25,6 +25,7 @@ pub const FAILURE: u8 = 125;
 Examples:
   clscope trace -- python app.py
   clscope trace --live -- ./app input.mp4
+  clscope trace --fix builds --fix buffers -- python app.py
   clscope trace --frame-on kernel:blur --capture run.clscope --csv frames.csv -- ./app
 
 It exits with the program's status, or with 125 if it fails itself."
@@ -44,6 +45,10 @@ pub struct Args {
         value_parser = clap::value_parser!(u32).range(1..=1_000_000)
     )]
     time_every: Option<u32>,
+    /// Change this inside the program: builds, contexts, kernels, buffers, waits, local:KERNEL=16x16|driver,
+    /// options:KERNEL=TEXT or source:KERNEL=FILE.cl; may be repeated
+    #[arg(long, value_name = "FIX")]
+    fix: Vec<Fix>,
     /// Whether to record the line that each call came from
     #[arg(
         long,
@@ -84,6 +89,8 @@ fn trace(args: Args) -> anyhow::Result<u8> {
         time_every: args.time_every,
         without_sites: args.sites == "off",
         own: args.own,
+        fixes: args.fix,
+        may_fix_later: args.live,
         console: if outputs.uses_stdout() { Console::StdoutToStderr } else { Console::Shared },
         ..Launch::default()
     };
@@ -103,12 +110,16 @@ fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Re
     use crate::ui::{self, Start};
 
     const BACKLOG: usize = 4_096;
-    let (Trace { events, stopper }, on) = (launch.start()?, recording.capture.frame_on().clone());
+    let (Trace { events, stopper, switches }, on) = (launch.start()?, recording.capture.frame_on().clone());
     let (sender, passed_on) = std::sync::mpsc::sync_channel(BACKLOG);
     std::thread::scope(|scope| {
         let recorder =
             scope.spawn(move || record(events, recording, outputs, |event| drop(sender.send(event))));
-        if let Err(error) = ui::open(Start::Trace(Trace { events: passed_on, stopper }, launch.clone(), on)) {
+        if let Err(error) = ui::open(Start::Trace(
+            Trace { events: passed_on, stopper, switches },
+            Box::new(launch.clone()),
+            on,
+        )) {
             warn(&format!("warning: {error:#}. The trace goes on without the window."));
         }
         recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -135,7 +146,7 @@ fn record(
             Event::Stream(bytes) => {
                 recording.defer(bytes.clone(), trim).context("the recording broke off")?;
             }
-            Event::Output(_) => {}
+            Event::Output(_) | Event::Reads(_) => {}
             &Event::Exited(status) => {
                 pass_on(event);
                 recording.catch_up(trim).context("the recording broke off")?;

@@ -85,10 +85,27 @@ pub fn by_line(capture: &Capture, set: &FrameSet) -> String {
     }
     format!(
         "By line, in ms over {covered}. Cost is the time in the call, with each wait moved to the line that \
-         caused it.\n{}{}",
+         caused it.\n{}{}{}",
         table("llrrrrlrrrl", &rows),
         and_more(sites.len(), MOST_LINES),
+        inside_libraries(capture, sites.iter().map(|&(id, _)| id)),
     )
+}
+
+/// Where the libraries of the costliest lines made their OpenCL calls.
+fn inside_libraries(capture: &Capture, sites: impl Iterator<Item = SiteId>) -> String {
+    const MOST_EACH: usize = 3;
+    let mut rows = vec![row([&"line", &"in the library", &"OpenCL calls", &"ms"])];
+    let with_places = sites.map(|id| (id, capture.inside(id))).filter(|(_, places)| !places.is_empty());
+    for (id, places) in with_places.take(MOST_EACH) {
+        for inside in places.iter().take(MOST_EACH) {
+            rows.push(row([&capture.site(id).place(), &inside.text(), &inside.calls, &ms(inside.time)]));
+        }
+    }
+    if rows.len() == 1 {
+        return String::new();
+    }
+    format!("\nInside the libraries, over the whole run:\n{}", table("llrr", &rows))
 }
 
 fn figures(capture: &Capture, id: SiteId, totals: &SiteTotals) -> [String; 7] {

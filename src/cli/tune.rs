@@ -13,11 +13,11 @@ use super::outputs::JsonReport;
 use super::pipeline::PipelineArgs;
 use super::progress::{Otherwise, watched};
 use super::table::{shell_quoted, table};
-use crate::diagnose::tune::{
+use crate::engine::worker::Launches;
+use crate::experiment::tune::{
     Cell, Define, Measured, Outcome, Subject, Sweep, Tuning, Unwritten, Variants, compare_variants, tune,
     variant_of,
 };
-use crate::engine::worker::Launches;
 use crate::ops::OpSpec;
 use crate::ops::plan::LocalSize;
 use crate::picture::{check_save_path, save};

@@ -5,7 +5,7 @@ use crate::record::Nanos;
 use crate::units::ms;
 
 /// A difference below this part of the time is never trusted: machines wander by that much.
-const FLOOR_DIVISOR: Nanos = 50;
+pub const FLOOR_DIVISOR: Nanos = 50;
 /// Noise beyond this part of the time could hide a change that matters.
 const TOO_NOISY_DIVISOR: Nanos = 10;
 /// A series is cut into this many stretches, to see how far it wanders.
@@ -21,7 +21,7 @@ pub enum Verdict {
 
 impl Verdict {
     /// For a change that lies within `noise`, of a time that is at least `least` on both sides.
-    pub(super) fn within_noise(noise: Nanos, least: Nanos) -> Self {
+    fn within_noise(noise: Nanos, least: Nanos) -> Self {
         // Device times are placed on the host's clock no more exactly than this.
         const RESOLUTION_NS: Nanos = 1_000;
         if noise > RESOLUTION_NS.max(least / TOO_NOISY_DIVISOR) { Self::TooNoisy } else { Self::NoDifference }
@@ -47,20 +47,6 @@ pub struct Difference {
 }
 
 impl Difference {
-    /// From runs that took turns, so that each pair saw the machine in the same state.
-    pub fn of_pairs(pairs: &[(Nanos, Nanos)]) -> Option<Self> {
-        let before = Stats::median_of(pairs.iter().map(|pair| pair.0))?;
-        // Ratios, because a busy machine stretches both runs of a pair by the same factor.
-        let scaled: Vec<_> =
-            pairs.iter().map(|&(a, b)| (b as f64 * before as f64 / a.max(1) as f64) as Nanos).collect();
-        let after = Stats::median_of(scaled.iter().copied())?;
-        let mut distances: Vec<_> = scaled.iter().map(|time| (time - after).abs()).collect();
-        distances.sort_unstable();
-        // The range that holds every pair, or all but one if there are enough to excuse a hiccup.
-        let spread = distances[distances.len() - if distances.len() > 4 { 2 } else { 1 }];
-        Some(Self { before, after, spread: spread.max(before / FLOOR_DIVISOR) })
-    }
-
     /// From two series of times, each summed up by `centre`. Neighbours are alike, so the spread comes from
     /// longer stretches.
     pub fn of_series(before: &[Nanos], after: &[Nanos], centre: fn(&Stats) -> Nanos) -> Option<Self> {
@@ -133,16 +119,6 @@ impl Difference {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn pairs_cancel_a_machine_that_wanders() {
-        let wandering = [1_000, 1_400, 900, 2_000, 1_100];
-        let gain = Difference::of_pairs(&wandering.map(|time| (time, time / 10 * 9))).unwrap();
-        assert!(gain.is_gain() && gain.change() == -110);
-        let noise =
-            Difference::of_pairs(&[(1_000, 900), (1_000, 1_100), (1_000, 940), (1_000, 1_050), (1_000, 950)]);
-        assert!(!noise.unwrap().is_real());
-    }
 
     #[test]
     fn a_shift_within_the_wandering_of_a_series_is_noise() {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::capture::CallRef;
-use crate::record::{Nanos, Site};
+use crate::record::{Fix, Nanos, Site};
 use crate::units;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -113,6 +113,8 @@ pub struct Finding {
     pub calls: Vec<CallRef>,
     /// For the built-in pipeline: the switches that mend it, as `Strategy::assign` reads them.
     pub switches: Option<&'static str>,
+    /// For a traced program: the change inside it that would show what mending this wins.
+    pub to_try: Option<Fix>,
 }
 
 impl Finding {

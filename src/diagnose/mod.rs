@@ -1,41 +1,29 @@
-//! Verdicts: findings from a capture's records, experiments that measure fixes, and comparison.
+//! Verdicts: findings from a capture's records, and comparison. Nothing here runs anything.
 
-mod batches;
 mod compare;
 mod dialect;
 mod difference;
 mod finding;
 mod rules;
 mod spans;
-mod spread;
 mod study;
 #[cfg(test)]
 mod tests;
+mod trying;
 mod verdict;
 
-pub mod rerun;
-pub mod tune;
-pub mod whatif;
-
-pub use batches::{BatchError, Batches};
 pub use compare::{Compared, Comparison, Side, compare};
-pub use difference::{Difference, Verdict};
+pub use dialect::main_library;
+pub use difference::{Difference, FLOOR_DIVISOR, Verdict};
 pub use finding::{Cost, Finding, Place, Precedence, Role, Severity};
-pub use spread::Spread;
+pub use rules::machine_busy::remark as busy_remark;
 pub use study::{Scope, lowercased};
+pub use trying::{Measurement, fix_calls};
 
 use crate::capture::{Basis, Capture};
 use crate::record::Nanos;
 
-/// How an experiment reports, and is stopped.
-#[derive(Clone, Copy)]
-pub struct Watch<'a> {
-    /// Gets the fraction that is done, and what is being run.
-    pub progress: &'a dyn Fn(f32, &str),
-    /// Is asked several times a second.
-    pub cancelled: &'a dyn Fn() -> bool,
-}
-
+#[derive(Clone)]
 pub struct Diagnosis {
     /// One sentence: what sets the pace, the cause, the line, and what is at stake.
     pub verdict: String,
@@ -64,7 +52,8 @@ fn apply_rules(study: &mut study::Study) -> Vec<Finding> {
 
 /// What is wrong in the latest stretch of equal settings within `scope`.
 pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
-    let set = capture.frame_set(scope.latest_stretch(capture));
+    let stretch = scope.latest_stretch(capture);
+    let set = capture.frame_set(stretch);
     let mut study = study::Study::new(capture, &set, scope.most_calls);
     let mut findings = apply_rules(&mut study);
     // A cost that looked harmless beside a larger fault may be the next to mend, which only the whole bill
@@ -79,10 +68,18 @@ pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
         study.start_over();
         findings = apply_rules(&mut study);
     }
-    findings.sort_by_key(|it| (it.precedence, std::cmp::Reverse((it.stake.unwrap_or(0), it.severity))));
+    for finding in &mut findings {
+        finding.to_try = trying::fix_for(capture, finding);
+    }
+    rank(&mut findings);
     let verdict = verdict::sentence(&study, &findings);
-    let caveats = incompleteness(capture).into_iter().chain(study.timing_caveat(&set)).collect();
+    let caveats = [trying::last_change(capture, stretch), incompleteness(capture), study.timing_caveat(&set)];
+    let caveats = caveats.into_iter().flatten().collect();
     Diagnosis { verdict, basis: study.basis, frame_time: study.frame_time, findings, caveats }
+}
+
+fn rank(findings: &mut [Finding]) {
+    findings.sort_by_key(|it| (it.precedence, std::cmp::Reverse((it.stake.unwrap_or(0), it.severity))));
 }
 
 fn incompleteness(capture: &Capture) -> Option<String> {

@@ -10,7 +10,7 @@ use super::{cell, io_error, ticker};
 use crate::capture::{CallEntry, Capture, ThreadLane};
 use crate::record::{ApiClass, CommandKind, Nanos, Object, Span};
 
-const HEADER: [&str; 18] = [
+const HEADER: [&str; 19] = [
     "frame",
     "process",
     "thread",
@@ -29,6 +29,7 @@ const HEADER: [&str; 18] = [
     "local_size",
     "status",
     "missing",
+    "skipped",
 ];
 
 #[derive(Serialize)]
@@ -51,6 +52,7 @@ struct Row<'a> {
     local_size: Option<String>,
     status: i32,
     missing: Option<Cow<'a, str>>,
+    skipped: u8,
 }
 
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
@@ -114,6 +116,7 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
         local_size: shape.and_then(|shape| shape.local_text()),
         status: call.status,
         missing: command.and_then(|command| command.stamps().err()).map(|missing| field(missing.reason())),
+        skipped: call.is_skipped().into(),
     }
 }
 

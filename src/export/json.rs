@@ -92,10 +92,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
     } else {
         (capture.site_totals_in(span), capture.counts_in(span))
     };
-    let mark = frames
-        .last()
-        .filter(|_| span != Span::ALL)
-        .map_or(capture.marks.last(), |last| capture.mark_of(last.index));
+    let mark = capture.pipeline_settings(frames.last().filter(|_| span != Span::ALL).map(|last| last.index));
     let device = mark.and_then(|mark| mark.device).map(|id| capture.device(id)).or(capture.main_device());
     let column = |(name, time): (_, fn(&_) -> Option<Nanos>)| {
         (name, Stats::of(steady.clone().filter_map(time)).into())

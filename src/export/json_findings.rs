@@ -16,6 +16,8 @@ pub struct Finding {
     evidence: String,
     places: Vec<Place>,
     fix: String,
+    #[serde(rename = "try")]
+    to_try: Option<String>,
 }
 
 #[derive(serde::Serialize)]
@@ -50,6 +52,7 @@ impl From<diagnose::Finding> for Finding {
             summary: finding.summary,
             places: finding.places.into_iter().map(Place::from).collect(),
             fix: finding.fix,
+            to_try: finding.to_try.map(|fix| fix.to_string()),
         }
     }
 }

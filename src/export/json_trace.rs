@@ -23,6 +23,33 @@ pub struct Trace<'a> {
     timed_frame_ms: Option<f64>,
     unrecorded_functions: Vec<&'a str>,
     incomplete: bool,
+    fixes: &'a [String],
+    fix_calls: Vec<FixCalls>,
+}
+
+#[derive(serde::Serialize)]
+struct FixCalls {
+    fix: String,
+    applied: u64,
+    refused: u64,
+    refusals: Vec<Refusal>,
+}
+
+#[derive(serde::Serialize)]
+struct Refusal {
+    reason: String,
+    calls: u64,
+}
+
+impl From<record::FixCalls> for FixCalls {
+    fn from(calls: record::FixCalls) -> Self {
+        Self {
+            applied: calls.applied,
+            refused: calls.refused_calls(),
+            refusals: calls.refused.into_iter().map(|(reason, calls)| Refusal { reason, calls }).collect(),
+            fix: calls.fix,
+        }
+    }
 }
 
 #[derive(serde::Serialize)]
@@ -53,6 +80,24 @@ pub struct Site<'a> {
     #[serde(flatten)]
     counts: Ordered<&'static str, u64>,
     blocked_for: Vec<Cause<'a>>,
+    inside: Vec<Inside>,
+}
+
+#[derive(serde::Serialize)]
+struct Inside {
+    function: String,
+    file: Option<String>,
+    line: Option<u32>,
+    caller: Option<String>,
+    calls: u64,
+    ms: f64,
+}
+
+impl From<record::Inside> for Inside {
+    fn from(record::Inside { place, calls, time, .. }: record::Inside) -> Self {
+        let record::Site { function, file, line, caller } = place;
+        Self { function, file, line, caller, calls, ms: to_ms(time) }
+    }
 }
 
 #[derive(serde::Serialize)]
@@ -96,6 +141,8 @@ pub fn trace<'a>(capture: &'a Capture, set: &FrameSet, kernels: &[KernelRow]) ->
         timed_frame_ms: set.time_with_timing().filter(|_| set.is_in_bursts).map(to_ms),
         unrecorded_functions: capture.extensions().map(|extension| &*extension.name).collect(),
         incomplete: capture.incomplete_from().is_some(),
+        fixes: capture.fixes.at(capture.now),
+        fix_calls: capture.fixes.all_calls().into_iter().map(FixCalls::from).collect(),
     })
 }
 
@@ -116,6 +163,7 @@ pub fn sites<'a>(capture: &'a Capture, totals: &[SiteTotals]) -> Vec<Site<'a>> {
             compile_ms: to_ms(totals.compile),
             counts: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals.counts))).into()),
             blocked_for: causes.into_iter().map(cause).collect(),
+            inside: capture.inside(id).into_iter().map(Inside::from).collect(),
         }
     });
     rows.collect()

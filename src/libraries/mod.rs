@@ -57,3 +57,7 @@ pub enum InputKind {
 pub fn input_kind(site: &Site) -> Option<InputKind> {
     opencv::input_kind(&site.function)
 }
+
+/// The variables with which libraries build from source, and do not load the binaries of an earlier run.
+pub const WITHOUT_BINARY_CACHES: [(&str, &str); 2] =
+    [(opencv::CACHE.0, opencv::CACHE.1), (pyopencl::CACHE.0, pyopencl::CACHE.1)];

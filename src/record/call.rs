@@ -24,6 +24,8 @@ pub struct Call {
     pub content: Option<u32>,
     /// A hash of all those bytes, for some of the uploads whose fingerprint has come before.
     pub full_hash: Option<u64>,
+    /// A fix answered it in the driver's place.
+    pub skipped: bool,
     /// Absent if the enqueue failed.
     pub command: Option<Command>,
 }
@@ -42,6 +44,7 @@ impl Call {
             waits_for: SmallVec::new(),
             content: None,
             full_hash: None,
+            skipped: false,
             command: None,
         }
     }

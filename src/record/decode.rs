@@ -257,6 +257,7 @@ impl Context {
         if parts & has::FULL_HASH != 0 {
             call.full_hash = Some(fields.unsigned()?);
         }
+        call.skipped = parts & has::SKIPPED != 0;
         (call.thread, call.frame, call.site) = (self.thread, self.frame, self.site);
         self.ids.commands += u64::from(call.command.is_some());
         (call.thread.0 < self.ids.threads).then_some(())

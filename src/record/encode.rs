@@ -242,7 +242,8 @@ fn put_call(out: &mut Vec<u8>, context: &Context, call: &Call) {
         | flag(call.effect != Effect::None, has::EFFECT)
         | flag(call.status != 0, has::STATUS)
         | flag(call.content.is_some(), has::CONTENT)
-        | flag(call.full_hash.is_some(), has::FULL_HASH);
+        | flag(call.full_hash.is_some(), has::FULL_HASH)
+        | flag(call.skipped, has::SKIPPED);
     out.push(call.api as u8);
     put_unsigned(out, parts);
     put_signed(out, call.span.start - context.call_end);

@@ -13,6 +13,7 @@ mod decode;
 mod describe;
 mod encode;
 mod fingerprint;
+pub mod fix;
 mod host;
 mod ids;
 mod object;
@@ -32,12 +33,13 @@ pub use decode::{Decoder, StreamError};
 pub use describe::{Begin, Device, DeviceKind, End, Level, Mark, Note, Producer, Site, Thread};
 pub use encode::Encoder;
 pub use fingerprint::fingerprint;
+pub use fix::{Fix, FixKind};
 pub use host::{HostRecord, Load, Place, Sample, State, Task, Usage, Watch};
 pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, PlaceId, SiteId, TextId, ThreadId};
 pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
-pub use traced::{Asked, Extension, Inside, OpenCall, TraceRecord};
+pub use traced::{Asked, Extension, FixCalls, Inside, OpenCall, Plan, TraceRecord};
 pub use wire::MAGIC;
 
 #[derive(Clone, Debug, PartialEq)]

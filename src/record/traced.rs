@@ -1,5 +1,7 @@
 //! The records that only the tracer makes. No other record refers to them, so older readers skip them safely.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::wire::{MAX_TIME, tag};
@@ -12,6 +14,8 @@ pub enum TraceRecord {
     Asked(Asked),
     OpenCall(OpenCall),
     Extension(Extension),
+    Plan(Plan),
+    FixCalls(FixCalls),
 }
 
 /// OpenCL calls that a site's library function made at one place in the library. Such records add up.
@@ -23,6 +27,17 @@ pub struct Inside {
     pub place: Site,
     pub calls: u64,
     pub time: Nanos,
+}
+
+impl Inside {
+    /// Such as `ocl.py:88 in build`.
+    pub fn text(&self) -> String {
+        let name = self.place.caller.as_deref().unwrap_or(&self.place.function);
+        match self.place.place() {
+            place if place.is_empty() || name.is_empty() => place + name,
+            place => format!("{place} in {name}"),
+        }
+    }
 }
 
 /// The program has looked for devices.
@@ -59,6 +74,40 @@ pub struct Extension {
     pub can_enqueue: bool,
 }
 
+/// The fixes that are on from this time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub at: Nanos,
+    /// Each as `--fix` takes it.
+    pub fixes: Vec<String>,
+}
+
+/// Calls that a kind of fix has changed or left alone. Such records add up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FixCalls {
+    /// Such as `builds` or `local`.
+    pub fix: String,
+    pub applied: u64,
+    /// By the reason.
+    pub refused: BTreeMap<String, u64>,
+}
+
+impl FixCalls {
+    pub fn add(&mut self, other: &Self) {
+        self.applied = self.applied.saturating_add(other.applied);
+        for (reason, &calls) in &other.refused {
+            let sum = self.refused.entry(reason.clone()).or_default();
+            *sum = sum.saturating_add(calls);
+        }
+    }
+
+    pub fn refused_calls(&self) -> u64 {
+        self.refused.values().fold(0, |sum, &calls| sum.saturating_add(calls))
+    }
+}
+
 impl TraceRecord {
     pub(super) fn tag(&self) -> u8 {
         match self {
@@ -66,6 +115,8 @@ impl TraceRecord {
             Self::Asked(_) => tag::ASKED,
             Self::OpenCall(_) => tag::OPEN_CALL,
             Self::Extension(_) => tag::EXTENSION,
+            Self::Plan(_) => tag::PLAN,
+            Self::FixCalls(_) => tag::FIX_CALLS,
         }
     }
 
@@ -74,12 +125,15 @@ impl TraceRecord {
             tag::INSIDE => Self::Inside(serde_json::from_slice(payload).ok()?),
             tag::ASKED => Self::Asked(serde_json::from_slice(payload).ok()?),
             tag::OPEN_CALL => Self::OpenCall(serde_json::from_slice(payload).ok()?),
+            tag::PLAN => Self::Plan(serde_json::from_slice(payload).ok()?),
+            tag::FIX_CALLS => Self::FixCalls(serde_json::from_slice(payload).ok()?),
             _ => Self::Extension(serde_json::from_slice(payload).ok()?),
         };
         let is_time = |time| (0..MAX_TIME).contains(&time);
         let is_sound = match &record {
             Self::Inside(inside) => inside.site.0 < ids.sites && is_time(inside.time),
-            Self::Asked(_) => true,
+            Self::Asked(_) | Self::FixCalls(_) => true,
+            Self::Plan(plan) => is_time(plan.at),
             Self::OpenCall(call) => {
                 call.thread.0 < ids.threads
                     && call.site.is_none_or(|site| site.0 < ids.sites)

@@ -36,7 +36,9 @@ pub mod tag {
     pub const ASKED: u8 = 24;
     pub const OPEN_CALL: u8 = 25;
     pub const EXTENSION: u8 = 26;
-    pub const LAST: u8 = EXTENSION;
+    pub const PLAN: u8 = 27;
+    pub const FIX_CALLS: u8 = 28;
+    pub const LAST: u8 = FIX_CALLS;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.
@@ -51,6 +53,8 @@ pub mod has {
     pub const STATUS: u64 = 1 << 7;
     pub const CONTENT: u64 = 1 << 8;
     pub const FULL_HASH: u64 = 1 << 9;
+    /// It has no field.
+    pub const SKIPPED: u64 = 1 << 10;
 }
 
 /// Flags that share a byte with a command's kind.

@@ -18,9 +18,11 @@ mod translate;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::Receiver;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::record::{CommandId, Fix};
 
 /// A program to trace. No OpenCL driver is loaded into the process that starts it.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +39,28 @@ pub struct Launch {
     pub without_sites: bool,
     /// Files and folders whose code counts as the user's own, though it is installed.
     pub own: Vec<PathBuf>,
+    /// Leaves out the samples of what the host's threads are doing.
+    pub without_sampling: bool,
     pub console: Console,
+    pub fixes: Vec<Fix>,
+    /// Tracks the program's objects even without a fix, so that one can be switched on while it runs.
+    pub may_fix_later: bool,
+    /// Hashes every byte that reaches the host, and keeps those bytes and the program's stdout in this folder.
+    pub check_output_in: Option<PathBuf>,
+}
+
+/// Where the program's stdout goes in the folder of [`Launch::check_output_in`].
+pub const STDOUT_FILE: &str = "stdout";
+
+/// Bytes that a command has brought to the host.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Read {
+    pub command: CommandId,
+    pub hash: u64,
+    /// The process id that names the file which has them, and their place there.
+    pub kept: Option<(u32, u64)>,
+    /// How many bytes each number has, if a kernel is known to have written them as floats.
+    pub float_bytes: Option<u8>,
 }
 
 /// Where the program's input and output go.
@@ -58,6 +81,8 @@ pub enum Event {
     Stream(Vec<u8>),
     /// A line of stdout or stderr, without its ending.
     Output(String),
+    /// With [`Launch::check_output_in`], all the reads in the order of their commands, once the program has ended.
+    Reads(Vec<Read>),
     /// The program's exit status, or 128 + the signal that ended it. Nothing follows.
     Exited(i32),
 }
@@ -67,6 +92,21 @@ pub struct Trace {
     /// Holds a few seconds' worth. If it is read too slowly, records are lost and counted.
     pub events: Receiver<Event>,
     pub stopper: Stopper,
+    pub switches: Switches,
+}
+
+/// Changes the fixes of a running program, which must have been started with a fix or [`Launch::may_fix_later`].
+#[derive(Clone, Debug, Default)]
+pub struct Switches(Arc<Mutex<Option<Vec<Fix>>>>);
+
+impl Switches {
+    pub fn set(&self, fixes: Vec<Fix>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(fixes);
+    }
+
+    fn take(&self) -> Option<Vec<Fix>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -96,6 +136,10 @@ pub enum TraceError {
         .0.display()
     )]
     NoOwnPath(PathBuf),
+    #[error("cannot read {}, which `{fix}` names: {cause}", file.display())]
+    NoSource { fix: String, file: PathBuf, cause: io::Error },
+    #[error("`{0}` and `{1}` cannot both hold: give one of them")]
+    Clash(Fix, Fix),
     #[error("cannot start `{program}`: {cause}. {remedy}")]
     Start { program: String, cause: io::Error, remedy: &'static str },
     #[error("cannot set up the tracer's files: {0}. Point TMPDIR at a folder that can be written to")]
@@ -107,6 +151,15 @@ pub enum TraceError {
 pub fn repeat_interrupt(_exit_status: i32) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     launch::repeat_interrupt(_exit_status);
+}
+
+pub fn check_fix(fix: &Fix) -> Result<(), TraceError> {
+    if let Fix::Source { file, .. } = fix
+        && let Err(cause) = std::fs::read(file)
+    {
+        return Err(TraceError::NoSource { fix: fix.to_string(), file: file.clone(), cause });
+    }
+    Ok(())
 }
 
 impl Launch {
@@ -130,6 +183,13 @@ impl Launch {
         }
         if let Some(path) = self.own.iter().find(|path| !path.exists()) {
             return Err(TraceError::NoOwnPath(path.clone()));
+        }
+        for (n, fix) in self.fixes.iter().enumerate() {
+            check_fix(fix)?;
+            if let Some(other) = self.fixes[..n].iter().find(|other| *other != fix && other.clashes_with(fix))
+            {
+                return Err(TraceError::Clash(other.clone(), fix.clone()));
+            }
         }
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         return launch::start(self);

@@ -23,6 +23,8 @@ const REST_FACTOR: u32 = 10;
 pub struct Progress {
     fraction: AtomicU32,
     doing: Mutex<String>,
+    /// What it has found so far.
+    results: Mutex<Vec<String>>,
     cancelled: AtomicBool,
     ctx: Context,
 }
@@ -42,6 +44,11 @@ impl Progress {
         self.set(fraction);
     }
 
+    pub fn add_result(&self, text: &str) {
+        self.results.lock().unwrap_or_else(PoisonError::into_inner).push(text.into());
+        self.ctx.request_repaint();
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
     }
@@ -58,6 +65,7 @@ impl<T: Send + 'static> Task<T> {
         let progress = Arc::new(Progress {
             fraction: 0.into(),
             doing: Mutex::default(),
+            results: Mutex::default(),
             cancelled: false.into(),
             ctx: ctx.clone(),
         });
@@ -76,6 +84,10 @@ impl<T: Send + 'static> Task<T> {
 
     pub fn doing(&self) -> String {
         self.progress.doing.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn results(&self) -> Vec<String> {
+        self.progress.results.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Asks it to end early. It still gives a result.

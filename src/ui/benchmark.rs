@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use eframe::egui::{Context, Pos2, RawInput, Rect, vec2};
 
-use super::files::Purpose;
 use super::prefs::{Places, Prefs};
+use super::purpose::Purpose;
 use super::testing::sample_stream;
 use super::{App, Start, format};
 use crate::capture::testing::Script;

@@ -2,12 +2,13 @@
 
 use eframe::egui::{Align, Context, Grid, Key, Label, Modifiers, RichText, ScrollArea, Ui};
 
-use super::app::App;
-use super::files::Purpose;
-use super::layout::Enlarged;
-use super::tabs::Tab;
+use super::action::Request;
+use super::panes::Enlarged;
+use super::panes::Tab;
+use super::purpose::Purpose;
 use super::{Action, Cx, timeline, widgets};
 use crate::capture::Share;
+use crate::engine::Playback;
 use crate::export::Kind;
 use crate::record::Span;
 
@@ -46,57 +47,54 @@ const HELP: [(&str, &[(&str, &str)]); 3] = [
     ),
 ];
 
-impl App {
-    pub fn shortcuts(&mut self, ctx: &Context, cx: &mut Cx) {
-        if self.dialog.is_some() {
-            return;
+/// `edits` says that the Editor has a kernel on show.
+pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
+    let pressed = |modifiers, key| ctx.input_mut(|input| input.consume_key(modifiers, key));
+    if edits && pressed(Modifiers::COMMAND, Key::S) {
+        cx.actions.push(Action::Editor(Request::Save));
+    }
+    for (modifiers, key, action) in [
+        (Modifiers::COMMAND, Key::O, Action::Ask(Purpose::Open)),
+        (Modifiers::COMMAND, Key::L, Action::Type(Purpose::Open)),
+        (Modifiers::COMMAND, Key::T, Action::AskTrace),
+        (Modifiers::COMMAND, Key::S, Action::Ask(Purpose::SaveCapture)),
+        (Modifiers::COMMAND, Key::E, Action::Ask(Purpose::Export(Kind::FramesCsv))),
+        (Modifiers::NONE, Key::F1, Action::Help),
+    ] {
+        cx.actions.extend(pressed(modifiers, key).then_some(action));
+    }
+    if pressed(Modifiers::COMMAND, Key::F) {
+        cx.actions.push(Action::ShowTab(Tab::Timeline));
+        ctx.memory_mut(|memory| memory.request_focus(timeline::search_id()));
+    }
+    // A control that was reached with Tab keeps the plain keys for itself.
+    if ctx.memory(|memory| memory.focused().is_some()) || ctx.any_popup_open() {
+        return;
+    }
+    let (capture, focus) = (cx.capture, &mut *cx.focus);
+    let plain = |key| pressed(Modifiers::NONE, key);
+    if cx.offers.editing {
+        cx.actions.extend(plain(Key::Space).then_some(Action::TogglePause));
+        cx.actions.extend(plain(Key::Period).then_some(Action::Step));
+        if plain(Key::P) {
+            cx.actions.push(Action::Play(Playback { paced: !playback.paced, ..playback }));
         }
-        let pressed = |modifiers, key| ctx.input_mut(|input| input.consume_key(modifiers, key));
-        let edits = self.prefs.tab == Tab::Editor
-            && self.session.is_pipeline()
-            && self.editor.has_document(&self.prefs.pipeline.ops);
-        if edits && pressed(Modifiers::COMMAND, Key::S) {
-            cx.actions.push(Action::Editor(super::editor::Request::Save));
-        }
-        for (modifiers, key, action) in [
-            (Modifiers::COMMAND, Key::O, Action::Ask(Purpose::Open)),
-            (Modifiers::COMMAND, Key::L, Action::Type(Purpose::Open)),
-            (Modifiers::COMMAND, Key::T, Action::AskTrace),
-            (Modifiers::COMMAND, Key::S, Action::Ask(Purpose::SaveCapture)),
-            (Modifiers::COMMAND, Key::E, Action::Ask(Purpose::Export(Kind::FramesCsv))),
-            (Modifiers::NONE, Key::F1, Action::Help),
-        ] {
-            cx.actions.extend(pressed(modifiers, key).then_some(action));
-        }
-        if pressed(Modifiers::COMMAND, Key::F) {
-            self.prefs.tab = Tab::Timeline;
-            ctx.memory_mut(|memory| memory.request_focus(timeline::search_id()));
-        }
-        // A control that was reached with Tab keeps the plain keys for itself.
-        if ctx.memory(|memory| memory.focused().is_some()) || ctx.any_popup_open() {
-            return;
-        }
-        let (capture, focus) = (cx.capture, &mut *cx.focus);
-        let plain = |key| pressed(Modifiers::NONE, key);
-        if self.session.is_pipeline() {
-            cx.actions.extend(plain(Key::Space).then_some(Action::TogglePause));
-            cx.actions.extend(plain(Key::Period).then_some(Action::Step));
-            self.playback.paced ^= plain(Key::P);
-        }
-        for (key, by) in [(Key::ArrowLeft, -1), (Key::ArrowRight, 1)] {
-            plain(key).then(|| focus.step_frame(capture, by));
-        }
-        for (modifiers, by) in [(Modifiers::SHIFT, -1), (Modifiers::NONE, 1)] {
-            (focus.spotlight.is_some() && pressed(modifiers, Key::N)).then(|| focus.pending_step = Some(by));
-        }
-        cx.actions.extend(plain(Key::Z).then_some(Action::Enlarge(Enlarged::Tabs)));
-        plain(Key::F).then(|| focus.fit_selection(capture));
-        plain(Key::M).then(|| focus.jump_to_slowest(capture));
-        plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));
-        (cx.live && plain(Key::End)).then(|| focus.follow());
-        plain(Key::Escape).then(|| focus.back_out());
-        for (number, (tab, ..)) in (1..10).chain([0]).zip(Tab::ALL) {
-            Key::from_name(&number.to_string()).is_some_and(plain).then(|| self.prefs.tab = tab);
+    }
+    for (key, by) in [(Key::ArrowLeft, -1), (Key::ArrowRight, 1)] {
+        plain(key).then(|| focus.step_frame(capture, by));
+    }
+    for (modifiers, by) in [(Modifiers::SHIFT, -1), (Modifiers::NONE, 1)] {
+        (focus.spotlight.is_some() && pressed(modifiers, Key::N)).then(|| focus.pending_step = Some(by));
+    }
+    cx.actions.extend(plain(Key::Z).then_some(Action::Enlarge(Enlarged::Tabs)));
+    plain(Key::F).then(|| focus.fit_selection(capture));
+    plain(Key::M).then(|| focus.jump_to_slowest(capture));
+    plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));
+    (cx.live && plain(Key::End)).then(|| focus.follow());
+    plain(Key::Escape).then(|| focus.back_out());
+    for (number, (tab, ..)) in (1..10).chain([0]).zip(Tab::ALL) {
+        if Key::from_name(&number.to_string()).is_some_and(plain) {
+            cx.actions.push(Action::ShowTab(tab));
         }
     }
 }

@@ -6,9 +6,9 @@ use eframe::egui::{
     Align2, Label, Rect, RichText, Role, ScrollArea, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
-use super::files::Purpose;
+use super::purpose::Purpose;
 use super::theme::palette;
-use super::{Action, format, widgets};
+use super::{format, widgets};
 use crate::ops::user::DEFAULT_MARK;
 
 const LINE_PX: f32 = 17.0;
@@ -32,7 +32,7 @@ impl Listing {
     }
 
     /// As a dialog's contents. Returns whether to close it.
-    pub fn dialog(&self, ui: &mut Ui, actions: &mut Vec<Action>) -> bool {
+    pub fn dialog(&self, ui: &mut Ui, save: impl FnOnce(Purpose)) -> bool {
         ui.set_max_size((ui.ctx().content_rect().size() * 0.75).min(vec2(960.0, 900.0)));
         let mut close = false;
         widgets::heading(ui, &self.title, "", |ui| {
@@ -42,10 +42,10 @@ impl Listing {
                 let with_options = |options: &String| {
                     format!("{}\n{DEFAULT_MARK} options={}\n", self.text, options.replace('\n', " ")).into()
                 };
-                actions.push(Action::Ask(Purpose::SaveText {
+                save(Purpose::SaveText {
                     name: self.file_name.clone(),
                     text: self.options.as_ref().map_or(self.text.clone(), with_options),
-                }));
+                });
             }
             if ui.button("Copy").clicked() {
                 ui.ctx().copy_text(self.text.to_string());

@@ -1,7 +1,8 @@
 //! The window. Only this folder knows egui.
 //!
 //! A [`session`] feeds the recording from threads of its own. Panels read it through a [`Cx`], keep what is
-//! slow in the [`background`], and ask for anything beyond their own view with an [`Action`].
+//! slow in the [`background`], and ask for anything beyond their own view with an [`Action`]. Only the
+//! [`app`] applies those, and no panel knows it. A test holds the modules here to importing in one direction.
 
 mod action;
 mod app;
@@ -9,6 +10,7 @@ mod background;
 #[cfg(all(test, target_os = "linux"))]
 mod benchmark;
 mod controls;
+mod cx;
 mod details;
 mod dialogs;
 mod editor;
@@ -18,14 +20,15 @@ mod format;
 mod frames;
 mod histogram;
 mod keys;
-mod layout;
 mod listing;
 mod log;
 mod names;
 mod notices;
+mod panes;
 mod picture;
 mod plots;
 mod prefs;
+mod purpose;
 mod session;
 mod spotlight;
 mod status;
@@ -41,34 +44,16 @@ mod timeline;
 mod verdicts;
 mod widgets;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use anyhow::anyhow;
 use eframe::egui::{Context, ViewportBuilder, ViewportCommand};
 
+pub use app::Start;
 pub use files::is_capture;
 
 use self::action::Action;
 use self::app::App;
-use self::focus::Focus;
+use self::cx::Cx;
 use self::prefs::{Places, Prefs};
-use self::session::Store;
-use self::spotlight::Spotlight;
-use crate::capture::{Capture, FrameOn};
-use crate::pipeline_file::PipelineFile;
-use crate::tracer::{Launch, Trace};
-
-/// What the window opens with.
-pub enum Start {
-    /// None is the pipeline that it last ran.
-    Pipeline(Option<Box<PipelineFile>>),
-    Capture(PathBuf),
-    /// A record stream on standard input.
-    Stdin,
-    /// A program that has just been started, how it was, and what to cut its frames on.
-    Trace(Trace, Launch, FrameOn),
-}
 
 /// Runs the window until it is closed.
 pub fn open(start: Start) -> anyhow::Result<()> {
@@ -111,22 +96,4 @@ fn close_on_interrupt(ctx: Context) {
         ctx.send_viewport_cmd(ViewportCommand::Close);
     };
     ctrlc::set_handler(handler).ok();
-}
-
-/// What a panel can see and change.
-struct Cx<'a> {
-    capture: &'a Capture,
-    store: &'a Arc<Store>,
-    /// More records may come.
-    live: bool,
-    focus: &'a mut Focus,
-    actions: &'a mut Vec<Action>,
-}
-
-impl Cx<'_> {
-    /// Shows these calls on the timeline, starting with the nearest.
-    fn light_up(&mut self, spotlight: Spotlight) {
-        (self.focus.spotlight, self.focus.pending_step) = (Some(spotlight), Some(0));
-        self.actions.push(Action::ShowTab(tabs::Tab::Timeline));
-    }
 }

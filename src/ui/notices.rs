@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use eframe::egui::{Align, Frame, Layout, Margin, Panel, ScrollArea, Ui};
 
-use super::app::App;
-use super::session::{Origin, State};
-use super::tabs::Tab;
+use super::panes::Tab;
+use super::prefs::Prefs;
+use super::session::{Origin, Session, State};
 use super::theme::palette;
 use super::widgets::{self, Icon};
 use super::{Action, Cx, format};
+use crate::engine::Inventory;
 
 const MOST_SHOWN: usize = 3;
 
@@ -70,71 +71,75 @@ impl Notice {
     }
 }
 
-impl App {
-    pub fn banners(&mut self, ui: &mut Ui, cx: &mut Cx, write_error: Option<&std::io::Error>) {
-        let unwritten = write_error.map(|error| {
-            Notice::caution(format!(
-                "The recording is no longer being written to disk ({error}). It goes on in memory, where \
+/// Shows what is wrong just now, and then the notices that have yet to be dismissed.
+pub fn banners(
+    ui: &mut Ui,
+    cx: &mut Cx,
+    trouble: Option<Notice>,
+    write_error: Option<&std::io::Error>,
+    notices: &mut Vec<Notice>,
+) {
+    let unwritten = write_error.map(|error| {
+        Notice::caution(format!(
+            "The recording is no longer being written to disk ({error}). It goes on in memory, where \
                  old detail is dropped."
-            ))
-        });
-        for (id, notice) in [self.trouble(cx), unwritten].into_iter().enumerate() {
-            notice.map(|mut notice| notice.show(ui, id, false, cx.actions));
-        }
-        self.notices.drain(..self.notices.len().saturating_sub(MOST_SHOWN));
-        let mut ids = 2..;
-        self.notices.retain_mut(|notice| !notice.show(ui, ids.next().unwrap_or_default(), true, cx.actions));
+        ))
+    });
+    for (id, notice) in [trouble, unwritten].into_iter().enumerate() {
+        notice.map(|mut notice| notice.show(ui, id, false, cx.actions));
     }
+    notices.drain(..notices.len().saturating_sub(MOST_SHOWN));
+    let mut ids = 2..;
+    notices.retain_mut(|notice| !notice.show(ui, ids.next().unwrap_or_default(), true, cx.actions));
+}
 
-    /// What is wrong with the producer right now.
-    fn trouble(&self, cx: &Cx) -> Option<Notice> {
-        let state = cx.store.live().state.clone();
-        let has_no_device = self.devices.found().is_some_and(|inventory| inventory.devices.is_empty());
-        Some(match (&self.session.origin, state) {
-            (Origin::Pipeline(_), State::Failed(reason)) => {
-                let notice =
-                    Notice::problem(format::sentence(&reason)).with("Try again", Action::RestartWorker);
-                if has_no_device && self.prefs.pipeline.device.as_deref() != Some(crate::engine::REFERENCE) {
-                    notice.with("Use the CPU reference", Action::UseReference)
-                } else {
-                    notice.with("Reset the pipeline", Action::ResetPipeline)
-                }
+/// What is wrong with the producer right now.
+pub fn trouble(cx: &Cx, session: &Session, prefs: &Prefs, devices: Option<&Inventory>) -> Option<Notice> {
+    let state = cx.store.live().state.clone();
+    let has_no_device = devices.is_some_and(|inventory| inventory.devices.is_empty());
+    Some(match (&session.origin, state) {
+        (Origin::Pipeline(_), State::Failed(reason)) => {
+            let notice = Notice::problem(format::sentence(&reason)).with("Try again", Action::RestartWorker);
+            if has_no_device && prefs.pipeline.device.as_deref() != Some(crate::engine::REFERENCE) {
+                notice.with("Use the CPU reference", Action::UseReference)
+            } else {
+                notice.with("Reset the pipeline", Action::ResetPipeline)
             }
-            (Origin::Pipeline(_), State::Died(reason)) => {
-                Notice::problem(format::sentence(&reason)).with("Restart the worker", Action::RestartWorker)
-            }
-            (Origin::Pipeline(_), State::SourceEnded) => Notice::caution(
-                "The source has ended. Choose another, or switch on Loop in the Source menu.".into(),
-            ),
-            (Origin::Pipeline(_), State::Running)
-                if self.prefs.tab != Tab::Editor && cx.store.live().refused.is_some() =>
-            {
-                Notice::caution("A kernel was refused, so the last chain that worked keeps running.".into())
-                    .with("Show why", Action::ShowTab(Tab::Editor))
-            }
-            (Origin::Pipeline(pipeline), _) => {
-                let text = format!(
-                    "No frame has come for {} s. A compiler may be slow, or a kernel or the source may be \
+        }
+        (Origin::Pipeline(_), State::Died(reason)) => {
+            Notice::problem(format::sentence(&reason)).with("Restart the worker", Action::RestartWorker)
+        }
+        (Origin::Pipeline(_), State::SourceEnded) => Notice::caution(
+            "The source has ended. Choose another, or switch on Loop in the Source menu.".into(),
+        ),
+        (Origin::Pipeline(_), State::Running)
+            if prefs.tab != Tab::Editor && cx.store.live().refused.is_some() =>
+        {
+            Notice::caution("A kernel was refused, so the last chain that worked keeps running.".into())
+                .with("Show why", Action::ShowTab(Tab::Editor))
+        }
+        (Origin::Pipeline(pipeline), _) => {
+            let text = format!(
+                "No frame has come for {} s. A compiler may be slow, or a kernel or the source may be \
                      stuck.",
-                    pipeline.stalled_for()?.as_secs()
-                );
-                let own = self.prefs.pipeline.ops.0.iter().filter(|op| op.is_kernel());
-                let text = own.fold(text, |text, op| format!("{text} The chain runs your `{}`.", op.label()));
-                Notice::caution(text).with("Restart the worker", Action::RestartWorker)
-            }
-            (_, State::Died(reason)) => Notice::problem(format::sentence(&reason)),
-            (_, State::Ended) if cx.capture.threads.is_empty() => {
-                let why = cx.capture.notes.last().map(|note| format::sentence(&note.text));
-                let ended = cx
-                    .capture
-                    .end
-                    .as_ref()?
-                    .exit_status
-                    .map_or(String::new(), |status| format!("The program ended with status {status}. "));
-                Notice::caution(ended + &why.unwrap_or("No OpenCL call was recorded.".into()))
-                    .with("Show its output", Action::ShowTab(Tab::Log))
-            }
-            _ => return None,
-        })
-    }
+                pipeline.stalled_for()?.as_secs()
+            );
+            let own = prefs.pipeline.ops.0.iter().filter(|op| op.is_kernel());
+            let text = own.fold(text, |text, op| format!("{text} The chain runs your `{}`.", op.label()));
+            Notice::caution(text).with("Restart the worker", Action::RestartWorker)
+        }
+        (_, State::Died(reason)) => Notice::problem(format::sentence(&reason)),
+        (_, State::Ended) if cx.capture.threads.is_empty() => {
+            let why = cx.capture.notes.last().map(|note| format::sentence(&note.text));
+            let ended = cx
+                .capture
+                .end
+                .as_ref()?
+                .exit_status
+                .map_or(String::new(), |status| format!("The program ended with status {status}. "));
+            Notice::caution(ended + &why.unwrap_or("No OpenCL call was recorded.".into()))
+                .with("Show its output", Action::ShowTab(Tab::Log))
+        }
+        _ => return None,
+    })
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dialogs::TraceForm;
 use super::frames::PlotOptions;
-use super::tabs::Tab;
+use super::panes::Tab;
 use crate::engine::Settings;
 use crate::files;
 use crate::source::SourceSpec;

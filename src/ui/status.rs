@@ -3,8 +3,8 @@
 use eframe::egui::{Align, Label, Layout, ProgressBar, RichText, Ui};
 
 use super::action::Chore;
+use super::panes::Tab;
 use super::session::DETAIL_BUDGET_BYTES;
-use super::tabs::Tab;
 use super::theme::palette;
 use super::widgets::{self, Icon};
 use super::{Action, Cx, format};

@@ -50,7 +50,7 @@ fn a_driver_that_crashes_as_it_loads_hides_no_other() {
     std::fs::copy("/etc/OpenCL/vendors/pocl.icd", scratch.path("pocl.icd")).unwrap();
     for arguments in ["devices".to_owned(), format!("run {SMALL} --frames 2")] {
         let output = scratch.clscope(&arguments).env("OCL_ICD_VENDORS", scratch.path("")).succeeds();
-        assert!(output.contains("Portable Computing Language") && output.contains("broken.icd"), "{output}");
+        assert!(output.contains("pthread") && output.contains("broken.icd"), "{output}");
     }
 }
 
@@ -60,7 +60,7 @@ fn a_failed_build_shows_the_log() {
     let mut run = scratch.clscope(&format!("run --device {POCL} {SMALL} --capture c.clscope"));
     run.env("POCL_EXTRA_BUILD_FLAGS", "-Dget_global_id=+")
         .fails_with(&["refused `gray`", "Its log:\nerror: "]);
-    assert!(scratch.clscope("report c.clscope").succeeds().contains("1 build"));
+    assert!(scratch.clscope("report --details c.clscope").succeeds().contains("1 build"));
 }
 
 #[test]

@@ -22,6 +22,8 @@ mod trace_advice;
 #[cfg(target_os = "linux")]
 mod trace_findings;
 #[cfg(target_os = "linux")]
+mod trace_fixes;
+#[cfg(target_os = "linux")]
 mod trace_frames;
 #[cfg(target_os = "linux")]
 mod trace_gaps;
@@ -37,6 +39,8 @@ mod trace_lines;
 mod trace_programs;
 #[cfg(target_os = "linux")]
 mod trace_support;
+#[cfg(target_os = "linux")]
+mod trace_whatif;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod window;
 mod workbench;

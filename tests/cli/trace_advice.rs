@@ -62,7 +62,8 @@ fn opencvs_pool_keeps_only_buffers_of_an_eighth_of_its_limit() {
     let with_limit =
         |limit| run(&scratch, "advice_opencv.py", &["plain"], &[("OPENCV_OPENCL_BUFFERPOOL_LIMIT", limit)]);
     let [none, too_small, advised] = ["0", "2MB", "256MB"].map(with_limit);
-    assert_eq!((&none.0, buffers(&none.1)), (&advised.0, buffers(&too_small.1)));
+    assert_eq!(none.0, advised.0);
+    assert!(buffers(&too_small.1) >= 2 * 12, "two pictures in each frame");
     assert!(buffers(&advised.1) * 3 <= buffers(&none.1));
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::{Expect, Scratch, python};
-use crate::trace_support::{finding, program, says};
+use crate::trace_support::{finding, first_finding, program, says};
 
 fn case(scratch: &Scratch, options: &str, name: &str, variable: (&str, &str)) -> Value {
     scratch
@@ -32,7 +32,7 @@ fn a_sweep_of_sigma_rebuilds_with_a_cold_and_a_warm_disk_cache() {
     std::fs::create_dir(scratch.path(".cache")).unwrap();
     for origin in ["from source", "from binaries"] {
         let report = case(&scratch, "", "blur_sweep", ("OPENCV_OPENCL_CACHE_ENABLE", "1"));
-        let first = &report["findings"][0];
+        let first = first_finding(&report);
         assert_eq!(first["rule"], "rebuild-options");
         assert!(says(first, "summary", "-D COEFF") && says(first, "evidence", origin), "{first}");
         assert!(says(first, "evidence", "cv2.GaussianBlur") && says(first, "fix", "Mat"), "{first}");
@@ -59,7 +59,7 @@ fn waits_inside_opencv_are_never_the_users_to_remove() {
 fn opencv_without_a_device_does_no_device_work() {
     for device in ["nonesuch:GPU:", "disabled"] {
         let report = case(&Scratch::new(), "", "dilate", ("OPENCV_OPENCL_DEVICE", device));
-        let first = &report["findings"][0];
+        let first = first_finding(&report);
         assert_eq!([&first["rule"], &first["severity"]], ["no-device-work", "problem"]);
         assert!(
             says(first, "fix", "OPENCV_OPENCL_DEVICE") && finding(&report, "api-error").is_none(),

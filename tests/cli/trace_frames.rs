@@ -1,7 +1,7 @@
 //! Frames and numbers of loops in many shapes, and of runs without one.
 
 use crate::support::{Expect, Scratch};
-use crate::trace_support::{finding, line_of};
+use crate::trace_support::{finding, first_finding, line_of};
 
 #[test]
 fn every_shape_of_loop_has_its_frames() {
@@ -36,7 +36,7 @@ fn one_picture_is_a_run_that_is_mostly_set_up() {
     let scratch = Scratch::with_loops();
     let printed = scratch.trace("--capture a.clscope", &[&"./loops", &"table", &"1"]).exits(0).stderr;
     let (report, printed) = (scratch.traced(), String::from_utf8(printed).unwrap());
-    assert_eq!((&report["basis"], &report["findings"][0]["rule"]), (&"run".into(), &"set-up".into()));
+    assert_eq!((&report["basis"], &first_finding(&report)["rule"]), (&"run".into(), &"set-up".into()));
     let verdict = report["verdict"].as_str().unwrap();
     assert!(printed.replace('\n', " ").starts_with(verdict) && printed.lines().count() <= 24, "{printed}");
     assert!(scratch.clscope("compare a.clscope a.clscope").succeeds().contains("run"));

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use serde_json::json;
 
 use crate::support::{CLSCOPE, Expect, Scratch, wait_until};
-use crate::trace_support::{LIBRARY_SETTINGS, counts, line_of, site};
+use crate::trace_support::{ALL_FIVE, LIBRARY_SETTINGS, counts, line_of, site};
 
 fn signal(name: &str, target: &str) {
     std::process::Command::new("sh").args(["-c", &format!("kill -s {name} -- {target}")]).succeeds();
@@ -111,6 +111,8 @@ fn generated_programs_print_what_they_do_untraced() {
         assert_eq!(scratch.trace(options, &[&"./generated", &seed]).succeeds(), untraced, "seed {seed}");
         let launches = format!("\n{} launches\n", scratch.traced()["totals"]["launches"]);
         assert!(untraced.ends_with(&launches), "seed {seed}: {launches} in {untraced}");
+        let fixed = scratch.trace(&format!("{options} {ALL_FIVE}"), &[&"./generated", &seed]).succeeds();
+        assert_eq!(fixed, untraced, "seed {seed}, with fixes");
     }
 }
 

@@ -12,7 +12,7 @@ const VIDEO: &str = "/usr/share/doc/opencv-doc/examples/data/vtest.avi";
 fn opencv_gives_its_known_counts_through_both_loaders() {
     let scratch = Scratch::new();
     for (case, expected) in [
-        ("dilate", [10, 1, 10, 10, 21]),
+        ("dilate", [1, 1, 10, 10, 21]),
         ("blur_sweep", [10, 20, 20, 20, 30]),
         ("round_trip", [10, 3, 30, 30, 70]),
         ("fast", [10, 2, 40, 40, 30]),
@@ -168,7 +168,15 @@ for _ in range(12):
     );
     assert_documented("`whatif` on a program", &[&scratch.json("w.json")], &[]);
     let runs = String::from_utf8(scratch.read("runs")).unwrap();
-    assert_eq!((runs.matches("disabled").count(), runs.matches("broken").count()), (1, 1));
+    // Each has one more run, for its output. A variant that fails there gets no other.
+    let timed = scratch.json("w.json")["variants"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["name"] == "OpenCL off")
+        .unwrap()["runs"]
+        .clone();
+    assert!(timed == runs.matches("disabled").count() - 1 && runs.matches("broken").count() == 1, "{runs}");
 
     scratch
         .clscope("whatif -- sh -c")

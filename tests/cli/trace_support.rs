@@ -38,6 +38,11 @@ pub fn finding<'a>(report: &'a Value, rule: &str) -> Option<&'a Value> {
     report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule)
 }
 
+/// The first finding that is about the program: tests keep each other from the cores.
+pub fn first_finding(report: &Value) -> &Value {
+    report["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] != "machine-busy").unwrap()
+}
+
 /// Whether a field of a report or a finding holds this text.
 pub fn says(value: &Value, field: &str, text: &str) -> bool {
     value[field].as_str().unwrap().contains(text)
@@ -75,6 +80,13 @@ impl Scratch {
         scratch
     }
 
+    /// A scratch folder that holds `wasteful.c`, compiled.
+    pub fn with_wasteful() -> Self {
+        let scratch = Self::new();
+        scratch.compile("wasteful.c", "wasteful", "-lOpenCL");
+        scratch
+    }
+
     /// A scratch folder that holds `odd.c`, compiled.
     pub fn with_odd() -> Self {
         let scratch = Self::new();
@@ -104,6 +116,8 @@ impl Scratch {
         self.csv("e.csv").iter().filter(|row| row.text("call") == name).count()
     }
 }
+
+pub const ALL_FIVE: &str = "--fix builds --fix contexts --fix kernels --fix buffers --fix waits";
 
 pub const LIBRARY_SETTINGS: [(&str, &str); 4] = [
     ("OPENCV_OPENCL_DEVICE", "Portable:CPU:"),

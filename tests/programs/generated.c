@@ -35,6 +35,8 @@ typedef struct {
     int (*pages)[COUNT], pages_used;
 } Thread;
 
+/* One thread, one queue and no destructor callbacks: the kind of program in which waits can be left out. */
+static int is_plain;
 static cl_command_queue shared_queue;
 static atomic_int callbacks_owed;
 static sem_t callback_came;
@@ -80,7 +82,7 @@ static void CL_CALLBACK call_while_under_way(cl_event event, cl_int status, void
 
 static cl_command_queue new_queue(Thread *t) {
     cl_queue_properties bits = pick(t, 4), list[] = {CL_QUEUE_PROPERTIES, bits, 0};
-    switch (pick(t, 4)) {
+    switch (is_plain ? 3 : pick(t, 4)) {
     case 0: return clCreateCommandQueue(context, devices[0], bits, NULL);
     case 1: return clCreateCommandQueueWithProperties(context, devices[0], list, NULL);
     case 2: return clCreateCommandQueueWithProperties(context, devices[0], NULL, NULL);
@@ -92,7 +94,7 @@ static cl_mem new_buffer(Thread *t) {
     cl_mem_flags flags[] = {CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR, CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR};
     cl_mem_flags chosen = flags[pick(t, 3)];
     cl_mem buffer = clCreateBuffer(context, chosen, BYTES, new_page(t), NULL);
-    if (pick(t, 3) == 0) {
+    if (!is_plain && pick(t, 3) == 0) {
         callbacks_owed++;
         OK(clSetMemObjectDestructorCallback(buffer, object_gone, NULL));
     }
@@ -210,6 +212,7 @@ static void queue_command(Thread *t) {
     default: launch(t, &link, a, b);
     }
     end_link(t, &link);
+    if (is_plain && pick(t, 2)) await_chain(t);
 }
 
 static void close_gate(Thread *t) {
@@ -256,7 +259,10 @@ static void replace_object(Thread *t) {
         t->buffers[buffer] = new_buffer(t);
     } else {
         LET_GO(t, clReleaseKernel, t->kernel);
-        t->kernel = clCreateKernel(program, "add", NULL);
+        cl_program own = pick(t, 4) ? NULL : clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
+        if (own) OK(clBuildProgram(own, 0, NULL, "-D UNUSED=1", NULL, NULL));
+        t->kernel = clCreateKernel(own ? own : program, "add", NULL);
+        if (own) LET_GO(t, clReleaseProgram, own);
     }
 }
 
@@ -301,6 +307,7 @@ int main(int count, char **arguments) {
     static Thread threads[MOST_THREADS];
     pthread_t ids[MOST_THREADS];
     int seed = atoi(arguments[1]), thread_count = 1 + seed % MOST_THREADS, launches = 0;
+    is_plain = seed % (2 * MOST_THREADS) == MOST_THREADS;
     alarm(100);
     sem_init(&callback_came, 0, 0);
     set_up();

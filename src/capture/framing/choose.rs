@@ -165,7 +165,12 @@ impl Evidence<'_> {
 
     /// What repeats least often, unless that is work which is done at every nth wait.
     fn outermost(&self, all: &[Candidate]) -> Option<usize> {
-        let rarest_first = (0..all.len()).sorted_by_key(|&at| all[at].count()).collect_vec();
+        // Two threads that each do something twice are no loop.
+        let is_loop = |&at: &usize| {
+            let turns = all[at].positions.iter().counts_by(|&position| self.landmarks[position].thread);
+            turns.len() >= FEWEST_TURNS || turns.values().any(|&turns| turns >= FEWEST_TURNS)
+        };
+        let rarest_first = (0..all.len()).filter(is_loop).sorted_by_key(|&at| all[at].count()).collect_vec();
         // What comes before the first launch does not end frames.
         let closer = rarest_first.iter().copied().find(|&at| {
             all[at].anchor.key.closes() && self.work[all[at].positions[0]] > 0 && all[at].likeness >= 0.9

@@ -71,7 +71,7 @@ impl Capture {
     /// When a thread's last work that was begun during `span` had ended.
     pub(super) fn last_work_in(&self, thread: ThreadId, span: Span) -> Option<Nanos> {
         let calls = self.threads[thread.index()].slice(span).1;
-        let last = calls.iter().rfind(|call| call.command().is_some() || call.is_sync())?;
+        let last = calls.iter().rfind(|call| call.command().is_some() || call.asks_to_wait())?;
         Some(last.span.end + 1)
     }
 }

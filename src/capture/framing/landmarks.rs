@@ -153,7 +153,7 @@ impl Capture {
             {
                 Some(Key::Upload(bytes))
             }
-            _ => call.is_sync().then_some(Key::Wait),
+            _ => call.asks_to_wait().then_some(Key::Wait),
         }
     }
 }

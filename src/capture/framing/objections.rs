@@ -11,6 +11,8 @@ use crate::record::{MemoryUse, Nanos, Object, ObjectId};
 const TURNS_FOLLOWED: usize = 8;
 /// A loop that lasts this many times as long as the work outside it is the run, however light its kernels.
 const DURATION_RATIO: Nanos = 10;
+/// This much of the first launch of a loop's own kernel may be the driver loading it, and is no work outside the loop.
+const FIRST_LAUNCH_NS: Nanos = 20_000_000;
 
 impl Evidence<'_> {
     /// Whether most of the device's work is done by kernels that come in turn after turn.
@@ -31,11 +33,17 @@ impl Evidence<'_> {
         }
         let (mut turns, mut total) = (vec![0; positions.len() + 1], 0);
         for (at, launch) in launches() {
-            total = weight(launch).saturating_add(total);
-            let (first, last) = turns_with[&launch.key];
+            let ((first, last), mut weight) = (turns_with[&launch.key], weight(launch));
             if first != last {
-                turns[turn_of(at)] = weight(launch).saturating_add(turns[turn_of(at)]);
+                if is_timed
+                    && launch.command(self.capture).is_some_and(|it| it.first_launch)
+                    && turn_of(at) <= 1
+                {
+                    weight = (weight - FIRST_LAUNCH_NS).max(0);
+                }
+                turns[turn_of(at)] = weight.saturating_add(turns[turn_of(at)]);
             }
+            total = weight.saturating_add(total);
         }
         // The turns at either end hold whatever comes before and after the loop too.
         let inner = &turns[2..positions.len()];

@@ -13,7 +13,9 @@ use super::pipeline::PipelineArgs;
 Examples:
   clscope whatif --source clip.mp4 --ops 'gray,fast' --strategy opencv
   clscope whatif --scenario tiny-work-groups
-  clscope whatif -- python app.py")]
+  clscope whatif -- python app.py
+  clscope whatif --fix local:blur=32x8 -- ./app input.mp4
+  clscope whatif --for 20 -- python camera_loop.py")]
 pub struct Args {
     #[command(flatten)]
     report: JsonReport,

@@ -2,28 +2,34 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::cli::framing::Framing;
 use crate::cli::outputs::JsonReport;
 use crate::cli::progress::{Otherwise, watched};
-use crate::cli::table::{row, table};
+use crate::cli::table::page;
 use crate::cli::warn;
-use crate::diagnose::Spread;
-use crate::diagnose::rerun::{self, Plan, Report, USUAL_ROUNDS};
-use crate::record::to_ms;
+use crate::diagnose::Verdict;
+use crate::experiment::Spread;
+use crate::experiment::program::{self, Outcome, Plan, Report, Sample, USUAL_ROUNDS, spread};
+use crate::record::{Fix, FixCalls, to_ms};
 use crate::tracer::Launch;
-use crate::units::{count, ms};
-
-const MOST_LINES: usize = 20;
 
 #[derive(clap::Args)]
 #[group(id = "whatif-program")]
 #[command(next_help_heading = "Your own program")]
-#[command(group = clap::ArgGroup::new("for-program").args(["runs", "env", "own", "frame_on"]).multiple(true).requires("command"))]
+#[command(group = clap::ArgGroup::new("for-program").args(["fix", "seconds", "runs", "env", "own", "frame_on"]).multiple(true).requires("command"))]
 pub struct Args {
-    /// Measure each variant of the program N times
+    /// Try this in place of what the findings suggest, written as for `trace --fix`; may be repeated
+    #[arg(long, value_name = "FIX")]
+    fix: Vec<Fix>,
+    /// For a program that does not end by itself: switch fixes on and off for this long, within one run
+    #[arg(long = "for", value_name = "SECONDS", conflicts_with = "env", value_parser = some_seconds)]
+    seconds: Option<Duration>,
+    /// Time each variant of the program at least N times; noise brings more
     #[arg(
         long,
         value_name = "N",
@@ -49,112 +55,84 @@ fn assignment(text: &str) -> Result<(OsString, OsString), &'static str> {
     parts.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
 }
 
+fn some_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (1.0..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give from 1 to 86400 seconds")
+}
+
 /// The text for people, and the same as JSON.
 pub fn run(args: Args, output: &JsonReport) -> anyhow::Result<(String, Value)> {
-    output.check(&args.command.iter().map(PathBuf::from).collect::<Vec<_>>(), None)?;
-    warn(&format!(
-        "This runs the program many times: once to see which variants apply, then {} of each. Ctrl-C stops.",
-        count(args.runs.into(), "run")
-    ));
+    let sources = args
+        .fix
+        .iter()
+        .filter_map(|fix| if let Fix::Source { file, .. } = fix { Some(file.clone()) } else { None });
+    output.check(&args.command.iter().map(PathBuf::from).chain(sources).collect::<Vec<_>>(), None)?;
+    if args.seconds.is_none() {
+        warn(
+            "This runs the program many times, without input. Ctrl-C stops, and reports what is known by then.",
+        );
+    }
     let plan = Plan {
         launch: Launch { command: args.command, own: args.own, ..Launch::default() },
         rounds: args.runs,
         environment: args.env,
+        fixes: args.fix,
         frame_on: args.framing.frame_on,
+        within_one_run: args.seconds,
     };
-    let report = watched(Otherwise::EachStep, |watch| rerun::run(&plan, watch))?;
-    Ok((describe(&report), to_json(&report)))
+    let report = watched(Otherwise::EachStep, |watch| program::run(&plan, watch))?;
+    Ok((format!("\n{}", page(&[report.details_page(), report.answer_page()].concat())), to_json(&report)))
+}
+
+fn range(time: Spread) -> Value {
+    json!({ "median": to_ms(time.median), "min": to_ms(time.least), "max": to_ms(time.most) })
+}
+
+fn variant(name: &str, device: Option<&String>, runs: &[Arc<Sample>], outcome: Option<&Outcome>) -> Value {
+    let calls = outcome.map_or(&[][..], |outcome| &outcome.calls);
+    let refusals = calls.iter().flat_map(|calls| &calls.refused);
+    json!({
+        "name": name,
+        "environment": outcome.map(Outcome::settings).unwrap_or_default(),
+        "fix": Value::from_iter(outcome.iter().flat_map(|outcome| &outcome.variant.fixes).map(Fix::to_string)),
+        "applied": calls.iter().map(|calls| calls.applied).sum::<u64>(),
+        "refused": calls.iter().map(FixCalls::refused_calls).sum::<u64>(),
+        "refusals": Value::from_iter(refusals.map(|(reason, calls)| json!({ "reason": reason, "calls": calls }))),
+        "output": outcome.map(|outcome| outcome.check.output.name()),
+        "output_detail": outcome.map(|outcome| &outcome.check.detail),
+        "verdict": outcome.and_then(Outcome::verdict).map(Verdict::name),
+        "device": runs.first().filter(|run| run.total.is_some()).map_or(device, |run| run.device.as_ref()),
+        "runs": runs.len(),
+        "frame_ms": spread(runs, Sample::frame).map(range),
+        "start_up_ms": spread(runs, Sample::start_up).map(range),
+        "total_ms": spread(runs, |run| run.total).map(range),
+    })
 }
 
 fn to_json(report: &Report) -> Value {
-    let spread = |time: Spread| {
-        json!({
-            "median": to_ms(time.median),
-            "min": to_ms(time.least),
-            "max": to_ms(time.most),
-        })
-    };
-    let variants = report.outcomes.iter().map(|outcome| {
-        json!({
-            "name": outcome.variant,
-            "environment": outcome.settings,
-            "device": outcome.device,
-            "runs": outcome.total.runs,
-            "frame_ms": outcome.frame.map(spread),
-            "start_up_ms": outcome.start_up.map(spread),
-            "total_ms": spread(outcome.total),
-        })
-    });
+    let device = report.device.as_ref();
+    let tried = |outcome: &Outcome| variant(&outcome.variant.name, device, &outcome.runs, Some(outcome));
+    let original = variant(report.original_name(), device, &report.original, None);
+    let variants = [original].into_iter().chain(report.outcomes.iter().map(tried));
     let lines = report.lines.iter().map(|line| {
         json!({
             "function": line.site.function,
             "file": line.site.file,
             "line": line.site.line,
             "device": report.lines_device,
-            "on_device_ms": spread(line.on_device),
-            "opencl_off_ms": spread(line.opencl_off),
+            "on_device_ms": range(line.on_device),
+            "opencl_off_ms": range(line.opencl_off),
             "verdict": line.verdict(),
         })
     });
     json!({
         "format": 1,
+        "verdict": report.diagnosis.verdict,
         "warm_up_frames": report.frames.map(|(warm_up, _)| warm_up),
         "steady_frames": report.frames.map(|(_, steady)| steady),
         "variants": Value::from_iter(variants),
+        "best": report.best().map(tried),
         "lines": Value::from_iter(lines),
         "remarks": report.remarks,
     })
-}
-
-fn spread(time: Option<Spread>) -> String {
-    time.map_or("unknown".into(), |time| {
-        format!("{} ({} to {})", ms(time.median), ms(time.least), ms(time.most))
-    })
-}
-
-fn describe(report: &Report) -> String {
-    let base = &report.outcomes[0];
-    let mut text = format!("As it is: {}.", base.device.as_deref().unwrap_or("no OpenCL device"));
-    if let Some((warm_up, steady)) = report.frames {
-        let [warm_up, steady] = [warm_up, steady].map(|frames| count(frames as u64, "frame"));
-        text += &format!(" Start-up includes {warm_up}; a steady frame is the mean of the next {steady}.");
-    }
-    text += &format!(
-        "\nTimes are in ms: the median of {}, and their range.\n\n",
-        count(base.total.runs as u64, "run")
-    );
-    let mut rows = vec![row([&"variant", &"steady frame", &"", &"start-up", &"", &"whole run", &""])];
-    for (n, outcome) in report.outcomes.iter().enumerate() {
-        let mut cells = vec![outcome.variant.clone()];
-        for (time, base) in [
-            (outcome.frame, base.frame),
-            (outcome.start_up, base.start_up),
-            (Some(outcome.total), Some(base.total)),
-        ] {
-            let verdict = time.zip(base).filter(|_| n > 0).map(|(time, base)| time.verdict_against(base));
-            cells.extend([spread(time), verdict.unwrap_or_default()]);
-        }
-        rows.push(cells);
-    }
-    text += &table("lrlrlrl", &rows);
-
-    if let (Some(device), false) = (&report.lines_device, report.lines.is_empty()) {
-        let unit = if report.frames.is_some() { "a steady frame" } else { "the whole run" };
-        text += &format!("\nBy line, for {unit}. A wait is charged to the line whose work it waited for.\n");
-        let mut rows = vec![row([&"line", &"call", &format!("on {device}"), &"OpenCL off"])];
-        for line in report.lines.iter().take(MOST_LINES) {
-            let [on, off] = [line.on_device, line.opencl_off].map(Some).map(spread);
-            rows.push(row([&line.site.place(), &line.site.function, &on, &off, &line.verdict()]));
-        }
-        text += &table("llrrl", &rows);
-        text += "These runs time each command, which some drivers charge several µs for.\n";
-        text += "Moving one call to a Mat adds a download before it and an upload after it, unless its \
-                 neighbours move too.\n";
-    }
-    let settings =
-        report.outcomes[1..].iter().map(|outcome| row([&outcome.variant, &outcome.settings.join(" ")]));
-    if report.outcomes.len() > 1 {
-        text += &format!("\nThe variants set:\n{}", table("ll", &settings.collect::<Vec<_>>()));
-    }
-    report.remarks.iter().fold(text, |text, remark| text + remark + "\n")
 }

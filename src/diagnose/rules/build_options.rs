@@ -7,9 +7,9 @@ use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::Object;
+use crate::record::fix::DEBUG_OPTIONS;
 use crate::units::listed;
 
-const UNOPTIMISED: [&str; 3] = ["-cl-opt-disable", "-O0", "-cl-nv-opt-level=0"];
 /// Some compilers optimise less for this, and others not.
 const DEBUGGING: &str = "-g";
 
@@ -18,7 +18,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let mut slow_options = FxHashMap::default();
     for build in capture.objects.builds.iter().filter(|build| build.status == 0) {
         let words = capture.text(build.details.options).split_whitespace();
-        let slow = words.filter(|word| UNOPTIMISED.contains(word) || *word == DEBUGGING).collect_vec();
+        let slow = words.filter(|word| DEBUG_OPTIONS.contains(word)).collect_vec();
         slow_options.insert(build.program, slow);
     }
     slow_options.retain(|_, options| !options.is_empty());

@@ -68,7 +68,7 @@ fn held_up(study: &Study, reason: State, time: Nanos) -> Finding {
         let beside = study.beside_the_host();
         let working = study.host_places(&beside, |time| time.cpu);
         let sleeping = study.host_places(&without_waits_for_others(beside.clone()), |time| time.asleep);
-        if beside.total.cpu * 2 > time {
+        if (beside.total.cpu + beside.total.waiting) * 2 > time {
             title = format!("The host waits for the work of another thread{idle}");
             evidence += &format!(" Other threads run for {} meanwhile", duration(beside.total.cpu));
             evidence +=

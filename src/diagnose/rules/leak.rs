@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::capture::{Basis, ObjectEntry};
+use crate::capture::{Basis, Frame, ObjectEntry};
 use crate::diagnose::study::{Advice, Draft, Seen, Study};
 use crate::diagnose::{Cost, Finding, Precedence, Role, Severity};
 use crate::libraries::Topic;
@@ -61,10 +61,8 @@ fn first_kernel_objects(study: &Study) -> FxHashMap<(ObjectId, TextId), ObjectId
 fn in_frames<'a>(study: &Study<'a>) -> (Vec<(&'static str, Vec<Kept<'a>>)>, usize) {
     let capture = study.capture;
     let Some(last) = study.steady.last() else { return (Vec::new(), 0) };
-    let deadline = |frame: usize| {
-        let frame = study.frames[frame];
-        frame.span.end.max(frame.calls_span().start + frame.latency.unwrap_or(0)) + GRACE_NS
-    };
+    let finish = |frame: &Frame| frame.span.end.max(frame.calls_span().start + frame.latency.unwrap_or(0));
+    let deadline = |frame: usize| finish(study.frames[frame]) + GRACE_NS;
     // OpenCV lets go of a launch's kernel object and buffers together, in a callback. One that came as late
     // as the last frame may leave its buffers to a clean-up that the program never gets to.
     let is_late = |seen: &&Seen| {
@@ -81,7 +79,7 @@ fn in_frames<'a>(study: &Study<'a>) -> (Vec<(&'static str, Vec<Kept<'a>>)>, usiz
     let mut kinds = by_noun(study, |&Kept { seen, entry }| {
         // What is used after the loop was kept on purpose.
         let is_collected = entry.last_used >= last.calls_span().end;
-        let outlives = |at| at > deadline(seen.frame()) && at >= last.span.start;
+        let outlives = |at| at > deadline(seen.frame()).min(finish(last)) && at >= last.span.start;
         seen.frame() < judged && !is_collected && entry.destroyed_at.is_none_or(outlives)
     });
     // A pool fills in the first frames, and the last frames' objects may be in use. A leak is everywhere.

@@ -104,6 +104,7 @@ impl Study<'_> {
             fix: String::new(),
             calls: calls[calls.len().saturating_sub(MOST_EVIDENCE)..].iter().map(|seen| seen.at).collect(),
             switches: None,
+            to_try: None,
         }
     }
 

@@ -54,7 +54,12 @@ impl HostWatch {
         let ((callers, new_callers), (outbox, reports)) = (channel(), channel());
         let ownership = Ownership::new(&launch.own);
         let for_lines = (!launch.without_sites).then(|| ownership.clone());
-        let sample = move || Sampler::new(pid, origin, for_lines).run(&new_callers, &outbox);
+        let is_wanted = !launch.without_sampling;
+        let sample = move || {
+            if is_wanted {
+                Sampler::new(pid, origin, for_lines).run(&new_callers, &outbox);
+            }
+        };
         let sampler = std::thread::Builder::new().name("sampler".into()).spawn(sample)?;
         Ok(Self { callers, reports, sampler, places: Places::new(ownership) })
     }

@@ -1,14 +1,18 @@
 //! Empties the rings of all traced processes into one record stream.
 
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::system::{Ring, Session, monotonic_ns};
 use crate::libraries::opencv;
-use crate::record::{Begin, Encoder, End, Level, Nanos, Note};
-use crate::tracer::Launch;
+use crate::record::fix::Refusal;
+use crate::record::{Begin, Encoder, End, Fix, FixCalls, FixKind, Level, Nanos, Note, Plan, TraceRecord};
 use crate::tracer::host::HostWatch;
+use crate::tracer::protocol::layout::FixCounts;
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Open, Process, Stream};
+use crate::tracer::{Launch, Read};
 use crate::units::count;
 
 struct Speaker {
@@ -32,8 +36,23 @@ pub struct Listener {
 
 impl Listener {
     pub fn new(session: Session, host: HostWatch, begin: &Begin, origin: u64, launch: &Launch) -> Self {
-        let stream = Stream::new(Encoder::new(begin), origin, launch);
+        let mut stream = Stream::new(Encoder::new(begin), origin, launch);
+        if !launch.fixes.is_empty() {
+            stream.encoder.trace(&plan_record(0, &launch.fixes));
+        }
         Self { session, speakers: Vec::new(), stream, host, cost: 0, sites_cost: 0 }
+    }
+
+    pub fn switch_to(&mut self, fixes: &[Fix]) {
+        let (written, stream) = (self.session.write_plan(fixes), &mut self.stream);
+        let at = stream.time(monotonic_ns());
+        match written {
+            Ok(()) => stream.encoder.trace(&plan_record(at, fixes)),
+            Err(error) => {
+                let text = format!("The fixes could not be changed: {error}");
+                stream.encoder.note(&Note { at, level: Level::Warning, text });
+            }
+        }
     }
 
     /// The records of all that has been said since the last call.
@@ -63,6 +82,7 @@ impl Listener {
             stream.lost = stream.lost.saturating_add(header.lost.swap(0, Relaxed));
             self.cost = self.cost.saturating_add(header.cost_ns.swap(0, Relaxed));
             self.sites_cost = self.sites_cost.saturating_add(header.sites_cost_ns.swap(0, Relaxed));
+            take_fix_counts(&header.fix_counts, &mut stream.encoder);
             processes.push(process);
             heard.extend((!bytes.is_empty()).then_some((n, &bytes[..])));
         }
@@ -99,7 +119,7 @@ impl Listener {
     }
 
     /// The last records, once the program has ended.
-    pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<u8> {
+    pub fn finish(mut self, exit_status: i32, ended: u64) -> (Vec<u8>, Vec<Read>) {
         let mut bytes = self.listen_at(ended);
         let at = self.stream.time(ended);
         for text in self.remarks() {
@@ -115,7 +135,8 @@ impl Listener {
         let [tracer_cost, sites_cost] = [self.cost, self.sites_cost].map(|cost| Nanos::try_from(cost).ok());
         self.stream.encoder.end(&End { at, exit_status: Some(exit_status), tracer_cost, sites_cost });
         bytes.extend(self.stream.encoder.take());
-        bytes
+        self.stream.reads.sort_by_key(|read| read.command);
+        (bytes, self.stream.reads)
     }
 
     /// Why the recording is empty, or not whole.
@@ -138,6 +159,23 @@ impl Listener {
                 .push(format!("The program left {processes} running, whose later calls are not recorded."));
         }
         remarks
+    }
+}
+
+fn plan_record(at: Nanos, fixes: &[Fix]) -> TraceRecord {
+    TraceRecord::Plan(Plan { at, fixes: fixes.iter().map(Fix::to_string).collect() })
+}
+
+fn take_fix_counts(counts: &FixCounts, encoder: &mut Encoder) {
+    let take = |count: &AtomicU64| if count.load(Relaxed) == 0 { 0 } else { count.swap(0, Relaxed) };
+    for (kind, count) in FixKind::ALL.into_iter().zip(counts) {
+        let refused =
+            Refusal::REASONS.iter().zip(count.refused.iter().map(take)).filter(|(_, calls)| *calls > 0);
+        let refused: BTreeMap<_, _> = refused.map(|(&reason, calls)| (reason.to_owned(), calls)).collect();
+        let applied = take(&count.applied);
+        if applied > 0 || !refused.is_empty() {
+            encoder.trace(&TraceRecord::FixCalls(FixCalls { fix: kind.name().into(), applied, refused }));
+        }
     }
 }
 

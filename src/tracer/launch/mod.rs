@@ -7,7 +7,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::host::HostWatch;
-use super::{Event, Launch, Stopper, Trace, TraceError};
+use super::{Event, Launch, Stopper, Switches, Trace, TraceError};
 use crate::record::{Begin, Producer};
 use linux as system;
 use listener::Listener;
@@ -28,16 +28,21 @@ pub fn start(launch: &Launch) -> Result<Trace, TraceError> {
     let program = Program::start(launch, environment, stopper.clone())?;
     let host = HostWatch::start(launch, program.id(), origin)?;
     let (sender, events) = sync_channel(QUEUED_EVENTS);
-    let launch = launch.clone();
-    let listen = move || follow(program, Listener::new(session, host, &begin, origin, &launch), &sender);
+    let (launch, switches) = (launch.clone(), Switches::default());
+    let trace = Trace { events, stopper, switches: switches.clone() };
+    let listen =
+        move || follow(program, Listener::new(session, host, &begin, origin, &launch), &switches, &sender);
     std::thread::Builder::new().name("tracer".into()).spawn(listen)?;
-    Ok(Trace { events, stopper })
+    Ok(trace)
 }
 
-fn follow(mut program: Program, mut listener: Listener, events: &SyncSender<Event>) {
+fn follow(mut program: Program, mut listener: Listener, switches: &Switches, events: &SyncSender<Event>) {
     // If nobody reads any more, the program is still stopped when asked, and reaped.
     let send = |event| drop(events.send(event));
     let status = loop {
+        if let Some(fixes) = switches.take() {
+            listener.switch_to(&fixes);
+        }
         let (began, bytes) = (Instant::now(), listener.listen());
         if !bytes.is_empty() {
             send(Event::Stream(bytes));
@@ -47,7 +52,11 @@ fn follow(mut program: Program, mut listener: Listener, events: &SyncSender<Even
         let lines = program.output.iter_mut().flat_map(|output| output.lines(status.is_some()));
         lines.map(Event::Output).for_each(send);
         if let Some(status) = status {
-            send(Event::Stream(listener.finish(status, ended)));
+            let (bytes, reads) = listener.finish(status, ended);
+            send(Event::Stream(bytes));
+            if !reads.is_empty() {
+                send(Event::Reads(reads));
+            }
             break status;
         }
     };

@@ -1,13 +1,15 @@
 //! The library that is loaded into traced programs. It uses only `std`; `build.rs` compiles it.
 //!
 //! It forwards every OpenCL call to the loader that the program chose, and writes what it saw to a ring in
-//! shared memory. It starts no thread, never waits for the device or the launcher, and holds no lock across a
-//! call into a driver. Whatever can be worked out elsewhere is left to the launcher.
+//! shared memory. It starts no thread, never waits for the launcher, waits for the device only where a fix owes the
+//! program a wait, and holds no lock across a call into a driver.
+//! Whatever can be worked out elsewhere is left to the launcher.
 //!
 //! | Folder | Its job |
 //! | --- | --- |
 //! | `attach` | The ways by which a program's calls reach us |
 //! | `observe` | Forwarding and recording them |
+//! | `fixes` | Changing what they do, if the launcher asks for that |
 //! | `python` | The interpreter's stack and its extension modules |
 //! | `sys` | glibc, raw memory, the native stack and the OpenCL libraries |
 //!
@@ -23,13 +25,16 @@ mod fingerprint;
 #[path = "../protocol/layout.rs"]
 mod layout;
 
-// These two are public because the library has a use for only a part of them.
+// These are public because the library has a use for only a part of them.
 #[path = "../../record/api.rs"]
 pub mod api;
+#[path = "../../record/fix.rs"]
+pub mod fix;
 #[path = "../ownership.rs"]
 pub mod ownership;
 
 mod attach;
+mod fixes;
 mod observe;
 mod python;
 mod sys;

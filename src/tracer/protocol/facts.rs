@@ -82,6 +82,13 @@ macro_rules! with_facts {
             /// The call has added a command to a command buffer: its subject's launch, a copy or a fill.
             32 RecordedInto { buffer: u64 }
             33 Runs { buffer: u64 }
+            /// A fix has answered the call in the driver's place.
+            34 Skipped {}
+            35 ReplacementFailed { log: &'a [u8] }
+            /// The call's command brings bytes to the host. They get this number.
+            36 Read { number: u64 }
+            /// Those bytes have arrived. `kept_at` is their place in the process's file of them, or `u64::MAX`.
+            37 Arrived { number: u64, hash: u64, kept_at: u64 }
         }
     };
 }

@@ -2,12 +2,18 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use super::fix::{FixKind, Refusal};
+
 /// Names the session's folder, which holds the session file and a ring for each process that has spoken.
 pub const SESSION_VARIABLE: &str = "CLSCOPE_TRACE_SESSION";
 /// The launcher keeps it locked for as long as it listens.
 pub const SESSION_FILE: &str = "session";
 /// The paths that count as the user's own, each ended by a zero.
 pub const OWN_FILE: &str = "own";
+/// The fixes, each as it is written and ended by a zero. It is replaced whole when they change.
+pub const PLAN_FILE: &str = "plan";
+/// Names a folder in which each process keeps the bytes that it reads back, in a file named by its id.
+pub const KEPT_BYTES_VARIABLE: &str = "CLSCOPE_TRACE_KEPT_BYTES";
 pub const RING_EXTENSION: &str = "ring";
 /// A ring's bytes follow its header at this offset. Their number is a power of two.
 pub const RING_OFFSET: usize = size_of::<RingHeader>().next_multiple_of(4_096);
@@ -21,6 +27,11 @@ pub struct SessionHeader {
     pub sites: AtomicU32,
     /// Device times are taken for one part in this many of the run. 0 means 1.
     pub time_every: AtomicU32,
+    /// 1 or 0: whether objects are tracked, so that fixes can apply; whether all that reaches the host is hashed.
+    pub tracks_objects: AtomicU32,
+    pub checks_output: AtomicU32,
+    /// Grows each time that the plan's file has been written.
+    pub plans: AtomicU32,
     /// How many processes have loaded the library.
     pub loaded: AtomicU32,
     /// How many rings have been put in the folder.
@@ -46,6 +57,16 @@ pub struct RingHeader {
     /// How many of `open_calls` have ever been in use.
     pub open_calls_used: AtomicU32,
     pub open_calls: [OpenCall; MOST_OPEN_CALLS],
+    pub fix_counts: FixCounts,
+}
+
+/// For each kind of fix, the calls since the launcher last looked.
+pub type FixCounts = [FixCount; FixKind::ALL.len()];
+
+#[repr(C)]
+pub struct FixCount {
+    pub applied: AtomicU64,
+    pub refused: [AtomicU64; Refusal::REASONS.len()],
 }
 
 /// The call that a lane is in. Each has a cache line to itself, because it is written in every call.

@@ -5,5 +5,6 @@ mod facts;
 pub mod layout;
 mod reader;
 
+use crate::record::fix;
 pub use facts::Activation;
 pub use reader::{Fact, Facts, messages};

@@ -7,11 +7,11 @@ use cl3::memory::{
 
 use super::command_buffers::{CommandBuffer, Launch};
 use super::handles::{Detail, Tracked};
-use super::parameters::const_parameters;
+use super::parameters::Parameters;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
-    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, Extension, HostBacking, MemoryKind,
-    MemoryUse, Object, ObjectId, ProgramOrigin, Shape, Times, TraceRecord,
+    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, Extension, HostBacking, Level,
+    MemoryKind, MemoryUse, Note, Object, ObjectId, ProgramOrigin, Shape, Times, TraceRecord,
 };
 use crate::tracer::protocol::{Fact, Facts};
 
@@ -34,6 +34,8 @@ struct Draft {
     shape: Option<Shape>,
     /// The command buffer that it adds to or runs.
     buffer: Option<u64>,
+    /// The output check's number for what it reads.
+    read: Option<u64>,
 }
 
 impl Process {
@@ -65,6 +67,9 @@ impl Process {
         stream.calls += 1;
         let Some(command) = stream.encoder.call(&call) else { return };
         stream.commands += 1;
+        if let Some(queued) = call.command.as_ref().filter(|_| stream.checks_output) {
+            self.note_command((command, queued), draft.subject, draft.read, stream);
+        }
         stream.new_callers.extend(self.idle_lanes.remove(&thread).map(|tid| (self.pid, tid)));
         if draft.event != 0 {
             self.handles.add_event(draft.event, Some(command), call.span.end);
@@ -136,6 +141,15 @@ impl Process {
             (Fact::Flags { bits }, _) => draft.flags = bits,
             (Fact::Content { fingerprint }, _) => call.content = Some(fingerprint),
             (Fact::FullHash { hash }, _) => call.full_hash = Some(hash),
+            (Fact::Skipped {}, _) => call.skipped = true,
+            (Fact::Read { number }, _) => draft.read = Some(number),
+            (Fact::Arrived { number, hash, kept_at }, _) => self.note_arrival(number, hash, kept_at, stream),
+            (Fact::ReplacementFailed { log }, _) => {
+                if !std::mem::replace(&mut stream.has_failed_replacement, true) {
+                    let text = format!("A fix's replacement did not build:\n{}", text(log.trim_ascii()));
+                    stream.encoder.note(&Note { at: call.span.end, level: Level::Warning, text });
+                }
+            }
             (Fact::Asked { device_types }, _) => {
                 stream.encoder.trace(&TraceRecord::Asked(Asked { device_types }))
             }
@@ -229,14 +243,18 @@ impl Process {
                 };
                 let name = text(name);
                 let name_id = stream.encoder.text(&name);
-                let detail = match (detail_of(draft.subject), source) {
-                    (Some(original @ Detail::Kernel { .. }), _) => original.clone(),
-                    (_, Some(source)) if unwritten == 0 => {
-                        let declared = stream.const_parameters.entry((*digest, name_id));
-                        let unwritten = *declared.or_insert_with(|| const_parameters(source, &name));
-                        Detail::Kernel { unwritten, arguments: Vec::new() }
-                    }
-                    _ => Detail::Kernel { unwritten, arguments: Vec::new() },
+                let mut parameters = source.as_ref().map_or_else(Parameters::default, |source| {
+                    *stream
+                        .parameters
+                        .entry((*digest, name_id))
+                        .or_insert_with(|| Parameters::of(source, &name))
+                });
+                if unwritten != 0 {
+                    parameters.read_only = unwritten;
+                }
+                let detail = match detail_of(draft.subject) {
+                    Some(original @ Detail::Kernel { .. }) => original.clone(),
+                    _ => Detail::Kernel { parameters, arguments: Vec::new() },
                 };
                 (handle, Object::Kernel { program: *program, name: name_id, group_multiple }, detail)
             }

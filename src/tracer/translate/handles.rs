@@ -8,6 +8,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
+use super::parameters::Parameters;
 use crate::record::{CommandId, MemoryUse, Nanos, ObjectId};
 
 /// Later arguments of a kernel are not followed.
@@ -18,7 +19,7 @@ pub enum Detail {
     Context,
     Queue { device: u64, out_of_order: bool },
     Program { digest: u64, source: Option<std::rc::Rc<str>> },
-    Kernel { unwritten: u64, arguments: Vec<Option<MemoryUse>> },
+    Kernel { parameters: Parameters, arguments: Vec<Option<MemoryUse>> },
     Memory { read_only: bool, pins_when_mapped: bool },
 }
 
@@ -119,9 +120,19 @@ impl Handles {
         arguments.iter().flatten().copied()
     }
 
+    /// The memory that a launch may write, with the bytes of each number if it does so as floats.
+    pub fn written_types(&self, kernel: u64) -> Vec<(ObjectId, Option<u8>)> {
+        let Some(Tracked { detail: Detail::Kernel { parameters, arguments }, .. }) = self.get(kernel) else {
+            return Vec::new();
+        };
+        let written =
+            arguments.iter().enumerate().filter_map(|(n, it)| Some((n, it.filter(|it| it.written)?)));
+        written.map(|(n, memory)| (memory.object, parameters.float_bytes(n))).collect()
+    }
+
     pub fn set_argument(&mut self, kernel: u64, index: u32, value: u64) -> Option<ObjectId> {
         let memory = (value != 0).then(|| self.memory(value)).flatten();
-        let Tracked { id, detail: Detail::Kernel { unwritten, arguments }, .. } =
+        let Tracked { id, detail: Detail::Kernel { parameters, arguments }, .. } =
             self.objects.get_mut(&kernel)?
         else {
             return None;
@@ -130,7 +141,7 @@ impl Handles {
             arguments.resize(index as usize + 1, None);
         }
         if let Some(argument) = arguments.get_mut(index as usize) {
-            let may_write = unwritten.checked_shr(index).is_none_or(|bits| bits & 1 == 0);
+            let may_write = parameters.read_only.checked_shr(index).is_none_or(|bits| bits & 1 == 0);
             *argument = memory.map(|memory| MemoryUse { written: memory.written && may_write, ..memory });
         }
         Some(*id)

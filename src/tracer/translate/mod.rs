@@ -6,6 +6,7 @@ mod command_buffers;
 mod handles;
 mod open_calls;
 mod parameters;
+mod reads;
 mod sites;
 mod symbols;
 
@@ -13,9 +14,9 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Launch;
 use super::ownership::Ownership;
 use super::protocol::{Fact, Facts};
+use super::{Launch, Read};
 use crate::libraries::opencv;
 use crate::record::{
     CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Level, Missing, Nanos, Note, ObjectId,
@@ -24,6 +25,7 @@ use crate::record::{
 use command_buffers::CommandBuffer;
 use handles::Handles;
 pub use open_calls::Open;
+use parameters::Parameters;
 pub use sites::Exports;
 use sites::{Binaries, Lacks, Sites};
 pub use symbols::{demangled, short_name};
@@ -38,9 +40,10 @@ pub struct Stream {
     devices: Vec<(Device, DeviceId)>,
     sites: FxHashMap<Site, SiteId>,
     binaries: Binaries,
+    checks_output: bool,
     pub lacks: Lacks,
     /// By a program's digest and a kernel's name.
-    const_parameters: FxHashMap<(u64, TextId), u64>,
+    parameters: FxHashMap<(u64, TextId), Parameters>,
     noted: FxHashSet<&'static str>,
     pub calls: u64,
     pub commands: u64,
@@ -48,6 +51,9 @@ pub struct Stream {
     pub new_callers: Vec<(u32, u64)>,
     /// Calls that could not be understood, because the messages that they refer to were lost.
     pub lost: u64,
+    pub reads: Vec<Read>,
+    /// The log of a replacement that did not build has been noted.
+    has_failed_replacement: bool,
 }
 
 impl Stream {
@@ -63,13 +69,16 @@ impl Stream {
             devices: Vec::new(),
             sites: FxHashMap::default(),
             binaries: Binaries::new(Ownership::new(&launch.own)),
+            checks_output: launch.check_output_in.is_some(),
             lacks: Lacks::default(),
-            const_parameters: FxHashMap::default(),
+            parameters: FxHashMap::default(),
             noted: FxHashSet::default(),
             calls: 0,
             commands: 0,
             new_callers: Vec::new(),
             lost: 0,
+            reads: Vec::new(),
+            has_failed_replacement: false,
         }
     }
 
@@ -131,6 +140,10 @@ pub struct Process {
     extensions: FxHashSet<String>,
     /// The user events that have not been set.
     user_events: FxHashSet<u64>,
+    /// What is known so far of the reads that the output check is waiting to hear more of, by their numbers.
+    reads: FxHashMap<u64, reads::Half>,
+    /// The memory that was last written as floats, and the bytes of each. Only the output check follows that.
+    floats: FxHashMap<ObjectId, u8>,
     /// When its open calls were last written.
     open_calls_at: Nanos,
 }
@@ -177,6 +190,7 @@ impl Process {
                     self.lanes.insert(lane, id);
                     self.idle_lanes.insert(id, tid);
                 }
+                Fact::Arrived { number, hash, kept_at } => self.note_arrival(number, hash, kept_at, stream),
                 Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),
                 Fact::Invocation { lane, site, start, end, activation, witness } => {
                     if let Some(&thread) = self.lanes.get(&lane) {

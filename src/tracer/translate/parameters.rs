@@ -1,33 +1,57 @@
-//! Reads from a kernel's source which of its arguments it cannot write, for drivers that do not say.
+//! Reads from a kernel's source what drivers do not say of its parameters.
 
-/// Bit n is set if every declaration of the kernel makes its nth parameter read-only.
+/// Bit n of each is set if that holds for the nth parameter in every declaration of the kernel.
 ///
 /// Parameters from the first preprocessor line or macro on cannot be counted, and are left unset.
-pub fn const_parameters(source: &str, kernel: &str) -> u64 {
-    let lists = source.match_indices(kernel).filter_map(|(at, _)| {
-        let before = &source[..at];
-        let is_declared = before.ends_with(char::is_whitespace) && before.trim_end().ends_with("void");
-        source[at + kernel.len()..].trim_start().strip_prefix('(').filter(|_| is_declared)
-    });
-    lists.map(const_bits).reduce(|all, one| all & one).unwrap_or(0)
+#[derive(Clone, Copy, Default)]
+pub struct Parameters {
+    pub read_only: u64,
+    /// It points to floats, or to doubles.
+    floats: u64,
+    doubles: u64,
 }
 
-fn const_bits(list: &str) -> u64 {
+impl Parameters {
+    pub fn of(source: &str, kernel: &str) -> Self {
+        let lists = source.match_indices(kernel).filter_map(|(at, _)| {
+            let before = &source[..at];
+            let is_declared = before.ends_with(char::is_whitespace) && before.trim_end().ends_with("void");
+            source[at + kernel.len()..].trim_start().strip_prefix('(').filter(|_| is_declared)
+        });
+        let lists: Vec<_> = lists.collect();
+        let bits =
+            |names| lists.iter().map(|list| bits(list, names)).reduce(|all, one| all & one).unwrap_or(0);
+        Self {
+            read_only: bits(&["const", "constant", "read_only"]),
+            floats: bits(&["float"]),
+            doubles: bits(&["double"]),
+        }
+    }
+
+    /// How many bytes each number has that a parameter points to, if they are floating-point numbers.
+    pub fn float_bytes(&self, index: usize) -> Option<u8> {
+        let has = |bits: u64| bits.checked_shr(index as u32).is_some_and(|bits| bits & 1 != 0);
+        [(self.floats, 4), (self.doubles, 8)].into_iter().find_map(|(bits, bytes)| has(bits).then_some(bytes))
+    }
+}
+
+/// The parameters that have one of these words before their `*`. A vector's length does not count.
+fn bits(list: &str, names: &[&str]) -> u64 {
     let plain = &list[..list.find(['(', ')', '#', '/']).unwrap_or(0)];
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     // A parameter has a type and a name. A word on its own is a macro, which may stand for several.
     let parameters =
         plain.split(',').take_while(|it| it.split(|c| !is_word(c)).filter(|it| !it.is_empty()).count() > 1);
-    let is_const = |parameter: &str| {
-        let mut qualifiers = parameter.split('*').next().unwrap_or_default().split_whitespace();
-        qualifiers.any(|word| matches!(word.trim_start_matches("__"), "const" | "constant" | "read_only"))
+    let has_name = |parameter: &str| {
+        let mut words = parameter.split('*').next().unwrap_or_default().split_whitespace();
+        words.any(|word| names.contains(&word.trim_start_matches("__").trim_end_matches(char::is_numeric)))
     };
-    parameters.zip(0..u64::BITS).map(|(parameter, n)| u64::from(is_const(parameter)) << n).sum()
+    parameters.zip(0..u64::BITS).map(|(parameter, n)| u64::from(has_name(parameter)) << n).sum()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::const_parameters;
+    use super::Parameters;
 
     #[test]
     fn only_what_is_certain_counts() {
@@ -44,7 +68,9 @@ mod tests {
                 1,
             ),
         ] {
-            assert_eq!(const_parameters(source, "k"), bits, "{source}");
+            assert_eq!(Parameters::of(source, "k").read_only, bits, "{source}");
         }
+        let typed = Parameters::of("void k(global float4 *a, global uchar *floats, global double *c)", "k");
+        assert_eq!([0, 1, 2, 64].map(|n| typed.float_bytes(n)), [Some(4), None, Some(8), None]);
     }
 }

@@ -1,6 +1,7 @@
 //! The toolbar, and the panel on the left: the pipeline's controls, or what is known of a recording.
 
 mod devices;
+mod fixes;
 mod framing;
 mod ops;
 mod recording;
@@ -12,31 +13,51 @@ mod toolbar;
 
 use eframe::egui::{ScrollArea, Ui};
 
-use super::Cx;
-use super::app::App;
+pub use toolbar::Toolbar;
+
+use super::editor::Editor;
+use super::purpose::Purpose;
+use super::session::Session;
+use super::{Action, Cx};
+use crate::engine::Settings;
 
 #[derive(Default)]
 pub struct Controls {
+    fixes: fixes::FixesPanel,
     framing: framing::FramingPanel,
     ops: ops::OpsPanel,
     strategy: strategy::StrategyPanel,
 }
 
-impl App {
-    pub fn controls(&mut self, ui: &mut Ui, cx: &mut Cx) {
-        let (controls, settings) = (&mut self.views.controls, &mut self.prefs.pipeline);
+impl Controls {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        cx: &mut Cx,
+        session: &Session,
+        settings: &Settings,
+        editor: &Editor,
+    ) {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            if !self.session.is_pipeline() {
-                return recording::show(ui, cx, &self.session, &mut controls.framing);
+            if cx.offers.editing {
+                return cx.edit(settings, |cx, settings| self.pipeline(ui, cx, settings, editor));
             }
-            let shared_memory = cx.capture.main_device().map(|device| device.shared_memory == Some(true));
-            ui.scope(|ui| controls.strategy.show(ui, &mut settings.strategy, shared_memory));
-            ui.add_space(8.0);
-            let stages = cx.store.live().stages.clone();
-            let mut kernel = |ui: &mut Ui, index, op: &_| self.editor.card(ui, index, op, cx.actions);
-            if controls.ops.show(ui, &mut settings.ops, &stages, &mut kernel) {
-                cx.actions.push(super::Action::Ask(super::files::Purpose::OpenKernel));
+            if let Some(program) = session.program() {
+                ui.scope(|ui| self.fixes.show(ui, cx, &program.launch.fixes));
+                ui.add_space(8.0);
             }
+            recording::show(ui, cx, session, &mut self.framing);
         });
+    }
+
+    fn pipeline(&mut self, ui: &mut Ui, cx: &mut Cx, settings: &mut Settings, editor: &Editor) {
+        let shared_memory = cx.capture.main_device().map(|device| device.shared_memory == Some(true));
+        ui.scope(|ui| self.strategy.show(ui, &mut settings.strategy, shared_memory));
+        ui.add_space(8.0);
+        let stages = cx.store.live().stages.clone();
+        let mut kernel = |ui: &mut Ui, index, op: &_| editor.card(ui, index, op, cx.actions);
+        if self.ops.show(ui, &mut settings.ops, &stages, &mut kernel) {
+            cx.actions.push(Action::Ask(Purpose::OpenKernel));
+        }
     }
 }

@@ -37,7 +37,9 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session, framing: &mut FramingPa
             format!("{} · {} · driver {}", device.kind.name(), device.platform, device.driver),
         );
     }
-    if let Some(mark) = cx.focus.current_frame(capture).and_then(|frame| capture.mark_of(frame.index)) {
+    if let Some(mark) =
+        cx.focus.current_frame(capture).and_then(|frame| capture.pipeline_settings(Some(frame.index)))
+    {
         section(ui, if capture.marks.len() > 1 { "Settings of the frame in view" } else { "Settings" });
         widgets::facts(ui, "settings", |ui| {
             fact(ui, "source", &mark.source);

@@ -6,7 +6,7 @@ use crate::engine::Settings;
 use crate::picture::{Format, Layout};
 use crate::source::{CameraInfo, SourceSpec};
 use crate::ui::background::Survey;
-use crate::ui::files::Purpose;
+use crate::ui::purpose::Purpose;
 use crate::ui::theme::palette;
 use crate::ui::{Action, format, widgets};
 

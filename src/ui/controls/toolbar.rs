@@ -1,16 +1,20 @@
 //! The toolbar.
 
+use std::sync::Arc;
+
 use eframe::egui::{Align, Label, Layout, Ui};
 
 use super::{devices, sources};
 use crate::capture::Basis;
+use crate::engine::{Inventory, Playback};
 use crate::export::Kind;
 use crate::pipeline_file::{SCENARIOS, scenario};
 use crate::record::{Nanos, Span};
-use crate::ui::app::App;
-use crate::ui::files::Purpose;
-use crate::ui::prefs::ThemeChoice;
-use crate::ui::session::{Origin, State};
+use crate::source::CameraInfo;
+use crate::ui::background::Survey;
+use crate::ui::prefs::{Prefs, ThemeChoice};
+use crate::ui::purpose::Purpose;
+use crate::ui::session::{Session, Spool, State};
 use crate::ui::widgets::{self, Icon, dropdown, entry, icon_button};
 use crate::ui::{Action, Cx, format};
 
@@ -18,9 +22,19 @@ const RATE_OVER_NS: Nanos = 1_500_000_000;
 /// The width that the controls need on one line.
 const ONE_LINE_PX: f32 = 1_230.0;
 
-impl App {
-    pub fn toolbar(&mut self, ui: &mut Ui, cx: &mut Cx) {
-        let is_narrow = ui.available_width() < ONE_LINE_PX && self.session.is_pipeline();
+pub struct Toolbar<'a> {
+    pub session: &'a Session,
+    /// It changes only what concerns the view.
+    pub prefs: &'a mut Prefs,
+    pub playback: Playback,
+    pub devices: &'a mut Survey<Inventory>,
+    pub cameras: &'a mut Survey<Vec<CameraInfo>>,
+    pub earlier: &'a [(String, Arc<Spool>)],
+}
+
+impl Toolbar<'_> {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx) {
+        let is_narrow = ui.available_width() < ONE_LINE_PX && cx.offers.editing;
         ui.horizontal(|ui| {
             self.open_menu(ui, cx.actions);
             self.producer(ui, cx);
@@ -35,10 +49,12 @@ impl App {
     }
 
     fn producer(&mut self, ui: &mut Ui, cx: &mut Cx) {
-        if self.session.is_pipeline() {
-            let settings = &mut self.prefs.pipeline;
-            devices::menu(ui, &mut self.devices, &mut settings.device);
-            sources::menu(ui, &mut self.cameras, settings, &mut self.playback.looping, cx.actions);
+        if cx.offers.editing {
+            let mut playback = self.playback;
+            cx.edit(&self.prefs.pipeline, |cx, settings| {
+                devices::menu(ui, self.devices, &mut settings.device);
+                sources::menu(ui, self.cameras, settings, &mut playback.looping, cx.actions);
+            });
             let (icon, name) = if self.playback.paused {
                 (Icon::Play, "Resume (Space)")
             } else {
@@ -52,7 +68,11 @@ impl App {
                 (true, "Paced", "Take frames at the source's own rate (P)"),
                 (false, "Flat out", "Take frames as fast as the device can (P)"),
             ];
-            return widgets::choice(ui, &mut self.playback.paced, &paces);
+            widgets::choice(ui, &mut playback.paced, &paces);
+            if playback != self.playback {
+                cx.actions.push(Action::Play(playback));
+            }
+            return;
         }
         if ui
             .button("Built-in pipeline")
@@ -61,14 +81,14 @@ impl App {
         {
             cx.actions.push(Action::RunPipeline);
         }
-        let Origin::Trace(traced) = &self.session.origin else { return };
+        let Some(traced) = self.session.program() else { return };
         if cx.live {
             if ui
                 .button((Icon::Stop.atom(), "Stop"))
                 .on_hover_text("Ask the program to end. A second click kills it.")
                 .clicked()
             {
-                traced.stopper.stop();
+                cx.actions.push(Action::StopProgram);
             }
         } else if ui
             .button((Icon::Play.atom(), "Run again"))
@@ -92,7 +112,7 @@ impl App {
         {
             cx.actions.push(Action::AskTrace);
         }
-        dropdown(ui, "Export", |ui| export_menu(ui, cx, self.session.is_pipeline()));
+        dropdown(ui, "Export", |ui| export_menu(ui, cx));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             cx.actions.extend(
                 ui.button("?")
@@ -121,7 +141,7 @@ impl App {
                 ui.separator();
                 widgets::small(ui, "Not saved, and kept until the window closes");
             }
-            for (name, spool) in &self.earlier {
+            for (name, spool) in self.earlier {
                 offer(ui, name, "", "", Action::Reopen(name.clone(), spool.clone()));
             }
             if !self.prefs.recent.is_empty() {
@@ -176,7 +196,7 @@ impl App {
             return;
         };
         let rate = match cx.store.live().state {
-            State::Running if self.playback.paused && self.session.is_pipeline() => "paused".into(),
+            State::Running if self.playback.paused && cx.offers.editing => "paused".into(),
             State::Starting => "starting".into(),
             State::Failed(_) | State::Died(_) | State::Dismissed | State::SourceEnded | State::Ended => {
                 "stopped".into()
@@ -200,7 +220,7 @@ fn scenario_menu(ui: &mut Ui, actions: &mut Vec<Action>) {
     }
 }
 
-fn export_menu(ui: &mut Ui, cx: &mut Cx, is_pipeline: bool) {
+fn export_menu(ui: &mut Ui, cx: &mut Cx) {
     widgets::small(
         ui,
         if cx.focus.range.is_some() {
@@ -221,7 +241,7 @@ fn export_menu(ui: &mut Ui, cx: &mut Cx, is_pipeline: bool) {
     let help = "Everything that was recorded, to open again or compare with";
     cx.actions
         .extend(entry(ui, "Whole capture…", "Ctrl+S", help).then_some(Action::Ask(Purpose::SaveCapture)));
-    if is_pipeline
+    if cx.offers.editing
         && entry(
             ui,
             "Pipeline…",

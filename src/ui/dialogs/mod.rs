@@ -8,9 +8,8 @@ use eframe::egui::{Align, Context, Frame, Id, Key, Layout, Modal, TextEdit, Ui};
 
 pub use trace::TraceForm;
 
-use super::app::App;
-use super::files::Purpose;
 use super::listing::Listing;
+use super::purpose::Purpose;
 use super::{Action, keys, widgets};
 
 const WIDTH_PX: f32 = 560.0;
@@ -28,22 +27,18 @@ impl Dialog {
         let suggestion = purpose.file_name().and_then(|name| std::path::absolute(name).ok());
         Self::Path(purpose, suggestion.map_or(String::new(), |path| path.display().to_string()))
     }
-}
 
-impl App {
-    pub fn dialogs(&mut self, ctx: &Context, actions: &mut Vec<Action>) {
-        let Some(dialog) = &mut self.dialog else { return };
+    /// Returns whether to close it.
+    pub fn show(&mut self, ctx: &Context, form: &mut TraceForm, actions: &mut Vec<Action>) -> bool {
         let modal =
-            Modal::new(Id::unique(std::mem::discriminant(dialog))).frame(Frame::window(&ctx.global_style()));
-        let shown = modal.show(ctx, |ui| match dialog {
-            Dialog::Path(purpose, text) => typed_path(ui, purpose, text, actions),
-            Dialog::Trace(refusal) => self.prefs.trace.show(ui, refusal, actions),
-            Dialog::Listing(listing) => listing.dialog(ui, actions),
-            Dialog::Help => keys::help(ui),
+            Modal::new(Id::unique(std::mem::discriminant(self))).frame(Frame::window(&ctx.global_style()));
+        let shown = modal.show(ctx, |ui| match self {
+            Self::Path(purpose, text) => typed_path(ui, purpose, text, actions),
+            Self::Trace(refusal) => form.show(ui, refusal, actions),
+            Self::Listing(listing) => listing.dialog(ui, |purpose| actions.push(Action::Ask(purpose))),
+            Self::Help => keys::help(ui),
         });
-        if shown.inner || shown.should_close() {
-            self.dialog = None;
-        }
+        shown.inner || shown.should_close()
     }
 }
 

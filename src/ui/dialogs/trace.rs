@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{WIDTH_PX, as_path, buttons, field};
 use crate::tracer::{Console, Launch};
 use crate::ui::Action;
-use crate::ui::files::Purpose;
+use crate::ui::purpose::Purpose;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -100,6 +100,7 @@ impl TraceForm {
             environment,
             host_only: self.host_only,
             console: Console::Captured,
+            may_fix_later: true,
             ..Launch::default()
         })
     }

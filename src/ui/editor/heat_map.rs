@@ -2,7 +2,7 @@
 
 use eframe::egui::{Align2, Sense, StrokeKind, Ui, vec2};
 
-use crate::diagnose::tune::{Cell, Outcome, Tuning};
+use crate::experiment::tune::{Cell, Outcome, Tuning};
 use crate::ops::plan::LocalSize;
 use crate::ui::theme::{ink_on, palette, small_font};
 use crate::ui::{format, widgets};

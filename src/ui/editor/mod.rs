@@ -21,29 +21,10 @@ use eframe::egui::{Context, Ui};
 use self::document::Document;
 use self::trials::Trials;
 use self::watch::Watch;
-use super::Action;
-use super::app::App;
-use super::notices::Notice;
-use super::tabs::Tab;
+use super::action::{Action, Request};
 use crate::files;
 use crate::ops::user::{self, KernelError, Source, Table};
 use crate::ops::{Chain, OpSpec};
-
-/// What the Editor asks of the app.
-pub enum Request {
-    /// Writes a file of this name and text among the user's kernels, and runs it in place of an op, or else
-    /// last.
-    Create {
-        name: String,
-        text: String,
-        replacing: Option<usize>,
-    },
-    Show(usize),
-    Save,
-    Revert,
-    /// Keeps the kernel as it runs now, as variant B.
-    Freeze,
-}
 
 /// A `kernel` op with what its file holds.
 struct Reading {
@@ -185,64 +166,56 @@ fn op_for(path: &Path) -> io::Result<OpSpec> {
     Ok(OpSpec { name: user::NAME.into(), params: vec![("file".into(), file)], text: None })
 }
 
-impl App {
-    /// Runs a file in place of an op, or else last, unless the chain has it already.
-    pub fn open_kernel(&mut self, path: &Path, replacing: Option<usize>) -> io::Result<()> {
+impl Editor {
+    /// Puts a file in place of an op, or else last, unless the chain has it already.
+    pub fn open(&mut self, path: &Path, replacing: Option<usize>, Chain(ops): &mut Chain) -> io::Result<()> {
         path.metadata()?;
-        let (op, ops) = (op_for(path)?, &mut self.prefs.pipeline.ops.0);
+        let op = op_for(path)?;
         let index = replacing.or(ops.iter().position(|old| old.file() == op.file())).unwrap_or(ops.len());
         if index >= ops.len() {
             ops.push(op);
         } else if replacing.is_some() {
             ops[index] = op;
         }
-        self.apply(Action::RunPipeline);
-        self.obey_editor(Request::Show(index));
+        self.chosen = (Some(index), 0);
         Ok(())
     }
 
     /// Saves the text on show under a new name. If it is the kernel's own file, the op follows it.
-    pub fn save_kernel_as(&mut self, path: &Path) -> io::Result<()> {
-        let chain = &mut self.prefs.pipeline.ops;
-        let Some(document) = self.editor.document(chain) else { return Ok(()) };
+    pub fn save_as(&mut self, path: &Path, chain: &mut Chain) -> io::Result<()> {
+        let Some(document) = self.document(chain) else { return Ok(()) };
         let renamed = op_for(path)?;
         files::replace(path, |out| out.write_all(document.text.as_bytes()))?;
         for op in chain.0.iter_mut().filter(|op| op.file() == Some(&document.path)) {
             binding::assign(op, "file", renamed.get("file").unwrap_or_default());
         }
         let reverted = document.revert();
-        self.editor.was_saved = true;
+        self.was_saved = true;
         reverted
     }
 
-    pub fn obey_editor(&mut self, request: Request) {
-        let (editor, chain) = (&mut self.editor, &self.prefs.pipeline.ops);
-        let done = match request {
+    /// Returns whether the Editor should come into view.
+    pub fn obey(&mut self, request: Request, chain: &mut Chain) -> io::Result<bool> {
+        let shows = matches!(request, Request::Create { .. } | Request::Show(_));
+        match request {
             Request::Create { name, text, replacing } => {
-                editor.create(&name, &text).and_then(|path| self.open_kernel(&path, replacing))
+                self.open(&self.create(&name, &text)?, replacing, chain)?
             }
-            Request::Show(index) => return (editor.chosen, self.prefs.tab) = ((Some(index), 0), Tab::Editor),
+            Request::Show(index) => self.chosen = (Some(index), 0),
             Request::Save => {
-                editor.was_saved = true;
-                editor.document(chain).map_or(Ok(()), Document::save)
+                self.was_saved = true;
+                self.document(chain).map_or(Ok(()), Document::save)?;
             }
-            Request::Revert => editor.document(chain).map_or(Ok(()), Document::revert),
+            Request::Revert => self.document(chain).map_or(Ok(()), Document::revert)?,
             Request::Freeze => {
-                let Some(source) =
-                    editor.index(chain).and_then(|index| editor.reading(&chain.0[index])?.source.clone())
-                else {
-                    return;
-                };
-                let frozen = editor
-                    .create(&format!("earlier-{}", source.name()), &source.text)
-                    .and_then(|path| op_for(&path));
-                frozen.map(|op| editor.trials.against = op.to_string()[user::NAME.len() + 1..].into())
+                if let Some(source) =
+                    self.index(chain).and_then(|index| self.reading(&chain.0[index])?.source.clone())
+                {
+                    let op = op_for(&self.create(&format!("earlier-{}", source.name()), &source.text)?)?;
+                    self.trials.against = op.to_string()[user::NAME.len() + 1..].into();
+                }
             }
-        };
-        if let Err(error) = done {
-            self.notices.push(Notice::problem(format!(
-                "Cannot write the kernel: {error}. Its text is still here; Save as can put it elsewhere."
-            )));
         }
+        Ok(shows)
     }
 }

@@ -8,7 +8,7 @@ use crate::ops::OpSpec;
 use crate::ops::user::{EXAMPLES, Source, copy_of_built_in};
 use crate::picture::Format;
 use crate::record::DeviceKind;
-use crate::ui::files::Purpose;
+use crate::ui::purpose::Purpose;
 use crate::ui::session::State;
 use crate::ui::theme::palette;
 use crate::ui::{Action, Cx, format, widgets};

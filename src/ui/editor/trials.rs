@@ -7,11 +7,11 @@ use eframe::egui::{
 
 use super::binding::assign;
 use super::heat_map;
-use crate::diagnose::Watch;
-use crate::diagnose::tune::{
+use crate::engine::Settings;
+use crate::experiment::Watch;
+use crate::experiment::tune::{
     Subject, Sweep, Tuning, Unwritten, Variants, compare_variants, tune, variant_of,
 };
-use crate::engine::Settings;
 use crate::ops::OpSpec;
 use crate::ops::plan::LocalSize;
 use crate::picture::Picture;
@@ -61,6 +61,7 @@ impl Trials {
             let task = Task::spawn(ctx, move |progress| {
                 let watch = Watch {
                     progress: &|fraction, doing| progress.tell(fraction, doing),
+                    result: &|_| {},
                     cancelled: &|| progress.is_cancelled(),
                 };
                 Ok(match request {

@@ -11,8 +11,8 @@ use eframe::egui::{
 };
 
 use self::pane::Pane;
-use super::files::Purpose;
-use super::layout::Enlarged;
+use super::panes::Enlarged;
+use super::purpose::Purpose;
 use super::theme::palette;
 use super::{Action, Cx, format, plots, widgets};
 use crate::engine::worker::{Preview, PreviewRequest};
@@ -218,7 +218,7 @@ impl Pictures {
             });
             list.response.accessible_name("Stage to show").on_hover_text("Which stage's output to show");
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                Enlarged::Picture.button(ui, cx);
+                cx.enlarge_button(ui, Enlarged::Picture);
                 let save = ui.add_enabled(self.preview.is_some(), Button::new("Save…"));
                 if save.on_hover_text("Save the output at full size, as PNG or exactly as .npy").clicked() {
                     cx.actions.push(Action::Ask(Purpose::SavePicture));

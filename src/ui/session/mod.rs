@@ -16,7 +16,7 @@ use std::thread;
 use eframe::egui::Context;
 
 use self::pipeline::Pipeline;
-use self::traced::Traced;
+pub use self::traced::Traced;
 pub use snapshot::Snapshot;
 pub use spool::Spool;
 pub use store::{DETAIL_BUDGET_BYTES, State, Store};
@@ -32,6 +32,15 @@ pub enum Origin {
     Stream,
     /// None before anything has been opened.
     File(Option<PathBuf>),
+}
+
+/// What can be done with a recording beyond looking at it.
+#[derive(Clone, Copy)]
+pub struct Offers {
+    pub pictures: bool,
+    /// Its settings and kernels can be changed, and it can be paused.
+    pub editing: bool,
+    pub fixes: bool,
 }
 
 pub struct Session {
@@ -114,6 +123,15 @@ impl Session {
         if let Origin::Trace(traced) = &mut self.origin {
             traced.stop_and_wait();
         }
+    }
+
+    pub fn offers(&self) -> Offers {
+        Offers { pictures: self.is_pipeline(), editing: self.is_pipeline(), fixes: self.program().is_some() }
+    }
+
+    /// The program that this window has started. A command that came in a capture is never run.
+    pub fn program(&self) -> Option<&Traced> {
+        if let Origin::Trace(traced) = &self.origin { Some(traced) } else { None }
     }
 
     pub fn is_pipeline(&self) -> bool {

@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use super::{State, Store};
-use crate::tracer::{Event, Launch, Stopper, Trace};
+use crate::tracer::{Event, Launch, Stopper, Switches, Trace};
 
 pub struct Traced {
     pub stopper: Stopper,
+    pub switches: Switches,
     /// How to run it again.
     pub launch: Launch,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Traced {
-    pub fn new(store: Arc<Store>, Trace { events, stopper }: Trace, launch: Launch) -> Self {
+    pub fn new(store: Arc<Store>, Trace { events, stopper, switches }: Trace, launch: Launch) -> Self {
         let listen = move || {
             let mut fed = Ok(());
             store.live().state = State::Running;
@@ -22,6 +23,7 @@ impl Traced {
                 match event {
                     Event::Stream(bytes) => fed = fed.and_then(|()| store.feed(&bytes)),
                     Event::Output(line) => store.print(line),
+                    Event::Reads(_) => {}
                     Event::Exited(_) => break,
                 }
             }
@@ -30,7 +32,7 @@ impl Traced {
                 live.state = fed.map_or_else(|error| State::Died(error.to_string()), |()| State::Ended)
             });
         };
-        Self { stopper, launch, thread: Some(thread::spawn(listen)) }
+        Self { stopper, switches, launch, thread: Some(thread::spawn(listen)) }
     }
 
     /// The tracer kills a program that ignores the request, so this returns within seconds.

@@ -8,10 +8,10 @@ use super::host_lines::{self, HOST_LINES};
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
 use super::source::Source;
 use super::view::{Kind, Table};
-use crate::capture::{Capture, Frame, Share, SiteTotals};
+use crate::capture::{Basis, Capture, Frame, Share, SiteTotals};
 use crate::record::{Nanos, Producer, SiteId, Span};
 use crate::ui::spotlight::Group;
-use crate::ui::{Cx, names, widgets};
+use crate::ui::{Cx, format, names, widgets};
 
 /// The tab opens on the host's lines if they take most of this many of the latest frames.
 const FRAMES_TO_JUDGE: usize = 64;
@@ -43,20 +43,21 @@ impl Row {
     }
 }
 
-/// The steady frames within `span`, and their number. Without any, the whole of it counts as one.
-fn steady_part(capture: &Capture, span: Span) -> (Span, u64) {
-    let frames = capture.frames_in(span.intersect(Span::new(capture.detail_from, Nanos::MAX)));
-    let steady = &frames[frames.iter().take_while(|frame| frame.warm_up).count()..];
-    steady
-        .first()
-        .zip(steady.last())
-        .map_or((span, 1), |(first, last)| (first.span.hull(last.span), steady.len() as u64))
+/// The steady frames within `span`, as the findings have them. Without any, the whole of it counts as one.
+fn steady_part(capture: &Capture, span: Span) -> Option<(Vec<Span>, usize)> {
+    let set = capture.frame_set(span);
+    Some(set.calls_in_memory())
+        .filter(|&(_, frames)| frames > 0 && set.basis == Basis::Frames && !set.is_warm_up)
 }
 
 fn rows(capture: &Capture, span: Span) -> impl Iterator<Item = Row> {
-    let (span, frames) = steady_part(capture, span);
-    let sites = (0..).map(SiteId).zip(capture.site_totals_in(span));
-    sites.filter(|(_, totals)| totals.calls > 0).map(move |(id, totals)| Row { id, totals, frames })
+    let (spans, frames) = steady_part(capture, span).unwrap_or((vec![span], 1));
+    let sites = (0..).map(SiteId).zip(capture.site_totals_over(&spans));
+    sites.filter(|(_, totals)| totals.calls > 0).map(move |(id, totals)| Row {
+        id,
+        totals,
+        frames: frames as u64,
+    })
 }
 
 fn build(capture: &Capture, query: &Query) -> Sheet {
@@ -163,12 +164,18 @@ impl Lines {
                 _ => {}
             });
         }
-        let limits = if view == View::Host { host_lines::limits(cx.capture) } else { String::new() };
+        let limits = match (view, &selected) {
+            (View::Host, _) => host_lines::limits(cx.capture),
+            (_, Some(Target::Group(Group::Site(id)))) => inside(cx.capture, *id),
+            _ => String::new(),
+        };
         if !limits.is_empty() {
             super::below(ui, "limits", |ui| drop(widgets::small(ui, limits)));
         }
         let scope = cx.focus.scope(cx.capture).span;
-        let title = if steady_part(cx.capture, scope).0 == scope { "In total" } else { "Per steady frame" };
+        let has_steady =
+            !cx.capture.is_one_run() && cx.capture.frames_in(scope).iter().any(|frame| !frame.warm_up);
+        let title = if has_steady { "Per steady frame" } else { "In total" };
         let mut chosen = view;
         let click = table.show(ui, cx, None, selected, |ui| {
             if is_trace {
@@ -183,6 +190,18 @@ impl Lines {
             self.view = Some(chosen);
         }
         super::follow(cx, click);
+    }
+}
+
+/// Where a line's library made its OpenCL calls. Empty if the line made them itself.
+fn inside(capture: &Capture, site: SiteId) -> String {
+    let places = capture.inside(site);
+    let places: Vec<_> =
+        places.iter().take(3).map(|it| format!("{} ({})", it.text(), format::time(it.time))).collect();
+    if places.is_empty() {
+        String::new()
+    } else {
+        format!("In the library, over the whole run: {}", places.join(", "))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The whole window, driven as a user would, without a display or a worker.
 
+mod imports;
 mod window;
 
 use std::path::PathBuf;
@@ -9,9 +10,9 @@ use eframe::egui::{Event, Key, Modifiers, MouseWheelUnit, OutputCommand, TouchPh
 use egui_kittest::kittest::Queryable;
 
 use self::window::Window;
-use super::files::Purpose;
 use super::focus::Selection;
 use super::notices::Notice;
+use super::purpose::Purpose;
 use super::session::{Session, Spool};
 use super::testing::{sample_stream, sample_trace, sleepy_trace};
 

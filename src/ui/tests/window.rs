@@ -8,9 +8,9 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
-use crate::ui::files::Purpose;
 use crate::ui::focus::Focus;
 use crate::ui::prefs::{Places, Prefs};
+use crate::ui::purpose::Purpose;
 use crate::ui::testing::sample_stream;
 use crate::ui::{Action, App, Start};
 

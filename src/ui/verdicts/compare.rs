@@ -8,26 +8,17 @@ use super::{figure, grid, verdict};
 use crate::capture::{Basis, Capture, Share};
 use crate::diagnose::{Compared, Comparison, Side, compare};
 use crate::record::Span;
+use crate::ui::action::Other;
 use crate::ui::background::Derived;
-use crate::ui::files::Purpose;
 use crate::ui::focus::Scope;
 use crate::ui::histogram::Histogram;
+use crate::ui::purpose::Purpose;
 use crate::ui::session::Spool;
 use crate::ui::theme::{palette, strong_font};
 use crate::ui::{Action, Cx, format, widgets};
 
 const MOST_STRETCHES: usize = 16;
 const NAMES: [&str; 2] = ["Before", "After"];
-
-/// Another recording, and its name.
-#[derive(Clone)]
-pub struct Other(pub String, pub Arc<Capture>);
-
-impl PartialEq for Other {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.1, &other.1)
-    }
-}
 
 #[derive(Clone, PartialEq)]
 enum Pick {

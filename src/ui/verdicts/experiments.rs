@@ -2,13 +2,14 @@
 
 use eframe::egui::{Context, Label, ProgressBar, RichText, ScrollArea, Ui};
 
-use super::{program_report, report};
+use super::report;
 use crate::capture::FrameOn;
-use crate::diagnose::Watch;
-use crate::diagnose::rerun::{self as program, USUAL_ROUNDS};
-use crate::diagnose::whatif::{Plan, Report, what_if};
+use crate::diagnose::Measurement;
 use crate::engine::Settings;
-
+use crate::experiment::Watch;
+use crate::experiment::pipeline::{Plan, Report, what_if};
+use crate::experiment::program::{self, USUAL_ROUNDS};
+use crate::record::Fix;
 use crate::tracer::Launch;
 use crate::ui::background::{Progress, Task};
 use crate::ui::theme::palette;
@@ -17,18 +18,40 @@ use crate::ui::{Action, Cx, format, widgets};
 /// What is experimented on.
 pub enum Subject {
     Pipeline(Settings),
-    Program(Launch, FrameOn),
+    Program(Box<program::Plan>),
 }
 
 enum Results {
     Pipeline(Box<(Settings, Report)>),
-    Program(program::Report),
+    Program(Box<program::Report>),
 }
 
 impl Subject {
+    pub fn program(launch: Launch, frame_on: FrameOn) -> Self {
+        let (environment, fixes) = Default::default();
+        Self::Program(Box::new(program::Plan {
+            launch,
+            rounds: USUAL_ROUNDS,
+            environment,
+            fixes,
+            frame_on,
+            within_one_run: None,
+        }))
+    }
+
+    /// Only these fixes are tried, if there are any.
+    pub fn trying(mut self, fixes: Vec<Fix>) -> Self {
+        if let Self::Program(plan) = &mut self {
+            plan.launch.fixes.retain(|fix| !fixes.contains(fix));
+            plan.fixes = fixes;
+        }
+        self
+    }
+
     fn run(self, progress: &Progress) -> anyhow::Result<Results> {
         let watch = Watch {
             progress: &|fraction, doing| progress.tell(fraction, doing),
+            result: &|text| progress.add_result(text),
             cancelled: &|| progress.is_cancelled(),
         };
         Ok(match self {
@@ -37,10 +60,7 @@ impl Subject {
                 let report = what_if(&plan, watch)?;
                 Results::Pipeline(Box::new((plan.settings, report)))
             }
-            Self::Program(launch, frame_on) => {
-                let plan = program::Plan { launch, rounds: USUAL_ROUNDS, environment: Vec::new(), frame_on };
-                Results::Program(program::run(&plan, watch)?)
-            }
+            Self::Program(plan) => Results::Program(Box::new(program::run(&plan, watch)?)),
         })
     }
 }
@@ -57,28 +77,39 @@ enum Stage {
 }
 
 #[derive(Default)]
-pub struct Experiments(Stage);
+pub struct Experiments {
+    stage: Stage,
+    /// What they have shown of a program, latest first.
+    pub measurements: Vec<Measurement>,
+}
 
 impl Experiments {
     pub fn queue(&mut self, subject: Subject) {
         if !self.is_busy() {
-            self.0 = Stage::Queued(subject);
+            self.stage = Stage::Queued(subject);
         }
     }
 
     /// The live stream must stand still meanwhile, or it would be measured too.
     pub fn is_busy(&self) -> bool {
-        matches!(self.0, Stage::Queued(_) | Stage::Running(_))
+        matches!(self.stage, Stage::Queued(_) | Stage::Running(_))
     }
 
     pub fn tick(&mut self, ctx: &Context, machine_is_free: bool) {
-        self.0 = match std::mem::take(&mut self.0) {
+        self.stage = match std::mem::take(&mut self.stage) {
             Stage::Queued(subject) if machine_is_free => {
                 Stage::Running(Task::spawn(ctx, |progress| subject.run(progress)))
             }
             Stage::Running(task) => match task.poll() {
                 None => Stage::Running(task),
-                Some(Ok(results)) => Stage::Done(results),
+                Some(Ok(results)) => {
+                    if let Results::Program(report) = &results {
+                        let new = report.measurements();
+                        self.measurements.retain(|old| new.iter().all(|it| it.fixes != old.fixes));
+                        self.measurements.splice(..0, new);
+                    }
+                    Stage::Done(results)
+                }
                 Some(Err(_)) if task.is_cancelled() => Stage::Idle,
                 Some(Err(error)) => Stage::Failed(format::sentence(&format!("{error:#}"))),
             },
@@ -88,21 +119,21 @@ impl Experiments {
 
     /// So that no run of the user's program outlives the window.
     pub fn stop_and_wait(&mut self) {
-        if let Stage::Running(task) = std::mem::take(&mut self.0) {
+        if let Stage::Running(task) = std::mem::take(&mut self.stage) {
             task.cancel();
             task.wait();
         }
     }
 
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, subject: Option<&Subject>) {
-        let area = ScrollArea::both().auto_shrink(false);
-        match (&self.0, subject) {
+        let area = ScrollArea::vertical().auto_shrink(false);
+        match (&self.stage, subject) {
             (_, None) => {
                 let advice = "They need the built-in pipeline, or a program that was traced from this \
                               window and has ended.";
                 widgets::empty_state(ui, "No experiments here", advice);
             }
-            (Stage::Queued(_), _) => self.0 = if progress(ui, 0.0, "") { Stage::Idle } else { return },
+            (Stage::Queued(_), _) => self.stage = if progress(ui, 0.0, "") { Stage::Idle } else { return },
             (Stage::Running(task), _) => {
                 if progress(
                     ui,
@@ -111,33 +142,42 @@ impl Experiments {
                 ) {
                     task.cancel();
                 }
+                area.show(ui, |ui| {
+                    for result in task.results() {
+                        ui.add(widgets::prose(ui, &result, palette(ui).text));
+                    }
+                });
             }
             (Stage::Done(Results::Pipeline(done)), Some(Subject::Pipeline(current))) => {
-                area.show(ui, |ui| report::show(ui, cx, &done.1, &done.0, current));
+                area.show(ui, |ui| report::of_pipeline(ui, cx, &done.1, &done.0, current));
             }
-            (Stage::Done(Results::Program(report)), _) => {
-                area.show(ui, |ui| program_report::show(ui, cx, report)).inner
+            (Stage::Done(Results::Program(report)), Some(Subject::Program(plan))) => {
+                area.show(ui, |ui| report::of_program(ui, cx, report, &plan.launch.fixes));
             }
             (stage, Some(subject)) => {
                 let advice = match subject {
-                    Subject::Pipeline(_) => "Each switch is changed in turn, on these frames and this \
+                    Subject::Pipeline(_) => {
+                        "Each switch is changed in turn, on these frames and this \
                                              device, and its gain and output are checked. You also get the \
                                              CPU's time and the device's limits. The live stream stands \
                                              still meanwhile."
-                        .into(),
-                    Subject::Program(..) => format!(
-                        "This runs your program many times, without input: {USUAL_ROUNDS} times each as it \
-                         is, without OpenCL, with other caches and pools, and on other devices, as far as \
-                         those apply to it."
-                    ),
+                    }
+                    Subject::Program(..) => {
+                        "This runs your program many times, without input: as it is, with each fix \
+                                             that its findings suggest, with other local sizes, and under other \
+                                             settings of its libraries. Each result's output is checked."
+                    }
                 };
-                widgets::empty_state(ui, "Measure before you change", &advice);
+                widgets::empty_state(ui, "Measure before you change", advice);
                 ui.vertical_centered(|ui| {
                     if let Stage::Failed(reason) = stage {
                         ui.add(Label::new(RichText::new(reason).color(palette(ui).problem)).wrap());
                     }
-                    cx.actions
-                        .extend(widgets::primary_button(ui, "Start").clicked().then_some(Action::Experiment));
+                    cx.actions.extend(
+                        widgets::primary_button(ui, "Start")
+                            .clicked()
+                            .then_some(Action::Experiment(Vec::new())),
+                    );
                 });
             }
         }

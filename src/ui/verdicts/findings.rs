@@ -2,11 +2,12 @@
 
 use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
 
+use super::Means;
 use crate::capture::Capture;
-use crate::diagnose::{self, Diagnosis, Finding, Place, Severity};
-use crate::engine::Settings;
-use crate::record::Span;
+use crate::diagnose::{self, Diagnosis, Finding, Measurement, Place, Severity};
+use crate::record::{Fix, Span};
 use crate::ui::background::Derived;
+use crate::ui::panes::Tab;
 use crate::ui::spotlight::Spotlight;
 use crate::ui::theme::palette;
 use crate::ui::widgets::prose;
@@ -16,7 +17,7 @@ const MOST_PLACES: usize = 4;
 
 #[derive(Default)]
 pub struct Findings {
-    findings: Derived<(Span, bool), Diagnosis>,
+    findings: Derived<(Span, bool, Vec<Measurement>), Diagnosis>,
     /// The rules in the order on show. It holds still under the pointer, while live costs trade places.
     order: Vec<&'static str>,
     /// The rule that the user has opened. Until then, the first is open unless it is harmless.
@@ -26,9 +27,8 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// `settings` are the running pipeline's, if there is one to mend.
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, settings: Option<&Settings>) {
-        let key = (cx.focus.scope(cx.capture).span, cx.live);
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, means: Means) {
+        let key = (cx.focus.scope(cx.capture).span, cx.live, means.measurements.to_vec());
         let found = self.findings.get(cx.store, &key, find).map(|(_, diagnosis)| diagnosis);
         let has_ended = !cx.live && cx.capture.end.is_some();
         let Some(diagnosis) = found.filter(|diagnosis| diagnosis.frame_time > 0 || has_ended) else {
@@ -53,7 +53,7 @@ impl Findings {
         for (index, finding) in findings.into_iter().enumerate() {
             let is_open = open == Some(finding.rule);
             let sensed = UiBuilder::new().id_salt(index).sense(Sense::click());
-            let response = ui.scope_builder(sensed, |ui| card(ui, cx, finding, is_open, settings)).response;
+            let response = ui.scope_builder(sensed, |ui| card(ui, cx, finding, is_open, means)).response;
             response
                 .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Finding {}", finding.rule)));
             if is_open && self.open == Some(open) && std::mem::take(&mut self.has_just_opened) {
@@ -74,16 +74,34 @@ impl Findings {
     }
 }
 
-fn find(capture: &Capture, &(span, live): &(Span, bool)) -> Diagnosis {
-    let usual = if live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT };
-    diagnose::diagnose(capture, diagnose::Scope { span, ..usual })
+fn find(capture: &Capture, (span, live, measurements): &(Span, bool, Vec<Measurement>)) -> Diagnosis {
+    let usual = if *live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT };
+    let mut diagnosis = diagnose::diagnose(capture, diagnose::Scope { span: *span, ..usual });
+    diagnosis.take_in(measurements);
+    diagnosis
+}
+
+/// Switches the fix on in a running program, and measures it on one that has ended.
+fn try_button(ui: &mut Ui, cx: &mut Cx, fix: &Fix, on: &[Fix]) {
+    let help = match (cx.live, fix.needs_source()) {
+        (true, false) => "Switch it on in the running program",
+        (true, true) => "Switch it on. It acts at the next build, or when you run the program again",
+        (false, _) => "Run the program several times with and without it, and check its output",
+    };
+    if widgets::primary_button(ui, "Try it").on_hover_text(format!("{help} (--fix {fix})")).clicked() {
+        if cx.live {
+            cx.actions.push(Action::SetFixes(Fix::added(on, &fix.with_companions())));
+        } else {
+            cx.actions.extend([Action::Experiment(fix.with_companions()), Action::ShowTab(Tab::Experiments)]);
+        }
+    }
 }
 
 fn light_up(cx: &mut Cx, finding: &Finding) {
     cx.light_up(Spotlight::Evidence { title: finding.rule.into(), calls: finding.calls.as_slice().into() });
 }
 
-fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Option<&Settings>) {
+fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, means: Means) {
     let palette = palette(ui);
     let colour = match finding.severity {
         Severity::Problem => palette.problem,
@@ -116,7 +134,7 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
         if !finding.fix.is_empty() {
             ui.add(prose(ui, &format!("Fix: {}", finding.fix), palette.strong));
         }
-        let mended = settings.zip(finding.switches).and_then(|(settings, switches)| {
+        let mended = means.settings.zip(finding.switches).and_then(|(settings, switches)| {
             let mut mended = settings.clone();
             (mended.strategy.assign(switches).is_ok() && mended != *settings).then_some((switches, mended))
         });
@@ -125,6 +143,9 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, settings: Op
                 && widgets::primary_button(ui, &format!("Set {}", switches.replace(',', ", "))).clicked()
             {
                 cx.actions.push(Action::UseSettings(Box::new(mended)));
+            }
+            if let Some(fix) = finding.to_try.as_ref().filter(|_| cx.offers.fixes) {
+                try_button(ui, cx, fix, means.fixes);
             }
             if !finding.calls.is_empty()
                 && ui.button("Show evidence").on_hover_text("Pick out its calls on the timeline").clicked()

@@ -3,62 +3,58 @@
 mod compare;
 mod experiments;
 mod findings;
-mod program_report;
+mod page;
 mod report;
 mod story;
 
 use eframe::egui::{Align, Grid, Layout, Response, RichText, ScrollArea, Ui};
 
-use super::session::Origin;
-pub use compare::{Compare, Other};
-pub use experiments::Experiments;
-use experiments::Subject;
+pub use compare::Compare;
+pub use experiments::{Experiments, Subject};
 pub use findings::Findings;
 
-use super::app::App;
-use super::tabs::Tab;
+use super::panes::Tab;
 use super::theme::palette;
 use super::{Action, Cx, widgets};
-use crate::capture::Capture;
-use crate::diagnose::Difference;
+use crate::diagnose::{Difference, Measurement};
+use crate::engine::Settings;
+use crate::pipeline_file::PipelineFile;
+use crate::record::Fix;
 
-impl App {
-    /// What experiments would run. A command that came in a capture is never run.
-    pub fn subject(&self, capture: &Capture) -> Option<Subject> {
-        match &self.session.origin {
-            Origin::Pipeline(_) => Some(Subject::Pipeline(self.prefs.pipeline.clone())),
-            Origin::Trace(traced) if !self.session.is_live() => {
-                Some(Subject::Program(traced.launch.clone(), capture.frame_on().clone()))
+/// What findings can be mended in, and what has been measured of that.
+#[derive(Clone, Copy)]
+pub struct Means<'a> {
+    /// Of the pipeline, if that is open.
+    pub settings: Option<&'a Settings>,
+    pub story: Option<&'a PipelineFile>,
+    /// Those that are switched on in a traced program.
+    pub fixes: &'a [Fix],
+    pub can_experiment: bool,
+    pub measurements: &'a [Measurement],
+}
+
+pub fn panel(ui: &mut Ui, cx: &mut Cx, findings: &mut Findings, means: Means) {
+    let help =
+        "What the records show, most at stake first. Costs are for one frame, or for the run if it has none.";
+    widgets::heading(ui, "Findings", help, |ui| {
+        // Running the user's program many times is explained first.
+        let text = if cx.offers.editing { "Run experiments" } else { "Experiments…" };
+        let help = "Measure what each change would gain, on these frames and this device";
+        if means.can_experiment && ui.button(text).on_hover_text(help).clicked() {
+            if cx.offers.editing {
+                cx.actions.push(Action::Experiment(Vec::new()));
             }
-            _ => None,
+            cx.actions.push(Action::ShowTab(Tab::Experiments));
         }
-    }
-
-    pub fn verdicts(&mut self, ui: &mut Ui, cx: &mut Cx) {
-        let is_pipeline = self.session.is_pipeline();
-        widgets::heading(
-            ui,
-            "Findings",
-            "What the records show, most at stake first. Costs are for one frame, or for the run if it has none.",
-            |ui| {
-                // Running the user's program many times is explained first.
-                let text = if is_pipeline { "Run experiments" } else { "Experiments…" };
-                let help = "Measure what each change would gain, on these frames and this device";
-                if self.subject(cx.capture).is_some() && ui.button(text).on_hover_text(help).clicked() {
-                    cx.actions.extend(is_pipeline.then_some(Action::Experiment));
-                    cx.actions.push(Action::ShowTab(Tab::Experiments));
-                }
-            },
-        );
-        ScrollArea::vertical().id_salt("findings").auto_shrink(false).show(ui, |ui| {
-            if let Some(file) = self.story.as_ref().filter(|_| is_pipeline)
-                && story::show(ui, cx, file, &self.prefs.pipeline)
-            {
-                self.story = None;
-            }
-            self.views.findings.show(ui, cx, is_pipeline.then_some(&self.prefs.pipeline));
-        });
-    }
+    });
+    ScrollArea::vertical().id_salt("findings").auto_shrink(false).show(ui, |ui| {
+        if let Some((file, settings)) = means.story.zip(means.settings)
+            && story::show(ui, cx, file, settings)
+        {
+            cx.actions.push(Action::CloseStory);
+        }
+        findings.show(ui, cx, means);
+    });
 }
 
 fn verdict(ui: &Ui, difference: &Difference) -> RichText {

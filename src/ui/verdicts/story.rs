@@ -4,7 +4,7 @@ use eframe::egui::Ui;
 
 use crate::engine::Settings;
 use crate::pipeline_file::PipelineFile;
-use crate::ui::tabs::Tab;
+use crate::ui::panes::Tab;
 use crate::ui::theme::palette;
 use crate::ui::widgets::{self, Icon};
 use crate::ui::{Action, Cx};

@@ -1,6 +1,7 @@
 //! The traced program as a child process: starting it, signalling it, and its exit status.
 
 use std::ffi::{OsString, c_int};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -10,7 +11,10 @@ use std::time::{Duration, Instant};
 
 use super::output::Output;
 use super::signals::Forwarding;
-use crate::tracer::{Console, Launch, Stopper, TraceError};
+use crate::libraries;
+use crate::record::Fix;
+use crate::tracer::protocol::layout::KEPT_BYTES_VARIABLE;
+use crate::tracer::{Console, Launch, STDOUT_FILE, Stopper, TraceError};
 
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -33,6 +37,9 @@ impl Program {
         stopper: Stopper,
     ) -> Result<Self, TraceError> {
         let mut command = Command::new(&launch.command[0]);
+        if launch.fixes.iter().any(Fix::needs_source) {
+            command.envs(libraries::WITHOUT_BINARY_CACHES);
+        }
         command.args(&launch.command[1..]).envs(launch.environment.iter().cloned()).envs(environment);
         if let Some(folder) = &launch.folder {
             command.current_dir(folder);
@@ -49,6 +56,9 @@ impl Program {
                     .stderr(output.writer()?)
                     .process_group(0);
             }
+        }
+        if let Some(folder) = &launch.check_output_in {
+            command.env(KEPT_BYTES_VARIABLE, folder).stdout(File::create(folder.join(STDOUT_FILE))?);
         }
         // If our parent left SIGCHLD ignored, the system would discard the program's exit status.
         // SAFETY: the default disposition runs no code of ours, and we have no handler for it to replace.

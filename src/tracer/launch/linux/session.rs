@@ -10,9 +10,10 @@ use memmap2::MmapRaw;
 use tempfile::TempDir;
 
 use super::install::file_system;
+use crate::record::Fix;
 use crate::tracer::Launch;
 use crate::tracer::protocol::layout::{
-    OWN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
+    OWN_FILE, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
 };
 use crate::tracer::translate::Open;
 
@@ -55,7 +56,29 @@ impl Session {
         session.header().device_times.store((!launch.host_only).into(), Relaxed);
         session.header().sites.store((!launch.without_sites).into(), Relaxed);
         session.header().time_every.store(launch.bursts().unwrap_or(1), Relaxed);
+        session
+            .header()
+            .tracks_objects
+            .store((launch.may_fix_later || !launch.fixes.is_empty()).into(), Relaxed);
+        session.header().checks_output.store(launch.check_output_in.is_some().into(), Relaxed);
+        session.write_plan(&launch.fixes)?;
         Ok(session)
+    }
+
+    pub fn write_plan(&self, fixes: &[Fix]) -> io::Result<()> {
+        let mut plan = String::new();
+        for mut fix in fixes.iter().cloned() {
+            // The program may run in another folder.
+            if let Fix::Source { file, .. } = &mut fix {
+                *file = std::path::absolute(&file)?;
+            }
+            plan += &format!("{fix}\0");
+        }
+        let draft = self.folder().join(PLAN_FILE).with_extension("new");
+        fs::write(&draft, plan)?;
+        fs::rename(draft, self.folder().join(PLAN_FILE))?;
+        self.header().plans.fetch_add(1, Release);
+        Ok(())
     }
 
     pub fn folder(&self) -> &Path {

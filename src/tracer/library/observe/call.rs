@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::api::Api;
+use crate::fixes::{Hazard, Layer};
 use crate::observe::bursts::Bursts;
 use crate::observe::message::{Fact, Message};
 use crate::observe::process::Process;
@@ -22,6 +23,8 @@ pub struct Call {
     pub api: Api,
     pub loader: &'static Loader,
     pub process: &'static Process,
+    /// None unless objects are tracked.
+    pub layer: Option<Layer>,
     pub message: Message,
     /// Whose device times to fetch once the message is sent.
     pub collect: Collect,
@@ -67,6 +70,7 @@ impl Call {
             api,
             loader,
             process,
+            layer: process.layer(loader),
             message: Message::default(),
             collect: Collect::IfDue,
             thread,
@@ -86,6 +90,36 @@ impl Call {
     #[inline]
     pub fn wants_times(&self) -> bool {
         self.wants_times
+    }
+
+    /// Lets the fixes know something, if objects are tracked.
+    #[inline]
+    pub fn tell(&self, news: impl FnOnce(&Layer)) {
+        if let Some(layer) = &self.layer {
+            news(layer);
+        }
+    }
+
+    pub fn note_hazard(&self, hazard: Hazard) {
+        self.tell(|layer| layer.note_hazard(hazard));
+    }
+
+    #[inline]
+    pub fn before_command(&mut self, queue: Queue) {
+        if let Some(layer) = &mut self.layer {
+            layer.before_command(queue);
+        }
+    }
+
+    /// Whether a fix has answered the call in the driver's place.
+    #[inline]
+    pub fn is_skipped(&self) -> bool {
+        self.layer.as_ref().is_some_and(|layer| layer.is_skipped)
+    }
+
+    /// The event of the call's command, if we hold a reference to it.
+    pub fn held_event(&self) -> Option<Event> {
+        self.pending.map(|(_, pending)| pending.event)
     }
 
     /// The call is about to go to the driver. It may never come back, so the launcher can see it from now on.
@@ -119,6 +153,9 @@ impl Call {
         self.add(Fact::Call { api: api as u8, status, lane, site: site.number, start, end });
         if let Some((activation, witness)) = site.activation {
             self.add(Fact::Activation { activation: activation as u8, witness });
+        }
+        if self.is_skipped() {
+            self.add(Fact::Skipped {});
         }
         status == 0
     }
@@ -164,6 +201,7 @@ impl Call {
         self.pending = ticket.map(|ticket| (queue, Pending { event, ticket }));
         let event = if is_programs { event } else { Event::NULL };
         self.command = Command { queue, event, ticket };
+        self.tell(|layer| layer.note_command(self.api, queue, event));
         let place = u64::from(self.site.number) << 8 | self.api as u64;
         self.process.update_bursts(|bursts| bursts.note_command(place));
         self.add(Fact::Enqueued { queue: queue.bits(), event: event.bits(), ticket: ticket.unwrap_or(0) });
@@ -211,6 +249,9 @@ impl Call {
             // SAFETY: this gives back our reference.
             (false, Some((_, pending))) => unsafe { self.loader.release(pending.event) },
             (_, None) => {}
+        }
+        if let Some(output) = process.output.as_ref().filter(|_| !matches!(self.collect, Collect::IfDue)) {
+            output.hash_what_has_arrived(process);
         }
         let collecting = process.queues.wants(self.collect, end).then(|| thread.clock.now().max(end));
         if collecting.is_some() {

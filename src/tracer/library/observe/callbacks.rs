@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use super::process::Process;
 use super::thread::{INSIDE, Thread};
 use crate::sys::Address;
 use crate::sys::cl;
@@ -33,7 +34,7 @@ pub fn is_early_one_running() -> bool {
 
 /// Defines a function that puts us in place of a callback with these arguments, followed by its data.
 macro_rules! wrappers {
-    ($($(#[$doc:meta])* $name:ident($($arg:ident: $type:ty),*), once: $once:literal, early: $early:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($($arg:ident: $type:ty),*), once: $once:literal, status: $status:expr;)*) => {$(
         $(#[$doc])*
         pub fn $name(function: &mut Address, data: &mut Address) {
             unsafe extern "C" fn relay($($arg: $type,)* callback: *mut Callback) {
@@ -42,7 +43,7 @@ macro_rules! wrappers {
                 unsafe {
                     let Callback { function, data } = if $once { *Box::from_raw(callback) } else { callback.read() };
                     let function = transmute::<Address, extern "C" fn($($type,)* Address)>(function);
-                    as_program($early, || function($($arg,)* data));
+                    as_program($status, || function($($arg,)* data));
                 }
             }
             if *function != 0 {
@@ -55,15 +56,25 @@ macro_rules! wrappers {
 
 wrappers! {
     /// For an object's destructor.
-    wrap(object: Address), once: true, early: false;
+    wrap(object: Address), once: true, status: None;
     /// Some drivers call it for each device.
-    wrap_for_build(program: Address), once: false, early: false;
-    wrap_for_event(event: Address, status: i32), once: true, early: status > cl::COMPLETE;
-    wrap_for_errors(text: Address, details: Address, bytes: usize), once: false, early: false;
-    wrap_for_freeing(queue: Address, count: u32, addresses: Address), once: true, early: false;
+    wrap_for_build(program: Address), once: false, status: None;
+    wrap_for_event(event: Address, status: i32), once: true, status: Some(status);
+    wrap_for_errors(text: Address, details: Address, bytes: usize), once: false, status: None;
+    wrap_for_freeing(queue: Address, count: u32, addresses: Address), once: true, status: None;
 }
 
-fn as_program(is_early: bool, callback: impl FnOnce()) {
+/// `status` is that of the event, if it is an event's callback.
+fn as_program(status: Option<i32>, callback: impl FnOnce()) {
+    let is_early = status > Some(cl::COMPLETE);
+    if status == Some(cl::COMPLETE)
+        && let Some(process) = Process::current()
+        && let Some(output) = &process.output
+    {
+        let was_inside = INSIDE.replace(true);
+        output.hash_what_has_arrived(process);
+        INSIDE.set(was_inside);
+    }
     let (was_inside, was_in_callback) = (INSIDE.replace(false), IN_CALLBACK.replace(true));
     let depth = was_inside.then(|| &Thread::current().depth);
     if let Some(depth) = depth {

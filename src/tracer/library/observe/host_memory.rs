@@ -53,12 +53,12 @@ impl Region {
         self.size[1] * self.size[2]
     }
 
-    fn extent(self) -> Range<Address> {
+    pub fn extent(self) -> Range<Address> {
         if self.bytes() == 0 { 0..0 } else { self.address..self.row(self.rows() - 1) + self.size[0] }
     }
 
     /// # Safety
-    /// For both: the bytes must be the host's to read just now.
+    /// For this and the next two: the bytes must be the host's to read just now.
     unsafe fn fingerprint(self) -> u32 {
         let (width, is_linear) = (self.size[0], self.rows() == 1);
         let place = |n| if is_linear { self.address + n } else { self.row(n / width) + n % width };
@@ -66,10 +66,14 @@ impl Region {
         fingerprint_by(self.bytes(), |n| unsafe { (place(n) as *const u8).read_volatile() })
     }
 
+    pub unsafe fn each_row<'a>(self) -> impl Iterator<Item = &'a [u8]> {
+        // SAFETY: the caller's promise.
+        (0..self.rows()).map(move |number| unsafe { sys::slice(self.row(number) as *const u8, self.size[0]) })
+    }
+
     unsafe fn full_hash(self) -> u64 {
         // SAFETY: the caller's promise.
-        let row = |number| unsafe { sys::slice(self.row(number) as *const u8, self.size[0]) };
-        (0..self.rows()).fold(0, |seed, number| full_hash(row(number), seed))
+        unsafe { self.each_row() }.fold(0, |seed, row| full_hash(row, seed))
     }
 }
 
@@ -112,11 +116,21 @@ struct State {
     repeats: Repeats,
 }
 
-fn overlap(a: &Range<Address>, b: &Range<Address>) -> bool {
+pub fn overlap(a: &Range<Address>, b: &Range<Address>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
+impl State {
+    fn is_devices(&self, extent: &Range<Address>) -> bool {
+        self.devices_own.range(..extent.end).next_back().is_some_and(|(_, &end)| extent.start < end)
+    }
+}
+
 impl HostMemory {
+    pub fn is_devices(&self, region: Region) -> bool {
+        lock(&self.state).is_devices(&region.extent())
+    }
+
     pub fn note_devices_own(&self, start: Address, bytes: usize) {
         lock(&self.state).devices_own.insert(start, start.saturating_add(bytes));
     }
@@ -173,10 +187,8 @@ impl HostMemory {
     /// A driver must have accepted the region, and the program must not be free to let go of it meanwhile.
     pub unsafe fn content(&self, region: Region, is_mapped: bool, is_upload: bool) -> Option<Content> {
         let (extent, state) = (region.extent(), lock(&self.state));
-        let is_devices =
-            state.devices_own.range(..extent.end).next_back().is_some_and(|(_, &end)| extent.start < end);
         if extent.start == 0
-            || (is_devices && !is_mapped)
+            || (state.is_devices(&extent) && !is_mapped)
             || state.unready.iter().any(|(unready, _)| overlap(unready, &extent))
         {
             return None;

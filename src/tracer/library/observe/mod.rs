@@ -7,6 +7,7 @@ pub mod functions;
 mod host_memory;
 pub mod loaders;
 mod message;
+mod output;
 pub mod process;
 mod queues;
 mod repeats;

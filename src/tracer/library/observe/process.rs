@@ -12,17 +12,20 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
+use crate::fixes::{Fixes, Layer};
 use crate::layout::{
-    OWN_FILE, OpenCall, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE,
+    OWN_FILE, OpenCall, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE,
     SessionHeader,
 };
 use crate::observe::bursts::Bursts;
 use crate::observe::functions::Known;
 use crate::observe::host_memory::HostMemory;
 use crate::observe::message::Message;
+use crate::observe::output::Output;
 use crate::observe::queues::Queues;
 use crate::ownership::Ownership;
 use crate::python::Python;
+use crate::sys::loader::Loader;
 use crate::sys::{self, Address, lock, now};
 
 /// The first size for which there is room is taken.
@@ -81,6 +84,12 @@ pub struct Process {
     pub queues: Queues,
     pub known: Mutex<Known>,
     pub host_memory: HostMemory,
+    /// None unless it is checked.
+    pub output: Option<Output>,
+    /// None unless objects are tracked.
+    fixes: Option<Fixes>,
+    /// The launcher's count of plans, when we last read one.
+    plans: AtomicU32,
     /// Whether commands get device times just now.
     pub is_timing: AtomicBool,
     /// None if they all do, or none does.
@@ -120,6 +129,9 @@ impl Process {
             queues: Queues::default(),
             known: Mutex::default(),
             host_memory: HostMemory::default(),
+            output: (session.header.checks_output.load(Relaxed) != 0).then(Output::new),
+            fixes: (session.header.tracks_objects.load(Relaxed) != 0).then(|| Fixes::new(&header.fix_counts)),
+            plans: AtomicU32::new(0),
             is_timing: AtomicBool::new(session.device_times),
             bursts: is_in_bursts.then(|| Mutex::new(Bursts::new(session.time_every))),
             free_open_calls: Mutex::default(),
@@ -128,6 +140,18 @@ impl Process {
         // Of threads that race here, the losers leave a ring that stays empty.
         let _ = CURRENT.compare_exchange(null_mut(), process, AcqRel, Acquire);
         Self::current()
+    }
+
+    /// The fixes for one call, with the launcher's latest plan.
+    #[inline]
+    pub fn layer(&'static self, loader: &'static Loader) -> Option<Layer> {
+        let layer = self.fixes.as_ref()?.layer(loader, super::callbacks::is_in_one());
+        let plans = self.session.header.plans.load(Acquire);
+        if self.plans.load(Relaxed) != plans && self.plans.swap(plans, Relaxed) != plans {
+            let plan = fs::read_to_string(self.session.folder.join(PLAN_FILE)).unwrap_or_default();
+            layer.follow(plan.split_terminator('\0').filter_map(|fix| fix.parse().ok()).collect());
+        }
+        Some(layer)
     }
 
     /// Whether it is not one that this process was forked from.

@@ -1,11 +1,15 @@
 //! OpenCL's statuses, flags and query names, as in its headers but without `CL_`.
 
 pub const COMPLETE: i32 = 0;
+pub const MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
+pub const OUT_OF_RESOURCES: i32 = -5;
+pub const OUT_OF_HOST_MEMORY: i32 = -6;
 pub const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
 pub const BUILD_PROGRAM_FAILURE: i32 = -11;
 pub const COMPILE_PROGRAM_FAILURE: i32 = -15;
 pub const LINK_PROGRAM_FAILURE: i32 = -17;
 pub const INVALID_VALUE: i32 = -30;
+pub const INVALID_KERNEL_ARGS: i32 = -52;
 pub const INVALID_OPERATION: i32 = -59;
 
 pub const DEVICE_TYPE_ALL: u64 = 0xffffffff;
@@ -36,6 +40,7 @@ pub const DEVICE_PLATFORM: u32 = 0x1031;
 pub const DEVICE_HOST_UNIFIED_MEMORY: u32 = 0x1035;
 pub const DEVICE_EXTENSIONS_WITH_VERSION: u32 = 0x1060;
 pub const CONTEXT_DEVICES: u32 = 0x1081;
+pub const CONTEXT_PLATFORM: u32 = 0x1084;
 pub const QUEUE_DEVICE: u32 = 0x1091;
 pub const QUEUE_PROPERTIES: u32 = 0x1093;
 pub const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
@@ -52,10 +57,14 @@ pub const IMAGE_WIDTH: u32 = 0x1114;
 pub const IMAGE_HEIGHT: u32 = 0x1115;
 pub const IMAGE_DEPTH: u32 = 0x1116;
 pub const IMAGE_ARRAY_SIZE: u32 = 0x1117;
+pub const PROGRAM_REFERENCE_COUNT: u32 = 0x1160;
+pub const PROGRAM_CONTEXT: u32 = 0x1161;
 pub const PROGRAM_DEVICES: u32 = 0x1163;
 pub const PROGRAM_BINARY_SIZES: u32 = 0x1165;
 pub const PROGRAM_BINARIES: u32 = 0x1166;
+pub const PROGRAM_KERNEL_NAMES: u32 = 0x1168;
 pub const PROGRAM_BUILD_LOG: u32 = 0x1183;
+pub const PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: u32 = 0x1185;
 pub const KERNEL_FUNCTION_NAME: u32 = 0x1190;
 pub const KERNEL_NUM_ARGS: u32 = 0x1191;
 pub const KERNEL_PROGRAM: u32 = 0x1194;
@@ -64,6 +73,8 @@ pub const KERNEL_ARG_ACCESS_QUALIFIER: u32 = 0x1197;
 pub const KERNEL_ARG_TYPE_QUALIFIER: u32 = 0x1199;
 pub const KERNEL_ARG_ADDRESS_CONSTANT: u32 = 0x119d;
 pub const KERNEL_ARG_ACCESS_READ_ONLY: u32 = 0x11a0;
+pub const KERNEL_COMPILE_WORK_GROUP_SIZE: u32 = 0x11b1;
+pub const KERNEL_LOCAL_MEM_SIZE: u32 = 0x11b2;
 pub const KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: u32 = 0x11b3;
 pub const EVENT_COMMAND_QUEUE: u32 = 0x11d0;
 pub const EVENT_COMMAND_EXECUTION_STATUS: u32 = 0x11d3;

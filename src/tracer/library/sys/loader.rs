@@ -124,6 +124,19 @@ impl Loader {
         devices.into_iter().take(count as usize).filter(|&device| device != Device::NULL).collect()
     }
 
+    /// The first build log of a program's that is not empty.
+    ///
+    /// # Safety
+    /// The program must be alive.
+    pub unsafe fn build_log(&self, program: Program) -> Vec<u8> {
+        // SAFETY: the caller's promise, and a program keeps its devices alive.
+        unsafe {
+            let devices = self.ask(program).list(cl::PROGRAM_DEVICES);
+            let log_of = |device| self.ask_build(program, device).text(cl::PROGRAM_BUILD_LOG);
+            devices.into_iter().map(log_of).find(|log| !log.trim_ascii().is_empty()).unwrap_or_default()
+        }
+    }
+
     unsafe fn count_reference(&self, place: usize, event: Event) {
         type Function = Option<unsafe extern "C" fn(Event) -> i32>;
         // SAFETY: both functions have this signature, and our callers vouch for the event.

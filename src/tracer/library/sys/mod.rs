@@ -2,6 +2,7 @@
 
 pub mod cl;
 pub mod clock;
+pub mod driver;
 pub mod handles;
 mod hash;
 pub mod loader;
@@ -16,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use hash::full_hash;
 pub use map::{Map, WordHasher};
-pub use memory::{read, slice, text, write};
+pub use memory::{joined_texts, property_list, read, slice, text, write};
 pub use modules::{Dlsym, Module, RTLD_DEFAULT, RTLD_NEXT, is_ours, real_dlsym, symbol};
 
 /// A pointer to something whose type does not concern us.
@@ -33,6 +34,7 @@ unsafe extern "C" {
     ) -> Address;
     pub safe fn posix_fallocate64(file: c_int, offset: i64, bytes: i64) -> c_int;
     pub fn getrlimit64(resource: c_int, limits: *mut [u64; 2]) -> c_int;
+    pub safe fn atexit(handler: extern "C" fn()) -> c_int;
     pub fn pthread_atfork(prepare: Address, parent: Address, child: extern "C" fn()) -> c_int;
     pub fn pthread_key_create(key: *mut u32, destroy: unsafe extern "C" fn(Address)) -> c_int;
     pub fn pthread_setspecific(key: u32, value: Address) -> c_int;

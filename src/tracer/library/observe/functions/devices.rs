@@ -3,13 +3,14 @@
 use std::ffi::c_char;
 
 use super::answer;
+use crate::fixes::{Hazard, contexts};
 use crate::observe::call::Call;
 use crate::observe::callbacks;
 use crate::observe::message::Fact;
 use crate::observe::queues::Collect;
 use crate::sys::cl;
 use crate::sys::handles::{Context, Device, Platform, Queue};
-use crate::sys::{Address, lock, read, slice, write};
+use crate::sys::{Address, lock, property_list, read, slice, write};
 
 functions! { call, result, exported: true;
     0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: *mut Platform, count_at: *mut u32) -> i32;
@@ -65,16 +66,22 @@ functions! { call, result, exported: true;
         properties: Address, count: u32, devices: *const Device, notify: Address, data: Address,
         status: *mut i32
     ) -> Context, status status,
+        fixed contexts::create,
         before { callbacks::wrap_for_errors(&mut notify, &mut data); },
         then { call.define_context(result) };
     5 CreateContextFromType clCreateContextFromType(
         properties: Address, kind: u64, notify: Address, data: Address, status: *mut i32
     ) -> Context, status status,
+        fixed contexts::create_from_type,
         before { callbacks::wrap_for_errors(&mut notify, &mut data); },
         then { call.define_context(result) },
         always { call.asks_for(kind); };
-    6 RetainContext clRetainContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
-    7 ReleaseContext clReleaseContext(context: Context) -> i32, then { call.count_reference(context.bits()) };
+    6 RetainContext clRetainContext(context: Context) -> i32,
+        fixed contexts::retain,
+        then { call.count_reference(context.bits()) };
+    7 ReleaseContext clReleaseContext(context: Context) -> i32,
+        fixed contexts::release,
+        then { call.count_reference(context.bits()) };
     8 GetContextInfo clGetContextInfo(
         context: Context, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
@@ -84,11 +91,13 @@ functions! { call, result, exported: true;
         before {
             callbacks::wrap(&mut notify, &mut data);
             call.stop_holding_events();
-        };
+        },
+        then { call.note_hazard(Hazard::WatchesEnds) };
 
     9 CreateCommandQueue clCreateCommandQueue(
         context: Context, device: Device, bits: u64, status: *mut i32
     ) -> Queue, status status,
+        fixed contexts::create_queue,
         before {
             let mut forced = None;
             if call.process.session.device_times && bits & cl::QUEUE_PROFILING_ENABLE == 0 {
@@ -100,6 +109,7 @@ functions! { call, result, exported: true;
     123 CreateCommandQueueWithProperties clCreateCommandQueueWithProperties(
         context: Context, device: Device, properties: *const u64, status: *mut i32
     ) -> Queue, status status,
+        fixed contexts::create_queue_with_properties,
         before {
             // SAFETY: a driver cannot judge the list without reading it either.
             let given = unsafe { property_list(properties) };
@@ -107,8 +117,11 @@ functions! { call, result, exported: true;
             properties = ours.as_ref().map_or(properties, |list| list.as_ptr());
         },
         then { call.define_queue(result, ours.map(|_| given)) };
-    10 RetainCommandQueue clRetainCommandQueue(queue: Queue) -> i32, then { call.count_reference(queue.bits()) };
+    10 RetainCommandQueue clRetainCommandQueue(queue: Queue) -> i32,
+        fixed contexts::retain_queue,
+        then { call.count_reference(queue.bits()) };
     11 ReleaseCommandQueue clReleaseCommandQueue(queue: Queue) -> i32,
+        fixed contexts::release_queue,
         before {
             // Some drivers forget their events' times along with the queue.
             call.collect_now();
@@ -141,16 +154,8 @@ functions! { call, result, exported: true;
         };
     13 SetCommandQueueProperty clSetCommandQueueProperty(
         queue: Queue, bits: u64, enable: u32, old_at: Address
-    ) -> i32;
-}
-
-/// A list of names and values, with the zero that ends it.
-unsafe fn property_list(list: *const u64) -> Vec<u64> {
-    // SAFETY: the program passes such a list, or null.
-    unsafe {
-        let pairs = (0..).take_while(|&pair| !list.is_null() && read(list.add(2 * pair)) != 0).count();
-        slice(list, 2 * pairs + 1).to_vec()
-    }
+    ) -> i32,
+        then { call.note_hazard(Hazard::QueueChanged(queue)) };
 }
 
 /// None if the list asks for profiling already, or for a queue that the host cannot use.

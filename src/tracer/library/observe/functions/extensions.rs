@@ -6,8 +6,8 @@
 use std::ffi::c_char;
 
 use super::Function;
+use crate::fixes::Hazard;
 use crate::observe::call::Call;
-use crate::observe::host_memory::Region;
 use crate::observe::loaders;
 use crate::observe::message::Fact;
 use crate::sys::handles::{CommandBuffer, Context, Device, Event, Kernel, Platform, Queue};
@@ -127,10 +127,7 @@ functions! { call, result, exported: false;
         queue: Queue, blocking: u32, to: Address, from: Address, bytes: usize, count: u32, list: *const Event,
         event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then {
-            call.copy(from, to, bytes);
-            call.moves(blocking, Region::linear(0, bytes));
-        };
+        then { call.copy_shared(from, to, bytes, blocking) };
     173 EnqueueMemFillINTEL clEnqueueMemFillINTEL(
         queue: Queue, to: Address, pattern: Address, pattern_bytes: usize, bytes: usize, count: u32,
         list: *const Event, event: *mut Event
@@ -199,6 +196,9 @@ impl Call {
         }
         // SAFETY: the caller's promise.
         let name = unsafe { text(name) };
+        if super::named(name).is_none() && !name.starts_with(b"clGet") && !name.starts_with(b"clIcd") {
+            self.note_hazard(Hazard::UnknownFunction);
+        }
         let stand_in = |loader: &Loader, function: &Function| {
             let entry = loaders::entry(loader, function).filter(|_| loader.functions[function.place] == real);
             entry.filter(|&entry| entry != real)

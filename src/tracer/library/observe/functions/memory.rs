@@ -1,5 +1,6 @@
 //! Making and releasing buffers, images, pipes, samplers and shared virtual memory.
 
+use crate::fixes::{Hazard, buffers};
 use crate::observe::call::Call;
 use crate::observe::callbacks;
 use crate::observe::host_memory::Region;
@@ -12,11 +13,15 @@ functions! { call, result, exported: true;
     14 CreateBuffer clCreateBuffer(
         context: Context, flags: u64, bytes: usize, host: Address, status: *mut i32
     ) -> Memory, status status,
+        fixed buffers::create,
         then { call.define_buffer(result.bits(), flags, bytes, host) };
     146 CreateBufferWithProperties clCreateBufferWithProperties(
         context: Context, properties: Address, flags: u64, bytes: usize, host: Address, status: *mut i32
     ) -> Memory, status status,
-        then { call.define_buffer(result.bits(), flags, bytes, host) };
+        then {
+            call.define_buffer(result.bits(), flags, bytes, host);
+            call.tell(|layer| layer.note_memory(result, flags, Memory::NULL));
+        };
     82 CreateSubBuffer clCreateSubBuffer(
         buffer: Memory, flags: u64, kind: u32, region: Address, status: *mut i32
     ) -> Memory, status status,
@@ -34,6 +39,7 @@ functions! { call, result, exported: true;
     96 CreateImage clCreateImage(
         context: Context, flags: u64, format: Address, description: Address, host: Address, status: *mut i32
     ) -> Memory, status status,
+        fixed buffers::create_image,
         then { call.define_image(result, flags, host, pitches(description)) };
     147 CreateImageWithProperties clCreateImageWithProperties(
         context: Context, properties: Address, flags: u64, format: Address, description: Address,
@@ -67,15 +73,21 @@ functions! { call, result, exported: true;
         context: Context, flags: u64, buffer: u32, status: *mut i32
     ) -> Memory, status status,
         then { call.define_memory(result, flags) };
-    17 RetainMemObject clRetainMemObject(memory: Memory) -> i32, then { call.count_reference(memory.bits()) };
-    18 ReleaseMemObject clReleaseMemObject(memory: Memory) -> i32, then { call.count_reference(memory.bits()) };
+    17 RetainMemObject clRetainMemObject(memory: Memory) -> i32,
+        fixed buffers::retain,
+        then { call.count_reference(memory.bits()) };
+    18 ReleaseMemObject clReleaseMemObject(memory: Memory) -> i32,
+        fixed buffers::release,
+        then { call.count_reference(memory.bits()) };
     83 SetMemObjectDestructorCallback clSetMemObjectDestructorCallback(
         memory: Memory, notify: Address, data: Address
     ) -> i32,
-        before { callbacks::wrap(&mut notify, &mut data); };
+        before { callbacks::wrap(&mut notify, &mut data); },
+        then { call.note_hazard(Hazard::MemoryDestructor(memory)) };
     126 SVMAlloc clSVMAlloc(context: Context, flags: u64, bytes: usize, alignment: u32) -> Address,
         then {
             if result != 0 {
+                call.note_hazard(Hazard::SharedMemory);
                 call.define_buffer(result as u64, flags, bytes, 0);
                 if flags & cl::MEM_SVM_FINE_GRAIN_BUFFER == 0 {
                     call.process.host_memory.note_devices_own(result, bytes);
@@ -83,7 +95,10 @@ functions! { call, result, exported: true;
             }
         };
     127 SVMFree clSVMFree(context: Context, address: Address) -> (),
-        before { call.process.host_memory.note_freed(address); },
+        before {
+            call.process.host_memory.note_freed(address);
+            call.note_hazard(Hazard::SharedMemory);
+        },
         then { call.count_reference(address as u64) };
 
     19 GetSupportedImageFormats clGetSupportedImageFormats(
@@ -168,9 +183,9 @@ impl Call {
         // SAFETY: the driver has just made the object. It is asked as an image only if it is one.
         let (memory, image) = unsafe { (self.loader.ask(handle), self.loader.ask_image(handle)) };
         let is_image = memory.number::<u32>(cl::MEM_TYPE).is_some_and(|kind| kind != cl::MEM_OBJECT_BUFFER);
-        let is_view = memory
-            .number::<Memory>(cl::MEM_ASSOCIATED_MEMOBJECT)
-            .is_some_and(|parent| parent != Memory::NULL);
+        let parent = memory.number(cl::MEM_ASSOCIATED_MEMOBJECT).unwrap_or(Memory::NULL);
+        let is_view = parent != Memory::NULL;
+        self.tell(|layer| layer.note_memory(handle, flags, parent));
         let bytes = if is_image {
             // Those that do not apply are 0.
             let factor = |name| image.number::<usize>(name).unwrap_or(0).max(1) as u64;

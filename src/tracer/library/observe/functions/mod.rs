@@ -2,18 +2,27 @@
 
 use std::ffi::CStr;
 
-use crate::sys::handles::{
-    CommandBuffer, Context, Device, Event, Kernel, Memory, Platform, Program, Queue, Sampler,
-};
+use crate::sys::handles::{CommandBuffer, Device, Platform, Program, Queue};
 use crate::sys::loader::{ENTRY_SETS, Loader};
 use crate::sys::{self, Address, Map, cl};
+
+/// Passes a call on to its function in `fixes`, if it has one and objects are tracked, and else to the driver.
+macro_rules! forward {
+    ($call:ident, $real:ident, [], $($arg:ident),*) => { $real($($arg),*) };
+    ($call:ident, $real:ident, [$fixed:path], $($arg:ident),*) => {
+        match &mut $call.layer {
+            Some(layer) => $fixed(layer, $($arg),*),
+            None => $real($($arg),*),
+        }
+    };
+}
 
 /// Defines functions by their place in the dispatch table, their [`Api`](crate::api::Api) and their
 /// signature.
 ///
 /// A result is a status (`i32`), `()`, or an object or address whose status goes to the argument named after
-/// `status`. `command` names an enqueue's queue and event arguments. The three blocks see the two names at the
-/// head of the list:
+/// `status`. `command` names an enqueue's queue and event arguments, and `fixed` what stands in for the driver
+/// where objects are tracked. The three blocks see the two names at the head of the list:
 ///
 /// - `before` runs first, and may replace arguments. Nothing has checked them yet, and a program may pass bad
 ///   ones just to see the error. So it is safe code, and each use of `unsafe` in it needs a reason of its own.
@@ -25,6 +34,7 @@ macro_rules! functions {
         $place:literal $api:ident $name:ident($($arg:ident: $type:ty),*) -> $return:tt
         $(, status $status:ident)?
         $(, command($queue:ident, $count:ident, $list:ident, $event:ident))?
+        $(, fixed $fixed:path)?
         $(, before { $($before:tt)* })?
         $(, then { $($then:tt)* })?
         $(, always { $($always:tt)* })?;
@@ -35,7 +45,7 @@ macro_rules! functions {
             mod $name {
                 use super::*;
                 use $crate::observe::call::Call;
-                use $crate::observe::functions::Outcome;
+                use $crate::sys::driver::Outcome;
                 use $crate::sys::loader::{LOADERS, Loader};
 
                 #[inline(never)]
@@ -66,8 +76,9 @@ macro_rules! functions {
                     )?
                     $($($before)*)?
                     $call.begin();
+                    $($call.before_command($queue);)?
                     // SAFETY: the arguments are the program's, or stand-ins of ours that outlive the call.
-                    let mut $result = unsafe { real($($arg),*) };
+                    let mut $result = unsafe { forward!($call, real, [$($fixed)?], $($arg),*) };
                     let mut status = $result.status();
                     $(
                         // SAFETY: the driver has just written there.
@@ -170,35 +181,6 @@ pub struct Known {
     /// By a loader's number and a platform: that loader with the platform's extensions.
     extended_loaders: Map<(usize, Platform), Option<&'static Loader>>,
 }
-
-trait Outcome {
-    /// What a function returns that the program's loader does not have.
-    const ABSENT: Self;
-
-    fn status(&self) -> i32 {
-        0
-    }
-}
-
-impl Outcome for i32 {
-    const ABSENT: Self = cl::INVALID_OPERATION;
-
-    fn status(&self) -> i32 {
-        *self
-    }
-}
-
-macro_rules! outcomes {
-    ($($type:ty = $absent:expr),*) => {$(
-        impl Outcome for $type {
-            const ABSENT: Self = $absent;
-        }
-    )*};
-}
-
-outcomes!(() = (), Address = 0, Context = Self::NULL, Queue = Self::NULL, Memory = Self::NULL);
-outcomes!(CommandBuffer = Self::NULL);
-outcomes!(Program = Self::NULL, Kernel = Self::NULL, Event = Self::NULL, Sampler = Self::NULL);
 
 /// Answers a `clGet...Info` call.
 ///

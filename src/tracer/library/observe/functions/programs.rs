@@ -4,34 +4,29 @@ use std::ffi::c_char;
 use std::hash::{DefaultHasher, Hasher};
 
 use crate::api::Api;
+use crate::fixes::builds::{self, BUILD_FAILURES};
+use crate::fixes::{Argument, Hazard, kernels, launches, programs, replacements};
 use crate::observe::call::Call;
 use crate::observe::callbacks;
 use crate::observe::message::Fact;
 use crate::sys::cl;
 use crate::sys::handles::{Context, Device, Event, Kernel, Memory, Platform, Program, Queue};
-use crate::sys::{Address, lock, read, slice, text};
-
-/// The errors after which the arguments are known to be sound, and there is a log.
-const BUILD_FAILURES: [i32; 3] =
-    [cl::BUILD_PROGRAM_FAILURE, cl::COMPILE_PROGRAM_FAILURE, cl::LINK_PROGRAM_FAILURE];
+use crate::sys::{Address, joined_texts, lock, read, slice, text};
 
 functions! { call, result, exported: true;
     26 CreateProgramWithSource clCreateProgramWithSource(
         context: Context, count: u32, strings: *const *const c_char, lengths: *const usize, status: *mut i32
     ) -> Program, status status,
+        fixed programs::create_with_source,
         then {
-            let lengths = slice(lengths, count as usize);
-            let mut source = Vec::new();
-            for (n, &string) in slice(strings, count as usize).iter().enumerate() {
-                let length = lengths.get(n).filter(|&&length| length > 0);
-                source.extend(length.map_or_else(|| text(string), |&length| slice(string.cast(), length)));
-            }
+            let source = joined_texts(count, strings, lengths);
             call.define_program(result, &source, &source);
         };
     27 CreateProgramWithBinary clCreateProgramWithBinary(
         context: Context, count: u32, devices: *const Device, lengths: *const usize,
         binaries: *const *const u8, statuses: Address, status: *mut i32
     ) -> Program, status status,
+        fixed programs::create_with_binary,
         then { call.define_program(result, slice(read(binaries), read(lengths)), &[]) };
     97 CreateProgramWithBuiltInKernels clCreateProgramWithBuiltInKernels(
         context: Context, count: u32, devices: *const Device, names: *const c_char, status: *mut i32
@@ -41,12 +36,17 @@ functions! { call, result, exported: true;
         context: Context, code: Address, bytes: usize, status: *mut i32
     ) -> Program, status status,
         then { call.define_program(result, slice(code as *const u8, bytes), &[]) };
-    28 RetainProgram clRetainProgram(program: Program) -> i32, then { call.count_reference(program.bits()) };
-    29 ReleaseProgram clReleaseProgram(program: Program) -> i32, then { call.count_reference(program.bits()) };
+    28 RetainProgram clRetainProgram(program: Program) -> i32,
+        fixed programs::retain,
+        then { call.count_reference(program.bits()) };
+    29 ReleaseProgram clReleaseProgram(program: Program) -> i32,
+        fixed programs::release,
+        then { call.count_reference(program.bits()) };
     30 BuildProgram clBuildProgram(
         program: Program, count: u32, devices: *const Device, options: *const c_char, notify: Address,
         data: Address
     ) -> i32,
+        fixed builds::build,
         before { callbacks::wrap_for_build(&mut notify, &mut data); },
         always {
             // SAFETY: `result` is the driver's verdict on the two.
@@ -56,6 +56,7 @@ functions! { call, result, exported: true;
         program: Program, count: u32, devices: *const Device, options: *const c_char, header_count: u32,
         headers: *const Program, names: Address, notify: Address, data: Address
     ) -> i32,
+        fixed replacements::compile,
         before { callbacks::wrap_for_build(&mut notify, &mut data); },
         always {
             // SAFETY: `result` is the driver's verdict on the two.
@@ -65,10 +66,12 @@ functions! { call, result, exported: true;
         context: Context, count: u32, devices: *const Device, options: *const c_char, input_count: u32,
         inputs: *const Program, notify: Address, data: Address, status: *mut i32
     ) -> Program, status status,
+        fixed programs::link,
         before { callbacks::wrap_for_build(&mut notify, &mut data); },
         always {
             if result != Program::NULL {
-                call.define_program(result, &[], &[]);
+                // SAFETY: the driver has just made it.
+                unsafe { call.define_program(result, &[], &[]) };
                 // SAFETY: a driver makes a program only once it has accepted the inputs.
                 for input in unsafe { slice(inputs, input_count as usize) } {
                     call.add(Fact::LinkedFrom { program: input.bits() });
@@ -82,6 +85,7 @@ functions! { call, result, exported: true;
     32 GetProgramInfo clGetProgramInfo(
         program: Program, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32,
+        fixed programs::get_info,
         before {
             if matches!(name, cl::PROGRAM_BINARY_SIZES | cl::PROGRAM_BINARIES) {
                 call.api = Api::GetProgramBinary;
@@ -90,14 +94,16 @@ functions! { call, result, exported: true;
         then { call.subject(program.bits()) };
     33 GetProgramBuildInfo clGetProgramBuildInfo(
         program: Program, device: Device, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
-    ) -> i32;
+    ) -> i32,
+        fixed programs::get_build_info;
     144 SetProgramReleaseCallback clSetProgramReleaseCallback(
         program: Program, notify: Address, data: Address
     ) -> i32,
         before {
             callbacks::wrap(&mut notify, &mut data);
             call.stop_holding_events();
-        };
+        },
+        then { call.note_hazard(Hazard::WatchesEnds) };
     145 SetProgramSpecializationConstant clSetProgramSpecializationConstant(
         program: Program, id: u32, bytes: usize, value: Address
     ) -> i32;
@@ -105,10 +111,12 @@ functions! { call, result, exported: true;
     34 CreateKernel clCreateKernel(
         program: Program, name: *const c_char, status: *mut i32
     ) -> Kernel, status status,
+        fixed kernels::create,
         then { call.define_kernel(result, program, text(name)) };
     35 CreateKernelsInProgram clCreateKernelsInProgram(
         program: Program, room: u32, kernels: *mut Kernel, count_at: *mut u32
     ) -> i32,
+        fixed kernels::create_all,
         before {
             let mut own_count = 0u32;
             if count_at.is_null() && !kernels.is_null() {
@@ -122,27 +130,42 @@ functions! { call, result, exported: true;
             }
         };
     137 CloneKernel clCloneKernel(kernel: Kernel, status: *mut i32) -> Kernel, status status,
+        fixed kernels::clone,
         then {
             let clone = call.loader.ask(result);
             call.subject(kernel.bits());
-            let program = clone.number(cl::KERNEL_PROGRAM).unwrap_or_default();
+            let asked_of = call.layer.as_ref().and_then(|layer| layer.program_of(kernel));
+            let program = asked_of.or_else(|| clone.number(cl::KERNEL_PROGRAM)).unwrap_or_default();
             call.define_kernel(result, program, &clone.text(cl::KERNEL_FUNCTION_NAME));
         };
-    36 RetainKernel clRetainKernel(kernel: Kernel) -> i32, then { call.count_reference(kernel.bits()) };
-    37 ReleaseKernel clReleaseKernel(kernel: Kernel) -> i32, then { call.count_reference(kernel.bits()) };
+    36 RetainKernel clRetainKernel(kernel: Kernel) -> i32,
+        fixed kernels::retain,
+        then { call.count_reference(kernel.bits()) };
+    37 ReleaseKernel clReleaseKernel(kernel: Kernel) -> i32,
+        fixed kernels::release,
+        then { call.count_reference(kernel.bits()) };
     38 SetKernelArg clSetKernelArg(kernel: Kernel, index: u32, bytes: usize, value: Address) -> i32,
         then {
+            call.tell(|layer| {
+                let given = slice(value as *const u8, bytes);
+                layer.note_argument(kernel, index, |argument| argument.set(given));
+            });
             let value = if bytes == size_of::<Address>() { read(value as *const Address) } else { 0 };
             call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 });
         };
     134 SetKernelArgSVMPointer clSetKernelArgSVMPointer(kernel: Kernel, index: u32, value: Address) -> i32,
-        then { call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 }) };
+        then {
+            call.tell(|layer| layer.note_argument(kernel, index, |argument| *argument = Argument::Shared));
+            call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 });
+        };
     135 SetKernelExecInfo clSetKernelExecInfo(
         kernel: Kernel, name: u32, bytes: usize, value: Address
-    ) -> i32;
+    ) -> i32,
+        then { call.note_hazard(Hazard::KernelSettings(kernel)) };
     39 GetKernelInfo clGetKernelInfo(
         kernel: Kernel, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
-    ) -> i32;
+    ) -> i32,
+        fixed kernels::get_info;
     101 GetKernelArgInfo clGetKernelArgInfo(
         kernel: Kernel, index: u32, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;
@@ -158,11 +181,17 @@ functions! { call, result, exported: true;
         queue: Queue, kernel: Kernel, dims: u32, offset: *const usize, global: *const usize,
         local: *const usize, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then { call.shape(dims, offset, global, local) },
+        fixed launches::launch,
+        then {
+            let ours = call.layer.as_mut().and_then(|layer| layer.local_size.take());
+            let local = ours.as_deref().map_or(local, |size| if size.is_empty() { std::ptr::null() } else { size.as_ptr() });
+            call.shape(dims, offset, global, local);
+        },
         always { call.subject(kernel.bits()); };
     60 EnqueueTask clEnqueueTask(
         queue: Queue, kernel: Kernel, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
+        fixed launches::task,
         then { call.add(Fact::Dimension { global: 1, local: 1, offset: 0 }) },
         always { call.subject(kernel.bits()); };
     61 EnqueueNativeKernel clEnqueueNativeKernel(
@@ -189,10 +218,17 @@ impl Call {
         }
     }
 
-    fn define_program(&mut self, handle: Program, content: &[u8], source: &[u8]) {
+    unsafe fn define_program(&mut self, handle: Program, content: &[u8], source: &[u8]) {
+        // SAFETY: the driver has just made the program.
+        self.tell(|layer| unsafe { layer.note_program(handle) });
         let mut hasher = DefaultHasher::new();
         hasher.write(content);
         self.define(Fact::Program { handle: handle.bits(), digest: hasher.finish(), source });
+    }
+
+    /// The program that the driver knows in place of the program's own.
+    fn target_of(&self, program: Program) -> Program {
+        self.layer.as_ref().map_or(program, |layer| layer.target_of(program))
     }
 
     unsafe fn define_build(
@@ -207,14 +243,11 @@ impl Call {
         let has_log = if status == 0 { !may_go_on } else { BUILD_FAILURES.contains(&status) };
         // SAFETY: after those statuses the driver has accepted the program. No status tells a bad pointer to
         // options from a good one, so they are a C string or null.
-        let (log, options) = unsafe {
-            let devices = has_log.then(|| self.loader.ask(program).list(cl::PROGRAM_DEVICES));
-            let log_of = |device| self.loader.ask_build(program, device).text(cl::PROGRAM_BUILD_LOG);
-            (
-                devices.into_iter().flatten().map(log_of).find(|log| !log.trim_ascii().is_empty()),
-                text(options),
-            )
-        };
+        let (log, options) =
+            unsafe { (has_log.then(|| self.loader.build_log(self.target_of(program))), text(options)) };
+        if let Some(log) = self.layer.as_mut().and_then(|layer| layer.failed_log.take()) {
+            self.add(Fact::ReplacementFailed { log: &log });
+        }
         self.subject(program.bits());
         self.define(Fact::Build { options, log: &log.unwrap_or_default() });
     }
@@ -240,8 +273,8 @@ impl Call {
     unsafe fn group_multiple(&self, kernel: Kernel, program: Program) -> u32 {
         // SAFETY: the kernel is alive, and keeps its program and that program's devices alive.
         unsafe {
-            let devices =
-                (program != Program::NULL).then(|| self.loader.ask(program).list(cl::PROGRAM_DEVICES));
+            let devices = (program != Program::NULL)
+                .then(|| self.loader.ask(self.target_of(program)).list(cl::PROGRAM_DEVICES));
             let ask = |device| {
                 self.loader
                     .ask_work_group(kernel, device)

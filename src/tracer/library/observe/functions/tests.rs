@@ -87,6 +87,15 @@ fn the_functions_that_we_call_ourselves_are_those_of_the_table() {
 }
 
 #[test]
+fn our_own_calls_have_the_signatures_of_the_table() {
+    for &(place, name, types) in crate::sys::driver::ALL {
+        let function = all().find(|function| function.place == place).unwrap();
+        assert_eq!(function.api.name().to_lowercase(), format!("cl{}", name.replace('_', "")));
+        assert_eq!(function.types, types, "{name}");
+    }
+}
+
+#[test]
 fn constants_have_the_values_of_the_headers() {
     let mut conditions = Vec::new();
     for line in include_str!("../../sys/cl.rs").lines() {

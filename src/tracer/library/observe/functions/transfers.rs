@@ -136,10 +136,7 @@ functions! { call, result, exported: true;
         queue: Queue, blocking: u32, to: Address, from: Address, bytes: usize, count: u32, list: *const Event,
         event: *mut Event
     ) -> i32, command(queue, count, list, event),
-        then {
-            call.copy(from, to, bytes);
-            call.moves(blocking, Region::linear(0, bytes));
-        };
+        then { call.copy_shared(from, to, bytes, blocking) };
     130 EnqueueSVMMemFill clEnqueueSVMMemFill(
         queue: Queue, to: Address, pattern: Address, pattern_bytes: usize, bytes: usize, count: u32,
         list: *const Event, event: *mut Event
@@ -181,12 +178,14 @@ impl Call {
             blocking: blocking != 0,
         });
         if blocking != 0 {
+            self.tell(|layer| layer.note_blocked(self.command.queue));
             self.has_waited_for(self.command.queue);
         }
     }
 
     pub fn uses(&mut self, memory: Address, written: bool) {
         if memory != 0 {
+            self.tell(|layer| layer.note_use(self.command.queue, memory));
             self.add(Fact::Uses { memory: memory as u64, written });
         }
     }
@@ -204,6 +203,9 @@ impl Call {
     unsafe fn transfer(&mut self, memory: Address, is_write: bool, blocking: u32, host: Region) {
         self.uses(memory, is_write);
         self.moves(blocking, host);
+        if !is_write {
+            self.brings(host, blocking);
+        }
         if is_write || blocking != 0 {
             // SAFETY: the program must keep the bytes until the command has ended, and has not heard of it
             // yet.
@@ -217,6 +219,16 @@ impl Call {
         self.moves(0, Region::linear(0, bytes));
     }
 
+    /// Either side may be the host's or the device's.
+    pub fn copy_shared(&mut self, from: Address, to: Address, bytes: usize, blocking: u32) {
+        self.copy(from, to, bytes);
+        self.moves(blocking, Region::linear(0, bytes));
+        let (host_memory, target) = (&self.process.host_memory, Region::linear(to, bytes));
+        if self.process.output.is_some() && !host_memory.is_devices(target) {
+            self.brings(target, blocking);
+        }
+    }
+
     pub fn migrate(&mut self, objects: &[Address], flags: u64) {
         objects.iter().for_each(|&memory| self.uses(memory, false));
         self.add(Fact::Flags { bits: flags });
@@ -228,6 +240,10 @@ impl Call {
         self.uses(memory, false);
         self.moves(blocking, region);
         self.add(Fact::Flags { bits: flags });
+        self.tell(|layer| layer.note_map(memory, 1));
+        if flags & cl::MAP_READ != 0 {
+            self.brings(region, blocking);
+        }
         let Command { queue, event, ticket } = self.command;
         let unready = (blocking == 0).then(|| Unready { queue, event, ticket, queued_at: sys::now() });
         self.process.host_memory.note_map(memory, OpenMap { region, flags }, unready);
@@ -241,6 +257,9 @@ impl Call {
     fn before_unmap(&mut self, memory: Address, address: Address) -> Option<(OpenMap, Option<Content>)> {
         let host_memory = &self.process.host_memory;
         let map = host_memory.open_map(memory, address)?;
+        if let Some(output) = &self.process.output {
+            output.forget(map.region);
+        }
         if map.flags == cl::MAP_READ {
             return Some((map, None));
         }
@@ -255,6 +274,7 @@ impl Call {
         let unknown = OpenMap { region: Region::default(), flags: cl::MAP_READ };
         let (OpenMap { region, flags }, content) = map.unwrap_or((unknown, None));
         self.process.host_memory.note_unmap(memory, region.address);
+        self.tell(|layer| layer.note_map(memory, -1));
         self.uses(memory, flags != cl::MAP_READ);
         self.moves(0, region);
         self.add(Fact::Flags { bits: flags });
