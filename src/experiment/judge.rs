@@ -9,7 +9,7 @@ use crate::diagnose::{Difference, FLOOR_DIVISOR};
 use crate::record::Nanos;
 
 /// The 99th percentile of Student's t, from one degree of freedom on. The last serves for all that follow.
-const T: [f64; 14] = [31.82, 6.96, 4.54, 3.75, 3.36, 3.14, 3.00, 2.90, 2.82, 2.76, 2.72, 2.68, 2.65, 2.62];
+const T: [f64; 14] = [31.82, 6.96, 4.54, 3.75, 3.36, 3.143, 3.00, 2.90, 2.82, 2.76, 2.72, 2.68, 2.65, 2.62];
 
 /// Each pair is a time of the original and one of the variant. None if there are none.
 pub fn judge(pairs: &[(Nanos, Nanos)]) -> Option<Difference> {

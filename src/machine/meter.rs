@@ -1,6 +1,7 @@
 //! Follows a tree of processes, and turns their counters into records.
 
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
 use super::faults;
 use super::load::{Cores, Growing};
@@ -91,9 +92,9 @@ impl Meter {
 
     /// For a process that belongs to the program, though it may not be found as a child.
     pub fn add_process(&mut self, pid: u32) {
-        if !self.processes.contains_key(&pid) {
+        if let Entry::Vacant(place) = self.processes.entry(pid) {
             let stat_file = ProcFile::new(format!("/proc/{pid}/stat"));
-            self.processes.insert(pid, Process { stat_file, cpu: 0 });
+            place.insert(Process { stat_file, cpu: 0 });
             self.newest_id.1 = [0; 2];
         }
     }

@@ -165,6 +165,7 @@ macro_rules! refusals {
     ($($name:ident = $text:literal,)*) => {
         /// Why a fix left a call alone.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(dead_code, reason = "the library makes them; the launcher reads only their number")]
         pub enum Refusal {
             $($name,)*
         }

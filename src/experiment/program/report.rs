@@ -25,7 +25,6 @@ pub struct Outcome {
     pub runs: Vec<Arc<Sample>>,
     /// Against the program as it is. None where that was not measured.
     pub frame: Option<Difference>,
-    pub start_up: Option<Difference>,
     pub total: Option<Difference>,
 }
 
@@ -36,7 +35,7 @@ pub fn spread(runs: &[Arc<Sample>], time: impl Fn(&Sample) -> Option<Nanos>) -> 
 
 impl Outcome {
     pub(super) fn new(variant: Variant, check: Check, calls: Vec<FixCalls>) -> Self {
-        Self { variant, check, calls, runs: Vec::new(), frame: None, start_up: None, total: None }
+        Self { variant, check, calls, runs: Vec::new(), frame: None, total: None }
     }
 
     pub(super) fn with_times(self, Tally { pairs, .. }: &Tally<Arc<Sample>>) -> Self {
@@ -44,7 +43,6 @@ impl Outcome {
         Self {
             runs: pairs.iter().map(|(_, run)| run.clone()).collect(),
             frame: judged(Sample::frame),
-            start_up: judged(Sample::start_up),
             total: judged(|run| run.total),
             ..self
         }

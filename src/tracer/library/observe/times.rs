@@ -101,11 +101,11 @@ pub fn hand_over(process: &'static Process, loader: &'static Loader, command: Pe
         // SAFETY: it is the box from below, and this is called once.
         let (process, loader, ticket) = *unsafe { Box::from_raw(note as *mut Note) };
         let (was_inside, failed) = (INSIDE.replace(true), status < cl::COMPLETE);
-        // SAFETY: a driver keeps an event alive for its callbacks. To ask a completed one for its times there is
-        // what such callbacks are mostly for.
         let times = if failed {
             None
         } else {
+            // SAFETY: a driver keeps an event alive for its callbacks. To ask a completed one for its times
+            // there is what such callbacks are mostly for.
             unsafe { times_of(process, loader, Pending { event, ticket }, now()) }
         };
         INSIDE.set(was_inside);
