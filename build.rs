@@ -6,9 +6,10 @@ use std::env::{var, var_os};
 use std::path::PathBuf;
 use std::process::Command;
 
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     "src/tracer/library",
     "src/tracer/protocol",
+    "src/tracer/lift_files.rs",
     "src/tracer/ownership.rs",
     "src/record/api.rs",
     "src/record/fingerprint.rs",

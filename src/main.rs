@@ -18,6 +18,7 @@ mod files;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod libraries;
+mod lifted;
 mod machine;
 mod ops;
 mod picture;

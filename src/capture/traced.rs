@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{CallRef, Capture};
 use crate::record::{
-    Api, Call, CommandKind, Extension, Inside, Level, Nanos, Note, OpenCall, Site, SiteId, Span, ThreadId,
-    TraceRecord,
+    Api, Arguments, Call, CommandKind, Extension, Inside, Level, Nanos, Note, OpenCall, Scalar, Site, SiteId,
+    Span, ThreadId, TraceRecord,
 };
 
 const FROM_NEWER_VERSION: &str = "A newer clscope made this recording. Calls, commands or objects that this one \
@@ -24,6 +24,8 @@ pub struct Traced {
     extensions: BTreeMap<String, Extension>,
     incomplete_from: Option<Nanos>,
     pub(super) full_hashes: FxHashMap<CallRef, u64>,
+    /// By the kernel's name, in the order of their commands.
+    arguments: FxHashMap<String, Vec<Arguments>>,
     has_unknown_codes: bool,
 }
 
@@ -36,6 +38,7 @@ impl Capture {
                 *sum = (sum.0.saturating_add(calls), sum.1.saturating_add(time));
             }
             TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
+            TraceRecord::Arguments(it) => traced.arguments.entry(it.kernel.clone()).or_default().push(it),
             TraceRecord::Plan(plan) => self.fixes.add_plan(plan),
             TraceRecord::FixCalls(calls) => self.fixes.add_calls(&calls),
             TraceRecord::OpenCall(call) => {
@@ -84,6 +87,24 @@ impl Capture {
     /// earlier one's size and [`content`](Self::content), and then ever fewer.
     pub fn full_hashes(&self) -> impl Iterator<Item = (CallRef, u64)> {
         self.traced.full_hashes.iter().map(|(&at, &hash)| (at, hash))
+    }
+
+    /// What a launch was given by value. None if that was not recorded.
+    #[cfg(feature = "gui")]
+    pub fn scalars(&self, launch: &super::CallEntry) -> Option<&[Scalar]> {
+        let (changes, command) = (self.traced.arguments.get(self.kernel_name(launch)?)?, launch.command()?);
+        changes[..changes.partition_point(|it| it.from <= command.0)].last()?.values.as_deref()
+    }
+
+    /// What a kernel's first launch was given by value, and whether a later one got another value there.
+    pub fn first_scalars(&self, kernel: &str) -> Vec<(&Scalar, Option<bool>)> {
+        let changes = self.traced.arguments.get(kernel).map_or(&[][..], Vec::as_slice);
+        let is_complete = changes.iter().all(|it| it.values.is_some());
+        let varies = |scalar| {
+            let has_varied = changes.iter().flat_map(|it| &it.values).any(|values| !values.contains(scalar));
+            (has_varied || is_complete).then_some(has_varied)
+        };
+        changes.iter().take(1).flat_map(|it| it.values.iter().flatten()).map(|it| (it, varies(it))).collect()
     }
 
     /// The union of the `cl_device_type` bits that the program looked for. 0 if that is unknown.

@@ -13,10 +13,12 @@ mod findings;
 mod framing;
 mod host_summary;
 mod interrupt;
+mod lift;
 mod ops;
 mod outputs;
 mod pipeline;
 mod progress;
+mod replay;
 mod report;
 mod run;
 mod summary;
@@ -67,7 +69,11 @@ enum Command {
     Compare(compare::Args),
     /// Measure what each change would win, one at a time
     Whatif(whatif::Args),
-    /// Find an op's best work-group size and -D values, or set two variants of it side by side
+    /// Save one launch of your program, with its source and data
+    Lift(lift::Args),
+    /// Run a lifted launch again, and measure why its kernel is slow
+    Replay(replay::Args),
+    /// Find an op's or a lifted launch's best work-group size and -D values, or set two variants of it side by side
     Tune(tune::Args),
     /// Time each op and a chain against the limits of the device
     Bench(bench::Args),
@@ -122,6 +128,8 @@ pub fn main() -> ExitCode {
         Some(Command::Report(args)) => report::run(args),
         Some(Command::Compare(args)) => compare::run(args),
         Some(Command::Whatif(args)) => whatif::run(args),
+        Some(Command::Lift(args)) => lift::run(args),
+        Some(Command::Replay(args)) => replay::run(args),
         Some(Command::Tune(args)) => tune::run(args),
         Some(Command::Bench(args)) => bench::run(args),
         Some(Command::Devices(listing)) => devices::run(listing.json),
@@ -176,7 +184,9 @@ mod tests {
             format!("trace live host-only time-every fix sites own frame-on {outputs}"),
             format!("report frame-on {outputs}"),
             "compare fail-above".into(),
-            format!("whatif json {pipeline} runs env fix for own frame-on"),
+            format!("whatif json {pipeline} fix for runs env own frame-on"),
+            "lift kernel launch to".into(),
+            "replay scenario device json".into(),
             format!("tune op define sizes against save-difference json timeout {pipeline}"),
             format!("bench batch-ms json {pipeline}"),
         ];

@@ -49,6 +49,20 @@ pub struct PipelineArgs {
 }
 
 impl PipelineArgs {
+    /// The scenario, if it exists only as a lifted launch.
+    #[cfg(feature = "gui")]
+    pub fn lifted_example(&self) -> Option<&'static crate::lifted::Example> {
+        self.scenario
+            .as_deref()
+            .filter(|name| scenario(name).is_err())
+            .and_then(crate::lifted::Example::named)
+    }
+
+    /// `--device`, if nothing else is given.
+    pub fn only_device(&self) -> Option<Option<String>> {
+        (*self == Self { device: self.device.clone(), ..Self::default() }).then(|| self.device.clone())
+    }
+
     pub fn settings(&self) -> anyhow::Result<Settings> {
         Ok(self.file()?.settings)
     }

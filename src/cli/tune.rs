@@ -1,11 +1,10 @@
 //! `clscope tune`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Context;
-
+use anyhow::{Context, anyhow};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -14,6 +13,7 @@ use super::pipeline::PipelineArgs;
 use super::progress::{Otherwise, watched};
 use super::table::{shell_quoted, table};
 use crate::engine::worker::Launches;
+use crate::experiment::replay::tuning;
 use crate::experiment::tune::{
     Cell, Define, Measured, Outcome, Subject, Sweep, Tuning, Unwritten, Variants, compare_variants, tune,
     variant_of,
@@ -21,6 +21,7 @@ use crate::experiment::tune::{
 use crate::ops::OpSpec;
 use crate::ops::plan::LocalSize;
 use crate::picture::{check_save_path, save};
+use crate::record::fix::parse_size;
 use crate::record::to_ms;
 use crate::units::{count, duration, ms};
 
@@ -29,8 +30,12 @@ use crate::units::{count, duration, ms};
 Examples:
   clscope tune --ops edge-weights
   clscope tune --ops kernel:file=blur.cl -D ROWS=1,2,4
-  clscope tune --ops kernel:file=blur.cl --against options=-cl-fast-relaxed-math")]
+  clscope tune --ops kernel:file=blur.cl --against options=-cl-fast-relaxed-math
+  clscope tune lifted-blur")]
 pub struct Args {
+    /// A lifted launch, to tune in place of an op
+    #[arg(value_name = "DIR", conflicts_with_all = ["op", "against"])]
+    folder: Option<PathBuf>,
     /// Which op of the chain, counted from 1 [default: the last of your own kernels, or else the last op]
     #[arg(long, value_name = "N")]
     op: Option<usize>,
@@ -38,8 +43,8 @@ pub struct Args {
     #[arg(short = 'D', long, value_name = "NAME=VALUES")]
     define: Vec<Define>,
     /// Try only these work-group sizes, such as 8x8,32x4,driver
-    #[arg(long, value_name = "SIZES", value_delimiter = ',', value_parser = size)]
-    sizes: Vec<LocalSize>,
+    #[arg(long, value_name = "SIZES", value_delimiter = ',')]
+    sizes: Vec<String>,
     /// Instead of a sweep, run the op in turn with another op, or with these parameters changed
     #[arg(long, value_name = "OP", conflicts_with_all = ["define", "sizes"])]
     against: Option<String>,
@@ -55,13 +60,28 @@ pub struct Args {
     pipeline: PipelineArgs,
 }
 
-fn size(text: &str) -> Result<LocalSize, &'static str> {
-    LocalSize::parse(text.trim())
-        .filter(|size| *size != LocalSize::Auto)
-        .ok_or("give a size such as 16x16, or driver")
+fn size(text: &String) -> anyhow::Result<LocalSize> {
+    let size = LocalSize::parse(text.trim()).filter(|size| *size != LocalSize::Auto);
+    size.with_context(|| format!("--sizes cannot hold `{text}`: give a size such as 16x16, or driver"))
+}
+
+fn run_lifted(folder: &Path, args: &Args) -> anyhow::Result<ExitCode> {
+    let device =
+        args.pipeline.only_device().context("a lifted launch takes no pipeline options but --device")?;
+    let size =
+        |text: &String| parse_size(text.trim()).map_err(|why| anyhow!("--sizes cannot hold `{text}`: {why}"));
+    let sweep = tuning::Sweep {
+        sizes: args.sizes.iter().map(size).try_collect()?,
+        defines: args.define.iter().map(|define| (define.0.clone(), define.1.clone())).collect(),
+    };
+    super::replay::tune(folder, device, &sweep, &args.report)
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(folder) = &args.folder {
+        return run_lifted(folder, &args);
+    }
+    let sizes = args.sizes.iter().map(size).try_collect()?;
     let settings = args.pipeline.settings()?;
     args.report.check(&args.pipeline.inputs(&settings), args.save_difference.as_deref())?;
     args.save_difference.as_deref().map(check_save_path).transpose()?;
@@ -91,7 +111,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         (describe_variants(&variants) + &line(variants.busy.as_deref()), variants_json(&variants))
     } else {
-        let sweep = Sweep { sizes: args.sizes, defines: args.define };
+        let sweep = Sweep { sizes, defines: args.define };
         let tuning =
             watched(Otherwise::Nothing, |watch| tune(&subject, &sweep, watch)).with_context(doing)?;
         (describe_tuning(&subject, &tuning) + &line(tuning.busy.as_deref()), tuning_json(&subject, &tuning))
@@ -111,6 +131,7 @@ fn describe_tuning(subject: &Subject, tuning: &Tuning) -> String {
         op.label(),
         duration(tuning.time)
     );
+    text.extend(tuning.notes.iter().map(|note| format!("{note}\n")));
     text.extend(tuning.unwritten.and_then(Unwritten::warning).map(|unwritten| format!("{unwritten}\n")));
     let [widths, heights] = tuning.axes();
     for cells in tuning.maps() {

@@ -8,7 +8,7 @@ use super::pipeline::PipelineArgs;
 #[derive(clap::Args)]
 #[group(id = "window")]
 pub struct Args {
-    /// An image, video, folder, pipeline or capture to open, or - for a stream on standard input
+    /// An image, video, folder, pipeline, capture or lifted launch to open, or - for a stream on standard input
     #[arg(value_name = "FILE", conflicts_with = "source")]
     file: Option<OsString>,
     #[command(flatten)]
@@ -27,6 +27,12 @@ pub fn run(Args { file, mut pipeline }: Args) -> anyhow::Result<ExitCode> {
     let is_plain = pipeline == PipelineArgs::default();
     let start = match file {
         None if is_plain => Start::Pipeline(None),
+        None if let Some(example) = pipeline.lifted_example() => Start::Example(example),
+        Some(file) if crate::lifted::is_named_by(file.as_ref()) => {
+            let device =
+                pipeline.only_device().context("a lifted launch takes no pipeline options but --device")?;
+            Start::Lifted(Box::new(crate::lifted::Lifted::open(file.as_ref())?), device)
+        }
         Some(file) if file == "-" || ui::is_capture(file.as_ref()) => {
             ensure!(
                 is_plain,

@@ -180,6 +180,7 @@ impl Runner {
             Order::Batch(frames) => (self.steps, self.in_batch) = (frames, true),
             Order::Mute(muted) => self.recorder.muted.set(muted),
             Order::WantPreview(request) => self.previews.wanted = Some(request),
+            Order::Replay(_) => {}
             Order::Stop => self.stopping = true,
         }
         Ok(())
@@ -227,7 +228,12 @@ impl Runner {
         let settings = &self.settings_in_effect();
         let Some(input) = &self.input else { return Ok(()) };
         let preloaded = if self.job.copy_preloaded { &[] } else { &input.preloaded[..] };
-        let assembly = self.workbench.assemble(settings, first.layout, preloaded, None)?;
+        let assembly = self.workbench.assemble(settings, first.layout, preloaded, None);
+        let described = std::mem::take(&mut self.workbench.described);
+        if self.job.keep_last_good && self.versions.refused.is_none() {
+            self.outbox.send(Message::Event(Event::Described(described)));
+        }
+        let assembly = assembly?;
         let mut mark =
             marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
         mark.change = self.versions.change().unwrap_or(mark.change);

@@ -8,11 +8,13 @@ use super::device::{DevicePipeline, Workshop};
 use super::error::EngineError;
 use super::pipeline::{Pipeline, ReferencePipeline};
 use super::recorder::Recorder;
+use super::signatures::Signatures;
 use super::strategy::Fuse;
 use super::worker::StageInfo;
 use super::{REFERENCE, Settings, reference_device};
 use crate::ops::plan::LocalSize;
 use crate::ops::resolve;
+use crate::ops::user::Source;
 use crate::picture::{Layout, Picture};
 use crate::record::DeviceId;
 
@@ -32,13 +34,24 @@ pub struct Workbench {
     devices: Option<Devices>,
     reference: Option<DeviceId>,
     recorder: Rc<Recorder>,
+    signatures: Signatures,
+    /// The sources that the driver has described for the latest settings.
+    pub described: Vec<Arc<Source>>,
     /// The work-group size to try on the last stage.
     pub trial: Option<LocalSize>,
 }
 
 impl Workbench {
     pub fn new(recorder: &Rc<Recorder>) -> Self {
-        Self { workshop: None, devices: None, reference: None, recorder: recorder.clone(), trial: None }
+        Self {
+            workshop: None,
+            devices: None,
+            reference: None,
+            recorder: recorder.clone(),
+            signatures: Signatures::default(),
+            described: Vec::new(),
+            trial: None,
+        }
     }
 
     /// Releases every OpenCL object that no pipeline holds.
@@ -70,7 +83,15 @@ impl Workbench {
         let strategy = workshop.as_ref().map_or(settings.strategy, |workshop| {
             settings.strategy.in_effect(workshop.device.info.shared_memory == Some(true))
         });
-        let mut stages = resolve(&settings.ops, input, strategy.fuse == Fuse::On)?;
+        let (ops, compile_error) = match &workshop {
+            Some(workshop) => self.signatures.describe(&workshop.device, &settings.ops)?,
+            None => (settings.ops.clone(), None),
+        };
+        self.described =
+            ops.0.iter().filter_map(|op| op.text.clone()).filter(|it| it.description.is_some()).collect();
+        // If the text binds all the same, the pipeline's own build fails, and that is recorded.
+        let stages = resolve(&ops, input, strategy.fuse == Fuse::On);
+        let mut stages = stages.map_err(|error| compile_error.unwrap_or(error.into()))?;
         stages.truncate(last_stage.map_or(usize::MAX, |last| last + 1));
         let described = stages.iter().map(|stage| StageInfo {
             label: stage.label.clone(),

@@ -165,7 +165,10 @@ impl<Run: Timed> Turns<Run> {
         for (variant, run) in runs.into_iter().filter_map(|(turn, run)| Some((turn?, run))) {
             let tally = &mut self.variants[variant];
             tally.pairs.push((original.clone(), run));
-            let is_clear = |it: Difference| it.is_real() || it.spread <= it.before / PRECISION_DIVISOR;
+            // Each look is one more chance for noise to pass, so to stop early takes more than a verdict does.
+            let is_clear = |it: Difference| {
+                it.change().abs() > it.spread * 3 / 2 || it.spread <= it.before / PRECISION_DIVISOR
+            };
             // Two pairs agree by chance too often.
             if self.rounds >= self.schedule.least_rounds.max(3) && tally.difference().is_ok_and(is_clear) {
                 self.settle(variant);

@@ -126,7 +126,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
             .iter()
             .map(|(why, &commands)| MissingTimes { commands, reason: why.reason() })
             .collect(),
-        kernels: json_kernels::kernels(&kernels),
+        kernels: json_kernels::kernels(capture, &kernels),
         sites: super::json_trace::sites(capture, &site_totals),
         host: super::json_host::fields(capture, span),
         findings: diagnosis.findings.into_iter().map(Finding::from).collect(),

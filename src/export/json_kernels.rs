@@ -1,7 +1,7 @@
 //! The JSON report's kernels, by name and by launch shape.
 
-use crate::capture::{KernelRow, ShapeRow, Stats};
-use crate::record::to_ms;
+use crate::capture::{Capture, KernelRow, ShapeRow, Stats};
+use crate::record::{Scalar, to_ms};
 
 #[derive(serde::Serialize)]
 struct Launches {
@@ -28,6 +28,14 @@ pub struct Kernel {
     #[serde(flatten)]
     launches: Launches,
     shapes: Vec<Shape>,
+    arguments: Vec<Argument>,
+}
+
+#[derive(serde::Serialize)]
+struct Argument {
+    #[serde(flatten)]
+    first: Scalar,
+    varies: Option<bool>,
 }
 
 #[derive(serde::Serialize)]
@@ -51,11 +59,16 @@ impl From<&ShapeRow> for Shape {
     }
 }
 
-pub fn kernels(rows: &[KernelRow]) -> Vec<Kernel> {
+pub fn kernels(capture: &Capture, rows: &[KernelRow]) -> Vec<Kernel> {
     let kernel = |row: &KernelRow| Kernel {
         name: row.name.clone(),
         launches: Launches::new(row.launches, row.times),
         shapes: row.shapes.iter().map(Shape::from).collect(),
+        arguments: capture
+            .first_scalars(&row.name)
+            .into_iter()
+            .map(|(first, varies)| Argument { first: first.clone(), varies })
+            .collect(),
     };
     rows.iter().map(kernel).collect()
 }

@@ -46,6 +46,8 @@ pub struct Own {
     pub local_bytes: usize,
     /// Of the input and the output, in the form that the kernel has them.
     pub moved_bytes: usize,
+    /// What its arguments get, for people.
+    pub bindings: String,
     pub remarks: Vec<String>,
 }
 

@@ -2,6 +2,7 @@
 
 mod colour;
 mod layout;
+pub mod npy;
 mod points;
 mod save;
 mod thumbnail;

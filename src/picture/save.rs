@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 
-use super::{Format, KeyPoint, Thumbnail, View, key_points, thumbnail};
+use super::{Format, KeyPoint, Thumbnail, View, key_points, npy, thumbnail};
 use crate::files;
 
 #[derive(Debug, thiserror::Error)]
@@ -77,33 +77,24 @@ fn draw_ring(picture: &mut Thumbnail, point: KeyPoint, found_in: [u32; 2]) {
     }
 }
 
-fn write_npy(view: View, mut out: impl Write) -> io::Result<()> {
-    const ALIGNMENT: usize = 64;
-    const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
-    let (width, height) = (view.layout.width, view.layout.height);
-    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+fn write_npy(view: View, out: impl Write) -> io::Result<()> {
+    let (width, height) = (view.layout.width as usize, view.layout.height as usize);
     let converted: Vec<u8>;
     let (element, shape, data) = match view.layout.format {
-        Format::Gray => ("u1", format!("{height}, {width}"), &view.data[..view.layout.bytes()]),
-        Format::Weights => ("f4", format!("{height}, {width}, 2"), &view.data[..view.layout.bytes()]),
+        Format::Gray => ("u1", vec![height, width], &view.data[..view.layout.bytes()]),
+        Format::Weights => ("f4", vec![height, width, 2], &view.data[..view.layout.bytes()]),
         Format::Points => {
             let points = key_points(view.data);
             let fields = points.iter().flat_map(|p| [p.x.into(), p.y.into(), p.score as i32]);
             converted = fields.flat_map(i32::to_ne_bytes).collect();
-            ("i4", format!("{}, 3", points.len()), &converted[..])
+            ("i4", vec![points.len(), 3], &converted[..])
         }
         _ => {
             converted = thumbnail(view, u32::MAX).rgb;
-            ("u1", format!("{height}, {width}, 3"), &converted[..])
+            ("u1", vec![height, width, 3], &converted[..])
         }
     };
-    let header = format!("{{'descr': '{order}{element}', 'fortran_order': False, 'shape': ({shape}), }}");
-    let before = MAGIC.len() + size_of::<u16>();
-    let padded = (before + header.len() + 1).next_multiple_of(ALIGNMENT) - before - 1;
-    out.write_all(MAGIC)?;
-    out.write_all(&(padded as u16 + 1).to_le_bytes())?;
-    writeln!(out, "{header:padded$}")?;
-    out.write_all(data)
+    npy::write(out, element, &shape, data)
 }
 
 #[cfg(test)]

@@ -39,6 +39,8 @@ pub enum PipelineError {
     Content { path: PathBuf, problem: String },
     #[error("unknown scenario `{0}`: choose from {names}", names = SCENARIOS.map(|(name, _)| name).join(", "))]
     Scenario(String),
+    #[error("the scenario `{0}` is one launch, and no pipeline: use `clscope replay --scenario {0}`")]
+    Lifted(&'static str),
 }
 
 impl PipelineFile {

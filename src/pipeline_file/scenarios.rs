@@ -16,6 +16,9 @@ pub const SCENARIOS: [(&str, &str); 5] =
 
 pub fn scenario(name: &str) -> Result<PipelineFile, PipelineError> {
     let found = SCENARIOS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-    let (name, text) = found.ok_or_else(|| PipelineError::Scenario(name.into()))?;
+    let (name, text) = found.ok_or_else(|| match crate::lifted::Example::named(name) {
+        Some(example) => PipelineError::Lifted(example.name),
+        None => PipelineError::Scenario(name.into()),
+    })?;
     table::read(text, Path::new("")).map_err(|problem| PipelineError::Content { path: name.into(), problem })
 }

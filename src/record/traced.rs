@@ -16,6 +16,33 @@ pub enum TraceRecord {
     Extension(Extension),
     Plan(Plan),
     FixCalls(FixCalls),
+    Arguments(Arguments),
+}
+
+/// What the launches of a kernel are given by value, from one command on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arguments {
+    pub kernel: String,
+    /// The command's number.
+    pub from: u64,
+    /// None once they have changed too often to be recorded.
+    pub values: Option<Vec<Scalar>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scalar {
+    pub index: u32,
+    /// Empty if the source does not show it.
+    pub name: String,
+    pub value: String,
+}
+
+impl Scalar {
+    pub fn label(&self) -> String {
+        if self.name.is_empty() { format!("argument {}", self.index) } else { self.name.clone() }
+    }
 }
 
 /// OpenCL calls that a site's library function made at one place in the library. Such records add up.
@@ -117,6 +144,7 @@ impl TraceRecord {
             Self::Extension(_) => tag::EXTENSION,
             Self::Plan(_) => tag::PLAN,
             Self::FixCalls(_) => tag::FIX_CALLS,
+            Self::Arguments(_) => tag::ARGUMENTS,
         }
     }
 
@@ -127,12 +155,13 @@ impl TraceRecord {
             tag::OPEN_CALL => Self::OpenCall(serde_json::from_slice(payload).ok()?),
             tag::PLAN => Self::Plan(serde_json::from_slice(payload).ok()?),
             tag::FIX_CALLS => Self::FixCalls(serde_json::from_slice(payload).ok()?),
+            tag::ARGUMENTS => Self::Arguments(serde_json::from_slice(payload).ok()?),
             _ => Self::Extension(serde_json::from_slice(payload).ok()?),
         };
         let is_time = |time| (0..MAX_TIME).contains(&time);
         let is_sound = match &record {
             Self::Inside(inside) => inside.site.0 < ids.sites && is_time(inside.time),
-            Self::Asked(_) | Self::FixCalls(_) => true,
+            Self::Asked(_) | Self::FixCalls(_) | Self::Arguments(_) => true,
             Self::Plan(plan) => is_time(plan.at),
             Self::OpenCall(call) => {
                 call.thread.0 < ids.threads

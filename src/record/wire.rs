@@ -38,7 +38,8 @@ pub mod tag {
     pub const EXTENSION: u8 = 26;
     pub const PLAN: u8 = 27;
     pub const FIX_CALLS: u8 = 28;
-    pub const LAST: u8 = FIX_CALLS;
+    pub const ARGUMENTS: u8 = 29;
+    pub const LAST: u8 = ARGUMENTS;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.

@@ -8,6 +8,7 @@
 mod host;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod launch;
+pub mod lift_files;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod ownership;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -47,6 +48,16 @@ pub struct Launch {
     pub may_fix_later: bool,
     /// Hashes every byte that reaches the host, and keeps those bytes and the program's stdout in this folder.
     pub check_output_in: Option<PathBuf>,
+    pub lift: Option<LiftRequest>,
+}
+
+/// Asks for a launch to be left in an empty folder, as [`lift_files`] says. The first process to reach it answers.
+#[derive(Clone, Debug)]
+pub struct LiftRequest {
+    pub kernel: String,
+    /// Counts that kernel's launches in a process from 1, and from when the request is made.
+    pub launch: u64,
+    pub folder: PathBuf,
 }
 
 /// Where the program's stdout goes in the folder of [`Launch::check_output_in`].
@@ -95,17 +106,28 @@ pub struct Trace {
     pub switches: Switches,
 }
 
-/// Changes the fixes of a running program, which must have been started with a fix or [`Launch::may_fix_later`].
+/// Reaches into a running program, which must have been started with a fix or [`Launch::may_fix_later`].
 #[derive(Clone, Debug, Default)]
-pub struct Switches(Arc<Mutex<Option<Vec<Fix>>>>);
+pub struct Switches(Arc<Mutex<Requests>>);
+
+#[derive(Debug, Default)]
+struct Requests {
+    fixes: Option<Vec<Fix>>,
+    lift: Option<LiftRequest>,
+}
 
 impl Switches {
     pub fn set(&self, fixes: Vec<Fix>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(fixes);
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).fixes = Some(fixes);
     }
 
-    fn take(&self) -> Option<Vec<Fix>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    #[cfg(feature = "gui")]
+    pub fn lift(&self, request: LiftRequest) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).lift = Some(request);
+    }
+
+    fn take(&self) -> Requests {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 

@@ -11,6 +11,7 @@ use super::session::{Session, Spool};
 use crate::capture::{Capture, FrameOn};
 use crate::engine::worker::Preview;
 use crate::engine::{Playback, Settings};
+use crate::lifted::{Example, Lifted};
 use crate::pipeline_file::PipelineFile;
 use crate::record::Fix;
 use crate::source::SourceSpec;
@@ -33,6 +34,11 @@ pub enum Action {
     Experiment(Vec<Fix>),
     /// Switches the traced program's fixes, at once if it runs.
     SetFixes(Vec<Fix>),
+    /// Lifts a launch of this kernel out of the traced program.
+    Lift(String),
+    OpenLifted(Box<Lifted>),
+    OpenExample(&'static Example),
+    CloseLifted,
     CloseStory,
     Editor(Request),
     /// Compare goes back to following the last change of settings.

@@ -12,6 +12,7 @@ use eframe::egui::Context;
 use super::session::Store;
 use crate::capture::Capture;
 use crate::engine::worker::WorkerError;
+use crate::experiment::Watch;
 
 const PROGRESS_REPAINT: Duration = Duration::from_millis(80);
 /// A value that only new records have made stale is worked out again this often at most…
@@ -47,6 +48,15 @@ impl Progress {
     pub fn add_result(&self, text: &str) {
         self.results.lock().unwrap_or_else(PoisonError::into_inner).push(text.into());
         self.ctx.request_repaint();
+    }
+
+    /// Lets an experiment report here.
+    pub fn watched<T>(&self, work: impl FnOnce(Watch) -> T) -> T {
+        work(Watch {
+            progress: &|fraction, doing| self.tell(fraction, doing),
+            result: &|text| self.add_result(text),
+            cancelled: &|| self.is_cancelled(),
+        })
     }
 
     pub fn is_cancelled(&self) -> bool {

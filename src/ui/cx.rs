@@ -40,6 +40,15 @@ impl Cx<'_> {
         }
     }
 
+    pub fn lift_button(&mut self, ui: &mut Ui, kernel: &str) {
+        let how =
+            if self.live { "its next launch" } else { "a steady launch, by running the program again," };
+        let help = format!("Saves {how} with its source and data, to find why it is slow and to edit it");
+        if self.offers.fixes && ui.button("Lift this kernel").on_hover_text(help).clicked() {
+            self.actions.push(Action::Lift(kernel.into()));
+        }
+    }
+
     pub fn enlarge_button(&mut self, ui: &mut Ui, panel: Enlarged) {
         let name = match panel {
             Enlarged::Picture => "Enlarge the picture, or go back",

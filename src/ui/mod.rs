@@ -20,6 +20,7 @@ mod format;
 mod frames;
 mod histogram;
 mod keys;
+mod lifted;
 mod listing;
 mod log;
 mod names;

@@ -133,6 +133,7 @@ fn to_json(report: &Report) -> Value {
         "variants": Value::from_iter(variants),
         "best": report.best().map(tried),
         "lines": Value::from_iter(lines),
+        "replay": report.replay.as_ref().map(crate::cli::replay::to_json),
         "remarks": report.remarks,
     })
 }

@@ -9,7 +9,7 @@ use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under, is_tiny, lowercased};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
-use crate::record::{Api, Nanos, Span};
+use crate::record::{Api, Nanos, Producer, Span};
 use crate::units::{bytes, duration};
 
 /// Less than this part of a frame limits nothing.
@@ -217,7 +217,15 @@ impl Words<'_> {
         if let Some(first) = finding.places.iter().position(|place| launches_it(&place.site)) {
             finding.places[..=first].rotate_right(1);
         }
-        study.advise(finding, Advice { subject: name, ..Topic::KernelBound.into() })
+        let mut finding = study.advise(finding, Advice { subject: name, ..Topic::KernelBound.into() });
+        if study.capture.begin.producer == Producer::Tracer && name.starts_with('`') {
+            let kernel = name.trim_matches('`');
+            finding.fix = format!(
+                "Find why: `clscope lift --kernel {kernel} --to {kernel}-lifted -- PROGRAM`, and then `clscope replay {kernel}-lifted`. {}",
+                finding.fix
+            );
+        }
+        finding
     }
 
     fn transfers(&self, kernels: Nanos) -> Finding {

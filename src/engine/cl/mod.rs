@@ -1,8 +1,10 @@
 //! The instrumented wrapper: every OpenCL call that the engine makes is made, timed and recorded here.
+//! Only `bare` and `replica` record nothing, since their calls belong to no frame.
 //!
 //! It uses OpenCL 1.2 only. Objects release themselves, commands keep the host memory that they use alive
 //! until they have ended, and a command on one queue waits for the last use of its buffers on another.
 
+pub mod bare;
 mod context;
 mod devices;
 mod event;
@@ -10,6 +12,7 @@ mod image;
 mod memory;
 mod program;
 mod queue;
+pub mod replica;
 
 use std::rc::Rc;
 

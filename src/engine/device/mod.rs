@@ -53,10 +53,10 @@ impl Workshop {
     /// With `local=auto`, uses the size that the tuner has found, unless it does not suit these frames.
     fn plan(&self, stage: &Stage, target: Target) -> Result<Plan, EngineError> {
         let (plan, recorder) = (stage.plan(&target)?, &self.device.recorder);
-        plan.own
-            .iter()
-            .flat_map(|own| &own.remarks)
-            .for_each(|remark| recorder.note(Level::Warning, remark.clone()));
+        if let Some(own) = &plan.own {
+            recorder.note(Level::Info, format!("The kernel `{}` gets {}.", own.kernel, own.bindings));
+            own.remarks.iter().for_each(|remark| recorder.note(Level::Warning, remark.clone()));
+        }
         let tuned =
             (target.local == LocalSize::Auto).then(|| TuningKey::new(&self.device.info, &plan).recall());
         let Some(local) = tuned.flatten() else { return Ok(plan) };

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use super::protocol::{Event, Job, Message, Order, Task};
 use super::{quarantine, system};
 use crate::engine::{Inventory, Limits};
+use crate::lifted::Lifted;
 use crate::source::CameraInfo;
 
 /// The hidden first argument that makes the executable a worker.
@@ -86,6 +87,11 @@ pub struct Worker {
 impl Worker {
     pub fn start(job: Job) -> Result<Self, WorkerError> {
         Self::spawn(&Task::Stream(Box::new(job)))
+    }
+
+    pub fn replay(lifted: &Lifted, device: Option<String>) -> Result<Self, WorkerError> {
+        let (folder, manifest) = (lifted.folder.clone().into(), lifted.manifest.clone().into());
+        Self::spawn(&Task::Replay { device, folder, manifest })
     }
 
     pub(in crate::engine) fn spawn(task: &Task) -> Result<Self, WorkerError> {

@@ -5,13 +5,17 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::cl::KernelLimits;
+use crate::engine::replay::{Reply, Request};
 use crate::engine::versions::Proven;
 use crate::engine::{Inventory, Limits, Playback, Settings, TuningKey};
+use crate::lifted::Manifest;
 use crate::ops::plan::LocalSize;
+use crate::ops::user::Source;
 use crate::picture::{Layout, Picture};
 use crate::record::{IdCounts, Nanos};
 use crate::source::{CameraInfo, SourceInfo};
@@ -21,7 +25,16 @@ pub enum Task {
     Stream(Box<Job>),
     ListDevices,
     ListCameras,
-    MeasureLimits { device: Option<String>, bytes: usize },
+    MeasureLimits {
+        device: Option<String>,
+        bytes: usize,
+    },
+    /// Answers each [`Order::Replay`]. Without `device`, the launch's own is taken if it is there.
+    Replay {
+        device: Option<String>,
+        folder: OsString,
+        manifest: Box<Manifest>,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -76,6 +89,7 @@ pub enum Order {
     /// Asks for one [`Preview`] of the next frame to finish, or of the last one if none is coming.
     /// Nothing is copied unless it is asked for, so a window that is behind costs nothing.
     WantPreview(PreviewRequest),
+    Replay(Box<Request>),
     /// Finish the frames in flight, release everything and end the stream.
     Stop,
 }
@@ -152,6 +166,8 @@ pub enum Event {
     },
     /// With `keep_last_good`: another chain, or another text of a kernel, has given a frame.
     Proven(Proven),
+    /// With `keep_last_good`: the kernels' sources, with what the driver says of them.
+    Described(Vec<Arc<Source>>),
     Launches(Launches),
     /// `digest` identifies the last frame's result.
     BatchDone {
@@ -164,6 +180,7 @@ pub enum Event {
     Devices(Inventory),
     Cameras(Vec<CameraInfo>),
     Limits(Limits),
+    Replay(Reply),
 }
 
 #[derive(Debug)]
@@ -172,6 +189,8 @@ pub enum Message {
     Records(Vec<u8>),
     Preview(Box<Preview>),
     Event(Event),
+    /// A memory object of a replay, by its number.
+    Memory(usize, Vec<u8>),
     /// A line that the driver or a kernel's `printf` wrote.
     Printed(String),
 }
@@ -179,6 +198,7 @@ pub enum Message {
 const RECORDS: u8 = b'R';
 const PREVIEW: u8 = b'P';
 const EVENT: u8 = b'E';
+const MEMORY: u8 = b'M';
 const PRINTED: u8 = b'T';
 
 fn put(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
@@ -207,6 +227,7 @@ impl Message {
         match self {
             Self::Records(bytes) => envelope(RECORDS, &[bytes]),
             Self::Event(event) => envelope(EVENT, &[&serde_json::to_vec(event)?]),
+            Self::Memory(number, bytes) => envelope(MEMORY, &[&serde_json::to_vec(number)?, bytes]),
             Self::Printed(line) => envelope(PRINTED, &[line.as_bytes()]),
             Self::Preview(preview) => {
                 let header =
@@ -223,6 +244,7 @@ impl Message {
         Ok(match kind[0] {
             RECORDS => Self::Records(first),
             EVENT => Self::Event(serde_json::from_slice(&first)?),
+            MEMORY => Self::Memory(serde_json::from_slice(&first)?, take(input)?),
             PRINTED => Self::Printed(String::from_utf8_lossy(&first).into()),
             PREVIEW => {
                 let (header, input_layout, output_layout) = serde_json::from_slice(&first)?;

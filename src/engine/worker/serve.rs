@@ -1,17 +1,20 @@
 //! The worker's `main`.
 
+use std::fs::File;
 use std::io;
 use std::rc::Rc;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use super::outbox::Outbox;
-use super::protocol::{Event, Message, Task};
+use super::protocol::{Event, Message, Order, Task};
 use super::system;
 use crate::engine::cl::Devices;
 use crate::engine::limits;
 use crate::engine::recorder::{Recorder, SharedEncoder};
+use crate::engine::replay::{Replayer, Reply};
 use crate::engine::runner::Runner;
+use crate::lifted::Lifted;
 use crate::record::{Begin, Encoder, Producer};
 use crate::source;
 
@@ -47,6 +50,13 @@ fn work() -> io::Result<()> {
             let limits = index.and_then(|index| limits::measure(&devices.list[index], bytes));
             limits.map_or_else(|error| Event::Failed(error.to_string()), Event::Limits)
         }
+        Task::Replay { device, folder, manifest } => {
+            let lifted = Lifted { folder: folder.into(), manifest: *manifest };
+            match replay(&devices(), device, lifted, &orders, &mut pipe) {
+                Ok(()) => return Ok(()),
+                Err(error) => Event::Failed(error.to_string()),
+            }
+        }
         Task::ListCameras => {
             source::list_cameras().map_or_else(|error| Event::Failed(error.to_string()), Event::Cameras)
         }
@@ -62,4 +72,23 @@ fn work() -> io::Result<()> {
         }
     };
     Message::Event(answer).write(&mut pipe)
+}
+
+fn replay(
+    devices: &Devices,
+    wanted: Option<String>,
+    lifted: Lifted,
+    orders: &Receiver<Order>,
+    pipe: &mut File,
+) -> anyhow::Result<()> {
+    let inventory = &devices.inventory;
+    let own =
+        inventory.devices.iter().position(|device| wanted.is_none() && device.name == lifted.manifest.device);
+    let device = &devices.list[own.map_or_else(|| inventory.choose(wanted.as_deref()), Ok)?];
+    let mut replayer = Replayer::new(device, lifted)?;
+    Message::Event(Event::Replay(Reply::Ready { device: device.info.name.clone() })).write(pipe)?;
+    while let Ok(Order::Replay(request)) = orders.recv() {
+        replayer.answer(*request)?.iter().try_for_each(|message| message.write(pipe))?;
+    }
+    Ok(())
 }

@@ -12,6 +12,7 @@ use super::variants::{self, Variant};
 use super::{Plan, ProgramError};
 use crate::capture::{Capture, KernelRow};
 use crate::diagnose::{Scope, diagnose};
+use crate::experiment::lift::{Choice, steady_launch};
 use crate::experiment::{Schedule, Turns, Watch};
 use crate::libraries::WITHOUT_BINARY_CACHES;
 use crate::record::{Fix, Level, Span};
@@ -24,13 +25,15 @@ const BUDGET: Duration = Duration::from_secs(40);
 const PATIENCE_FACTOR: u32 = 20;
 
 pub struct Lab<'a> {
-    plan: &'a Plan,
-    watch: Watch<'a>,
+    pub plan: &'a Plan,
+    pub watch: Watch<'a>,
     pub report: Report,
     /// What the first run suggests, most promising first.
     pub planned: Vec<Variant>,
     /// Of the first run.
     pub kernels: Vec<KernelRow>,
+    /// A steady launch of the costliest kernel.
+    pub costliest: Option<Choice>,
     pub largest_group: Option<u64>,
     framing: Option<Framing>,
     /// None until a variant needs it.
@@ -58,9 +61,11 @@ impl<'a> Lab<'a> {
         let patience = started.elapsed() * PATIENCE_FACTOR + Duration::from_secs(60);
         let mut report = Report::new(plan, diagnose(&first, Scope::REPORT));
         (watch.result)(&report.diagnosis.verdict);
+        let kernels = first.kernel_table(Span::ALL);
         Ok(Self {
+            costliest: kernels.first().and_then(|kernel| steady_launch(&first, &kernel.name)),
             planned: variants::for_program(plan, &first, &mut report),
-            kernels: first.kernel_table(Span::ALL),
+            kernels,
             largest_group: first.main_device().and_then(|device| device.max_work_group),
             framing: Framing::of(&mut first),
             plan,

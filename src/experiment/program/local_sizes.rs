@@ -46,14 +46,20 @@ fn usual_time(kernel: &KernelRow) -> Option<Nanos> {
     kernel.shapes.iter().map(|row| Some(row.times?.median * row.launches as Nanos)).sum()
 }
 
+impl Lab<'_> {
+    pub fn is_worth_trying(&self, kernel: &KernelRow) -> bool {
+        usual_time(kernel).is_some_and(|time| time as f64 >= self.report.time_left() as f64 * LEAST_PART)
+    }
+}
+
 pub fn most_promising(lab: &mut Lab, planned: &[Variant]) -> Result<Vec<Variant>, ProgramError> {
-    let least = (lab.report.time_left() as f64 * LEAST_PART) as Nanos;
     let known: Vec<_> = lab.tried().chain(planned.iter().flat_map(|it| &it.fixes)).cloned().collect();
     let mut kernels = Vec::new();
-    for kernel in lab.kernels.iter().take(MOST_KERNELS) {
+    // A replay has tried the sizes of the first already.
+    for kernel in lab.kernels.iter().take(MOST_KERNELS).skip(lab.report.replay.is_some().into()) {
         let fix = |size| Fix::Local { kernel: kernel.name.clone(), size };
         let fixes = candidates(kernel, lab.largest_group.unwrap_or(256)).into_iter().map(fix);
-        if let Some(time) = usual_time(kernel).filter(|&time| time >= least) {
+        if let Some(time) = usual_time(kernel).filter(|_| lab.is_worth_trying(kernel)) {
             kernels.push((
                 fixes.filter(|fix| !known.contains(fix)).collect_vec(),
                 (time as f64 * PROMISING) as Nanos,

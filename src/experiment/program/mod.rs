@@ -3,6 +3,7 @@
 //! It is traced once, to see what applies. Each variant then gets an untimed run, which checks its output and fills
 //! the caches, and timed runs in turn with the program as it is. The most promising goes first, and alone.
 
+mod kernel;
 mod lab;
 mod live;
 mod local_sizes;
@@ -17,6 +18,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 pub use report::{Outcome, Report, spread};
+pub(super) use run::Run;
 pub use sample::Sample;
 
 use super::Watch;
@@ -90,6 +92,7 @@ fn try_everything(lab: &mut Lab, plan: &Plan) -> Result<(), ProgramError> {
     let first = variants.drain(..variants.len().min(1)).collect();
     lab.try_out(first, 0.05..0.3)?;
     if plan.fixes.is_empty() {
+        variants.extend(kernel::replay_costliest(lab, &variants)?);
         variants.extend(local_sizes::most_promising(lab, &variants)?);
     }
     if !variants.is_empty() {

@@ -69,6 +69,7 @@ impl Report {
         }
         page.extend(self.remarks.iter().cloned().map(Block::Note));
         page.extend(self.lines_page());
+        page.extend(self.replay.iter().flat_map(|replay| replay.figures()));
         page
     }
 
@@ -150,7 +151,19 @@ impl Report {
             ));
             page.push(Block::Text(self.diagnosis.verdict.clone()));
         }
+        if let Some(replay) = &self.replay {
+            let (kernel, program) = (&replay.lifted.manifest.kernel, self.program());
+            page.extend(replay.answer());
+            page.push(Block::Note("To work on that kernel alone:".into()));
+            page.push(Block::Command(format!(
+                "clscope lift --kernel {kernel} --to {kernel}-lifted -- {program}"
+            )));
+        }
         page
+    }
+
+    fn program(&self) -> String {
+        self.launch.command.iter().map(|word| shell_word(&word.display())).join(" ")
     }
 
     fn advice(&self, outcome: &Outcome) -> Page {
@@ -167,7 +180,7 @@ impl Report {
                 .find(|it| it.to_try.as_ref().is_some_and(|it| it.clashes_with(fix)));
             page.extend(how_to_keep(fix, finding).map(Block::Text));
         }
-        let program = self.launch.command.iter().map(|word| shell_word(&word.display())).join(" ");
+        let program = self.program();
         let mut words = outcome.settings().iter().map(|setting| shell_assignment(setting)).collect_vec();
         if !outcome.variant.fixes.is_empty() {
             words.push("clscope trace".into());

@@ -10,7 +10,7 @@ use crate::capture::Basis;
 use crate::capture::host::Crowding;
 use crate::diagnose::{Diagnosis, Difference, Measurement, Verdict, busy_remark, fix_calls};
 use crate::experiment::spread::times;
-use crate::experiment::{Output, Spread, Tally, judge};
+use crate::experiment::{Output, Spread, Tally, judge, replay};
 use crate::libraries::opencv;
 use crate::record::{FixCalls, Nanos, Site};
 use crate::tracer::Launch;
@@ -160,6 +160,8 @@ pub struct Report {
     pub lines: Vec<Line>,
     /// The device that `lines` were run on.
     pub lines_device: Option<String>,
+    /// Of the costliest kernel. Its folder is gone.
+    pub replay: Option<replay::Report>,
     pub(super) crowding: Vec<Crowding>,
     /// What was not measured, and why.
     pub remarks: Vec<String>,
@@ -177,6 +179,7 @@ impl Report {
             frames: None,
             lines: Vec::new(),
             lines_device: None,
+            replay: None,
             crowding: Vec::new(),
             remarks: Vec::new(),
         }

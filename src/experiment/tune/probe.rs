@@ -77,6 +77,12 @@ impl<'a> Probe<'a> {
         self.batches.as_ref().and_then(|batches| batches.capture().main_device().cloned()).unwrap_or_default()
     }
 
+    /// What the worker has noted so far.
+    pub fn notes(&self) -> Vec<String> {
+        let notes = self.batches.iter().flat_map(|batches| &batches.capture().notes);
+        itertools::Itertools::unique(notes.map(|note| note.text.clone())).collect()
+    }
+
     /// What to say if other programs have been taking the cores from a CPU device.
     pub fn busy_remark(&self) -> Option<String> {
         self.batches.as_ref().filter(|_| self.device().kind == DeviceKind::Cpu)?.busy_remark()

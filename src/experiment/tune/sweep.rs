@@ -12,6 +12,7 @@ use crate::experiment::{BatchError, Turns};
 use crate::ops::OpSpec;
 use crate::ops::plan::LocalSize;
 use crate::ops::user::with_define;
+use crate::picture::Picture;
 use crate::record::{Device, Nanos};
 
 pub const MOST_BUILDS: usize = 64;
@@ -23,7 +24,7 @@ const LARGEST_GROUP: usize = 1_024;
 
 /// A macro and the values to try, written `NAME=1,2,4`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Define(String, Vec<String>);
+pub struct Define(pub String, pub Vec<String>);
 
 impl FromStr for Define {
     type Err = String;
@@ -71,6 +72,10 @@ pub struct Tuning {
     pub time: Nanos,
     pub launches: Launches,
     pub unwritten: Option<Unwritten>,
+    /// Its bindings and warnings, as `run` gives them.
+    pub notes: Vec<String>,
+    /// Why its output cannot show that a size is right, so that none is remembered.
+    pub doubt: Option<&'static str>,
     pub cells: Vec<Cell>,
     /// The cell that has been remembered, with its gain. None if none was measurably faster.
     pub best: Option<(usize, Difference)>,
@@ -94,6 +99,11 @@ impl Tuning {
     }
 
     pub fn verdict(&self) -> String {
+        if let Some(doubt) = self.doubt {
+            return format!(
+                "No size is recommended or remembered, because {doubt}. Check the kernel's bindings."
+            );
+        }
         match &self.best {
             Some((n, gain)) => format!(
                 "Best: {}. It {}, and local=auto now uses that size.",
@@ -127,7 +137,11 @@ fn builds(op: &OpSpec, defines: &[Define]) -> Result<Vec<(String, OpSpec)>, Tune
     let own = op.source().map(|source| source.options(op).to_owned()).unwrap_or_default();
     let build = |values: Vec<(&String, &String)>| {
         let mut op = op.clone();
-        op.params.retain(|(key, _)| key != "local" && (key != "options" || values.is_empty()));
+        op.params.retain(|(key, _)| key != "options" || values.is_empty());
+        // Without any, a kernel with local memory of a fixed size would be asked for one.
+        for (_, size) in op.params.iter_mut().filter(|(key, _)| key == "local") {
+            *size = LocalSize::Auto.text();
+        }
         let options =
             values.iter().fold(own.clone(), |options, (name, value)| with_define(&options, name, value));
         op.params.extend((!values.is_empty()).then(|| ("options".into(), options)));
@@ -150,6 +164,18 @@ fn usual_sizes(launches: &Launches, device: &Device) -> Vec<LocalSize> {
         .map(LocalSize::Fixed)
         .chain([LocalSize::Driver])
         .collect()
+}
+
+/// A border may be left out on purpose. More than that is a wrong binding.
+fn doubt(output: &Picture, unwritten: Option<Unwritten>) -> Option<&'static str> {
+    let pixel_bytes = (output.data.len() / output.layout.pixels()).max(1);
+    if unwritten.is_some_and(|it| it.pixels * 4 > output.layout.pixels()) {
+        Some("much of the output is never written")
+    } else if output.layout.pixels() > 1 && output.data.chunks(pixel_bytes).all_equal() {
+        Some("the output is constant: every pixel is the same")
+    } else {
+        None
+    }
 }
 
 fn try_cell(probe: &mut Probe, op: &OpSpec, local: LocalSize, expected: u32) -> Result<Outcome, TuneError> {
@@ -183,7 +209,9 @@ pub fn tune(subject: &Subject, sweep: &Sweep, watch: Watch) -> Result<Tuning, Tu
         if probe.digest(op, auto)? != expected {
             return Err(TuneError::Unsteady(op.label()));
         }
-        let (unwritten, device) = (probe.picture(op)?.1, probe.device());
+        let notes = probe.notes();
+        let ((picture, unwritten), device) = (probe.picture(op)?, probe.device());
+        let doubt = doubt(&picture, unwritten).filter(|_| op.is_kernel());
         let sizes =
             if sweep.sizes.is_empty() { usual_sizes(&launches, &device) } else { sweep.sizes.clone() };
         let mut cells = Vec::new();
@@ -208,7 +236,7 @@ pub fn tune(subject: &Subject, sweep: &Sweep, watch: Watch) -> Result<Tuning, Tu
             Some((n, tally.difference().ok().filter(Difference::is_gain)?, *key))
         });
         let best = gains.min_by_key(|(_, gain, _)| 1_000_000 * gain.after / gain.before.max(1));
-        if let Some((n, _, key)) = best {
+        if let Some((n, _, key)) = best.filter(|_| doubt.is_none()) {
             key.remember(cells[n].local).map_err(TuneError::Remember)?;
         }
         Ok(Tuning {
@@ -216,8 +244,10 @@ pub fn tune(subject: &Subject, sweep: &Sweep, watch: Watch) -> Result<Tuning, Tu
             time,
             launches,
             unwritten,
+            notes,
+            doubt,
             cells,
-            best: best.map(|(n, gain, _)| (n, gain)),
+            best: best.filter(|_| doubt.is_none()).map(|(n, gain, _)| (n, gain)),
             busy: probe.busy_remark(),
         })
     })

@@ -70,7 +70,7 @@ fn share(of: &str, part: usize, whole: usize) -> String {
 
 /// The values of the arguments that are not bound by their names.
 fn arguments(plan: &Plan, launch: &Launch) -> Option<Vec<(String, String)>> {
-    let unit = Unit::new(&plan.source, &Options::parse(&plan.options));
+    let unit = Unit::new(&plan.source, &Options::parse(&plan.options), None);
     let program = Program::new(&unit);
     let declared =
         program.arguments(program.functions.iter().find(|function| function.name == launch.kernel)?).ok()?;

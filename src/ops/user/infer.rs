@@ -1,5 +1,6 @@
 //! Fills in the rows of a table that neither the op nor the file has given, or says why it cannot.
 
+use super::binding::Binding;
 use super::expression::number;
 use super::form::Form;
 use super::names::{self, Measure, Side};
@@ -84,7 +85,10 @@ impl Inference<'_> {
             let in_place = is_alone
                 && self.table.declared[n].kind == Kind::Global
                 && !names::is_table(&self.table.declared[n].name);
-            settle(&mut self.table.arguments[n], Ok(if in_place { "in-place" } else { "output" }.into()));
+            settle(
+                &mut self.table.arguments[n],
+                Ok(if in_place { Binding::InPlace } else { Binding::Output }.to_string()),
+            );
         }
         if self.table.ends()[0].is_none()
             && let Some(n) = self.only(
@@ -92,12 +96,30 @@ impl Inference<'_> {
                 &[&is_named(Side::Input), &|argument| argument.kind != Kind::Constant],
             )
         {
-            settle(&mut self.table.arguments[n], Ok("input".into()));
+            settle(&mut self.table.arguments[n], Ok(Binding::Input.to_string()));
         }
     }
 
     fn end(&self, side: Side) -> Option<&Argument> {
         self.table.ends()[side as usize].map(|n| &self.table.declared[n])
+    }
+
+    /// A name that begins with a picture's own, such as `b_step`, says `out_step` or `in_step`.
+    fn plain_name(&self, name: &str) -> String {
+        let renamed = [(Side::Output, "out"), (Side::Input, "in")].into_iter().find_map(|(side, word)| {
+            let rest = name.strip_prefix(&self.end(side)?.name)?;
+            let is_apart = rest.starts_with(|c: char| c == '_' || c.is_ascii_uppercase());
+            (is_apart && names::measure(rest).is_some()).then(|| format!("{word}_{rest}"))
+        });
+        renamed.unwrap_or(name.into())
+    }
+
+    fn count_of(&self, measure: Measure) -> usize {
+        self.table
+            .declared
+            .iter()
+            .filter(|it| names::measure(&self.plain_name(&it.name)) == Some(measure))
+            .count()
     }
 
     fn form(&self, side: Side) -> Option<Form> {
@@ -109,8 +131,7 @@ impl Inference<'_> {
         let Some(argument) = self.end(side) else { return open() };
         let named = names::form(&argument.name).or(names::conversion(&self.table.kernel)[side as usize]);
         let strides_by = |factor| self.usage.strides_by(&argument.name, factor);
-        let has_channels =
-            self.table.declared.iter().any(|other| names::measure(&other.name) == Some(Measure::Channels));
+        let has_channels = self.count_of(Measure::Channels) > 0;
         let form = match (argument.element.map(|element| (element.scalar, element.lanes)), named) {
             _ if argument.kind == Kind::Image => Form::Rgba,
             (Some(("float", 1)), _) if !strides_by("3") && !strides_by("4") => Form::Float,
@@ -149,14 +170,13 @@ impl Inference<'_> {
 
     fn measure(&self, n: usize) -> Option<String> {
         let Argument { name, element, .. } = &self.table.declared[n];
-        let element = element.filter(|element| !element.is_float())?;
+        let (name, element) = (&self.plain_name(name), element.filter(|element| !element.is_float())?);
         let prefix = |side| if side == Some(Side::Output) { "out_" } else { "" };
         let out = prefix(names::side(name));
         if element.lanes > 1 {
             return (element.lanes == 2 && names::is_size(name)).then(|| format!("{out}width, {out}height"));
         }
-        let has =
-            |measure| self.table.declared.iter().any(|other| names::measure(&other.name) == Some(measure));
+        let has = |measure| self.count_of(measure) > 0;
         Some(match names::measure(name)? {
             Measure::Width => format!("{out}width"),
             Measure::Height => format!("{out}height"),
@@ -170,12 +190,7 @@ impl Inference<'_> {
             Measure::Step => {
                 // OpenCV puts each step after its pointer.
                 let before = (0..n).rfind(|&n| self.table.declared[n].is_memory());
-                let steps = self
-                    .table
-                    .declared
-                    .iter()
-                    .filter(|other| names::measure(&other.name) == Some(Measure::Step));
-                let follows_output = steps.count() > 1 && before == self.table.ends()[1];
+                let follows_output = self.count_of(Measure::Step) > 1 && before == self.table.ends()[1];
                 let side =
                     names::side(name).unwrap_or(if follows_output { Side::Output } else { Side::Input });
                 let unit =

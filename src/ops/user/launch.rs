@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::binding::Binding;
 use super::expression::{evaluate, evaluate_size};
 use super::form::Form;
 use super::preprocess::Options;
@@ -67,7 +68,10 @@ impl UserOp {
             let (file, keys) = (self.source.name(), self.table.keys());
             format!("A comment in {file} sets `{key}`, which is ignored: the kernel `{kernel}` takes {keys}.")
         });
-        strays.chain(unset).collect()
+        let is_untold = self.source.description.as_ref().is_some_and(|it| it.parameters(kernel).is_none());
+        let untold = is_untold
+            .then(|| format!("The driver gives no signatures, so that of `{kernel}` is read from its text."));
+        strays.chain(unset).chain(untold).collect()
     }
 
     fn refuse(&self, row: &Row, why: String) -> KernelError {
@@ -189,6 +193,7 @@ impl UserOp {
                 .iter()
                 .map(|argument| format!("{} {}", argument.declared, argument.name))
                 .collect(),
+            bindings: table.bindings(),
             remarks: self.remarks(),
             moved_bytes: self.bytes(0) * usize::from(table.ends()[0].is_some()) + self.bytes(1),
             ..Own::default()
@@ -300,30 +305,30 @@ impl UserOp {
         plan: &mut Plan,
     ) -> Result<Arg, String> {
         let lookup = &|name: &str| self.variable(name, local);
-        let end = match value {
-            "input" => Some(ends[0]),
-            "output" | "in-place" => Some(ends[1]),
-            _ => None,
+        let binding = Binding::of(value);
+        let end = match binding {
+            Binding::Input => Some(ends[0]),
+            Binding::Output | Binding::InPlace => Some(ends[1]),
+            Binding::Scratch(_) | Binding::Written(_) => None,
         };
         match (argument.kind, end, argument.element) {
             (_, Some(_), _) if !argument.is_memory() => {
                 Err("a picture goes to a global or constant pointer, or to an image2d_t".into())
             }
-            (_, Some(_), _) if value != "input" && argument.is_read_only => {
+            (_, Some(_), _) if binding != Binding::Input && argument.is_read_only => {
                 Err("the kernel cannot write to it. Are input and output swapped?".into())
             }
             (kind, Some(slot), _) if (kind == Kind::Image) != matches!(slot, Slot::Image(_)) => {
                 Err("a picture is passed either as an image or as a buffer, not as both".into())
             }
-            (Kind::Image, Some(_), _) if value == "input" && !argument.is_read_only => {
+            (Kind::Image, Some(_), _) if binding == Binding::Input && !argument.is_read_only => {
                 Err("the kernel cannot read from it. Are input and output swapped?".into())
             }
             (_, Some(slot), _) => Ok(Arg::Buffer(slot)),
             (Kind::Image, ..) => Err("an image2d_t is the input or the output".into()),
             (Kind::Sampler, ..) => values::sampling(value).map(Arg::Sampler),
             (Kind::Local, ..) => values::room(value, argument.element_bytes(), lookup).map(Arg::Local),
-            (Kind::Global | Kind::Constant, ..) if value.starts_with("scratch") => {
-                let count = Some(value["scratch".len()..].trim()).filter(|count| !count.is_empty());
+            (Kind::Global | Kind::Constant, ..) if let Binding::Scratch(count) = binding => {
                 let bytes = values::room(count.unwrap_or("width*height"), argument.element_bytes(), lookup)?;
                 let buffer = plan.add_scratch(bytes);
                 plan.steps.push(Step::Fill { buffer, bytes, value: 0 });

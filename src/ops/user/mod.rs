@@ -4,27 +4,32 @@
 //! [`UserOp`] is a table with no open question, fixed to its input.
 
 #[cfg(any(feature = "gui", test))]
+mod binding;
+mod branches;
 mod copy;
 mod expression;
 mod form;
 mod infer;
 mod launch;
 mod names;
+mod parameter;
 mod preprocess;
 mod signature;
 mod source;
 mod table;
 #[cfg(test)]
 mod tests;
-mod tokens;
+pub mod tokens;
 mod usage;
 mod values;
 
+pub use branches::Branches;
 #[cfg(any(feature = "gui", test))]
 pub use copy::{EXAMPLES, copy_of_built_in};
 pub(super) use launch::UserOp;
+pub use parameter::{Description, Parameter, Space};
 pub use preprocess::with_define;
-pub use source::{MOST_SOURCE_BYTES, Source, with_places};
+pub use source::{MOST_SOURCE_BYTES, Source, included, with_places};
 #[cfg(any(feature = "gui", test))]
 pub use table::{Origin, Row, Table};
 #[cfg(feature = "gui")]
@@ -65,9 +70,7 @@ pub enum KernelError {
     TooLarge { file: String },
     #[error("{place}: error: {problem}")]
     Text { place: String, problem: String },
-    #[error(
-        "{0} has no kernel: declare one as `kernel void name(...)`, and not inside a macro with arguments"
-    )]
+    #[error("{0} has no kernel: declare one as `kernel void name(...)`")]
     NoKernel(String),
     #[error("{file} has the kernels {kernels}: choose one with name=")]
     WhichKernel { file: String, kernels: String },

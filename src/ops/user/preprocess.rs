@@ -1,7 +1,11 @@
-//! As much of C's preprocessor as reading a signature takes: conditions, and macros without arguments.
+//! A program's tokens, with macros without arguments expanded. Defaults are suggested from them.
+//!
+//! The driver says which branches it takes. Conditions are worked out here only until one has been asked, so that the
+//! editor has something to show meanwhile, and for clscope's own kernels.
 
 use std::collections::HashMap;
 
+use super::Branches;
 use super::expression::evaluate_tokens;
 use super::tokens::{Class, code, pieces};
 
@@ -76,7 +80,7 @@ pub struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(text: &'a str, options: &Options<'a>) -> Self {
+    pub fn new(text: &'a str, options: &Options<'a>, known: Option<&Branches>) -> Self {
         let mut unit = Self::default();
         unit.macros.extend(
             options
@@ -90,7 +94,8 @@ impl<'a> Unit<'a> {
             pieces(text).filter(|piece| piece.2 == "\n" || !matches!(piece.0, Class::Space | Class::Comment));
         let mut budget = MOST_EXPANDED;
         while let Some((_, offset, token)) = pieces.next() {
-            let is_taken = branches.iter().all(|branch| branch.0);
+            let is_taken =
+                known.map_or_else(|| branches.iter().all(|branch| branch.0), |known| known.keep(offset));
             if token != "#" {
                 if is_taken && token != "\n" {
                     let mut tokens = std::mem::take(&mut unit.tokens);

@@ -1,11 +1,12 @@
-//! Finds a program's kernels and reads their argument lists.
+//! A kernel's arguments: from the driver, with typedefs resolved here, or from the text where no driver tells.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use super::expression::evaluate_tokens;
 use super::preprocess::Unit;
-use super::tokens::{closing, is_word, split};
+use super::tokens::{closing, code, is_word, split};
+use super::{Parameter, Space};
 
 /// A built-in scalar or vector type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +94,7 @@ impl Argument {
 }
 
 /// A function that is defined in a unit, as ranges of its tokens.
+#[derive(Clone)]
 pub struct Function<'a> {
     pub name: &'a str,
     pub is_kernel: bool,
@@ -151,6 +153,46 @@ impl<'a> Program<'a> {
             at += 1;
         }
         program
+    }
+
+    /// Those that the driver names, if it has been asked. One that a macro makes could be anywhere in the text.
+    pub fn kernels(&self, named: Option<Vec<&'a str>>) -> Vec<Function<'a>> {
+        let Some(names) = named else {
+            return self.functions.iter().filter(|function| function.is_kernel).cloned().collect();
+        };
+        let in_text = self.functions.iter().filter(|function| names.contains(&function.name)).cloned();
+        let others =
+            names.iter().filter(|name| self.functions.iter().all(|function| function.name != **name));
+        let anywhere = |&name| Function {
+            name,
+            is_kernel: true,
+            head: 0..0,
+            arguments: 0..0,
+            body: 0..self.unit.tokens.len(),
+        };
+        in_text.chain(others.map(anywhere)).collect()
+    }
+
+    /// An error comes with its offset in the text.
+    pub fn arguments_as_told(
+        &self,
+        kernel: &Function,
+        parameters: &[Parameter],
+    ) -> Result<Vec<Argument>, (usize, String)> {
+        let read = |Parameter { name, type_name, space, is_read_only }: &Parameter| {
+            let qualifiers = match (space, is_read_only) {
+                (_, true) if type_name.starts_with("image") => "read_only",
+                (_, false) if type_name.starts_with("image") => "write_only",
+                (Space::Global, true) => "global const",
+                (Space::Global, false) => "global",
+                (Space::Constant, _) => "constant",
+                (Space::Local, _) => "local",
+                (Space::Private, _) => "",
+            };
+            self.argument(&[code(qualifiers), code(type_name), vec![name.as_str()]].concat())
+        };
+        let offset = self.unit.offsets.get(kernel.arguments.start).copied().unwrap_or(0);
+        parameters.iter().map(read).collect::<Result<_, _>>().map_err(|problem| (offset, problem))
     }
 
     pub fn required_group(&self, kernel: &Function) -> Option<[usize; 2]> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::preprocess::Options;
 use super::tokens::{Class, pieces};
-use super::{KernelError, key_for};
+use super::{Description, KernelError, key_for};
 use crate::files::read_text;
 use crate::ops::OpSpec;
 
@@ -16,24 +16,39 @@ pub const MOST_SOURCE_BYTES: u64 = 1 << 20;
 #[cfg(any(feature = "gui", test))]
 pub const DEFAULT_MARK: &str = "// clscope:";
 
-#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Source {
     pub text: String,
     /// The kernel's file, and then those that it includes.
     pub files: Vec<PathBuf>,
     /// The settings in the file's own comments.
     pub(super) defaults: Vec<(String, String)>,
+    /// None until a driver has been asked.
+    pub description: Option<Description>,
 }
 
 impl Source {
     pub fn read(spec: &OpSpec) -> Result<Self, KernelError> {
         let path = spec.file().ok_or(KernelError::NoFile)?;
         let text = read(path)?;
-        let mut source = Self { text: String::new(), files: vec![path.into()], defaults: defaults(&text) };
+        let mut source = Self {
+            text: String::new(),
+            files: vec![path.into()],
+            defaults: defaults(&text),
+            description: None,
+        };
         let folder = path.parent().unwrap_or(Path::new(""));
         let options = Options::parse(source.options(spec));
         let folders: Vec<_> = options.folders.iter().map(|named| folder.join(named)).collect();
         source.append(path, &text, &folders, &mut Vec::new())?;
+        Ok(source)
+    }
+
+    /// A file whose includes lie beside it, and whose comments set nothing.
+    pub fn of_file(path: &Path) -> Result<Self, KernelError> {
+        let mut source =
+            Self { text: String::new(), files: vec![path.into()], defaults: Vec::new(), description: None };
+        source.append(path, &read(path)?, &[], &mut Vec::new())?;
         Ok(source)
     }
 
@@ -60,8 +75,16 @@ impl Source {
         self.stated(spec, "options").unwrap_or_default()
     }
 
+    pub fn described(&self, description: Description) -> Self {
+        Self { description: Some(description), ..self.clone() }
+    }
+
+    pub fn driver_options(&self, spec: &OpSpec) -> String {
+        Options::parse(self.options(spec)).for_driver()
+    }
+
     /// Such as `blur.cl:12`, for an offset in the text.
-    pub(super) fn place(&self, offset: usize) -> String {
+    pub fn place(&self, offset: usize) -> String {
         place_of_line(&self.text, self.text[..offset].matches('\n').count()).unwrap_or_else(|| self.name())
     }
 
@@ -143,7 +166,7 @@ fn read(path: &Path) -> Result<String, KernelError> {
 }
 
 /// The header that a directive names, and the rest of its line.
-fn included(directive: &str) -> Option<(&str, &str)> {
+pub fn included(directive: &str) -> Option<(&str, &str)> {
     directive.strip_prefix("include")?.trim_start().strip_prefix(['"', '<'])?.split_once(['"', '>'])
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::binding::Binding;
 use super::infer::Inference;
 use super::preprocess::{Options, Unit};
-use super::signature::{Argument, Program};
+use super::signature::{Argument, Function, Program};
 use super::usage::Usage;
 use super::{KernelError, SETTINGS, Source, setting_named};
 use crate::ops::OpSpec;
@@ -64,15 +65,19 @@ impl Table {
     /// The kernels in a file, with the op's build options.
     #[cfg(feature = "gui")]
     pub fn kernels(spec: &OpSpec, source: &Source) -> Vec<String> {
-        let unit = Unit::new(&source.text, &Options::parse(source.options(spec)));
-        let functions = Program::new(&unit).functions;
-        functions.iter().filter(|function| function.is_kernel).map(|kernel| kernel.name.into()).collect()
+        let unit = unit_of(spec, source);
+        Program::new(&unit).kernels(kernel_names(source)).iter().map(|kernel| kernel.name.into()).collect()
     }
 
     pub fn read(spec: &OpSpec, source: &Source) -> Result<Self, KernelError> {
-        let unit = Unit::new(&source.text, &Options::parse(source.options(spec)));
+        let unit = unit_of(spec, source);
         let program = Program::new(&unit);
-        let kernels: Vec<_> = program.functions.iter().filter(|function| function.is_kernel).collect();
+        let kernels = program.kernels(kernel_names(source));
+        let arguments =
+            |kernel: &Function| match source.description.as_ref().and_then(|it| it.parameters(kernel.name)) {
+                Some(parameters) => program.arguments_as_told(kernel, parameters),
+                None => program.arguments(kernel),
+            };
         let kernel = match (source.stated(spec, "name"), &kernels[..]) {
             (_, []) => return Err(KernelError::NoKernel(source.name())),
             (None, [only]) => Some(only),
@@ -82,8 +87,7 @@ impl Table {
             file: source.name(),
             kernels: itertools::join(kernels.iter().map(|kernel| kernel.name), ", "),
         })?;
-        let declared = program
-            .arguments(kernel)
+        let declared = arguments(kernel)
             .map_err(|(offset, problem)| KernelError::Text { place: source.place(offset), problem })?;
         let stated = |key: String, about: &str| {
             let given = spec.get(&key).map(|value| (value, Origin::Given));
@@ -94,7 +98,7 @@ impl Table {
             Row { value, key, about: about.into(), origin, control: None }
         };
         let key = |name: &str| if is_setting(name) { format!("arg.{name}") } else { name.into() };
-        let every_argument = kernels.iter().flat_map(|kernel| program.arguments(kernel)).flatten();
+        let every_argument = kernels.iter().flat_map(arguments).flatten();
         let known: HashSet<String> = every_argument.map(|argument| key(&argument.name)).collect();
         let defaults = source.defaults.iter().map(|default| default.0.clone());
         let usage = Usage::new(&unit, &program, kernel);
@@ -153,12 +157,29 @@ impl Table {
 
     /// The argument that the input, and the one that the output, goes through.
     pub(super) fn ends(&self) -> [Option<usize>; 2] {
-        ["input", "output"].map(|end| {
-            (0..self.declared.len()).find(|&n| {
-                self.declared[n].is_memory() && [end, "in-place"].contains(&&*self.arguments[n].value)
-            })
+        [Binding::Input, Binding::Output].map(|end| {
+            let is_end = |n: usize| [end, Binding::InPlace].contains(&Binding::of(&self.arguments[n].value));
+            (0..self.declared.len()).find(|&n| self.declared[n].is_memory() && is_end(n))
         })
     }
+
+    /// What each argument gets, as it would be written in the op.
+    pub(super) fn bindings(&self) -> String {
+        let settings = ["in-format", "out-format", "global"].map(|key| self.setting(key));
+        itertools::join(
+            self.arguments.iter().chain(settings).map(|row| format!("{}={}", row.key, row.value)),
+            ", ",
+        )
+    }
+}
+
+fn unit_of<'a>(spec: &'a OpSpec, source: &'a Source) -> Unit<'a> {
+    let branches = source.description.as_ref().map(|it| &it.branches);
+    Unit::new(&source.text, &Options::parse(source.options(spec)), branches)
+}
+
+fn kernel_names(source: &Source) -> Option<Vec<&str>> {
+    source.description.as_ref().map(|it| it.kernels.iter().map(|(name, _)| name.as_str()).collect())
 }
 
 fn is_setting(name: &str) -> bool {

@@ -12,7 +12,7 @@ use crate::tracer::host::HostWatch;
 use crate::tracer::protocol::layout::FixCounts;
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Open, Process, Stream};
-use crate::tracer::{Launch, Read};
+use crate::tracer::{Launch, LiftRequest, Read};
 use crate::units::count;
 
 struct Speaker {
@@ -53,6 +53,17 @@ impl Listener {
                 stream.encoder.note(&Note { at, level: Level::Warning, text });
             }
         }
+    }
+
+    pub fn lift(&mut self, request: &LiftRequest) {
+        let (at, kernel) = (self.stream.time(monotonic_ns()), &request.kernel);
+        let text = match self.session.write_lift(request) {
+            Ok(()) => format!(
+                "A launch of `{kernel}` is being lifted. That slows its frame, and its time is that of a copy."
+            ),
+            Err(error) => format!("A launch of `{kernel}` could not be asked for: {error}"),
+        };
+        self.stream.encoder.note(&Note { at, level: Level::Warning, text });
     }
 
     /// The records of all that has been said since the last call.

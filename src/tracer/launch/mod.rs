@@ -40,8 +40,12 @@ fn follow(mut program: Program, mut listener: Listener, switches: &Switches, eve
     // If nobody reads any more, the program is still stopped when asked, and reaped.
     let send = |event| drop(events.send(event));
     let status = loop {
-        if let Some(fixes) = switches.take() {
+        let requests = switches.take();
+        if let Some(fixes) = requests.fixes {
             listener.switch_to(&fixes);
+        }
+        if let Some(request) = requests.lift {
+            listener.lift(&request);
         }
         let (began, bytes) = (Instant::now(), listener.listen());
         if !bytes.is_empty() {

@@ -9,7 +9,7 @@
 //! | --- | --- |
 //! | `attach` | The ways by which a program's calls reach us |
 //! | `observe` | Forwarding and recording them |
-//! | `fixes` | Changing what they do, if the launcher asks for that |
+//! | `fixes` | Changing what they do, and lifting a launch, if the launcher asks for that |
 //! | `python` | The interpreter's stack and its extension modules |
 //! | `sys` | glibc, raw memory, the native stack and the OpenCL libraries |
 //!
@@ -24,6 +24,8 @@ pub mod facts;
 mod fingerprint;
 #[path = "../protocol/layout.rs"]
 mod layout;
+#[path = "../lift_files.rs"]
+mod lift_files;
 
 // These are public because the library has a use for only a part of them.
 #[path = "../../record/api.rs"]

@@ -21,7 +21,7 @@ macro_rules! with_facts {
             1 Call { api: u8, status: i32, lane: u32, site: u32, start: u64, end: u64 }
             /// What the call retains, releases, builds, launches, clones, flushes or finishes.
             2 Subject { handle: u64 }
-            /// `value` is the argument if it is as large as a handle, and otherwise 0.
+            /// An argument that is an address in shared memory.
             3 Argument { kernel: u64, index: u32, value: u64 }
             /// `event` is 0 unless the program took it. `ticket` is 0 if no times will follow.
             4 Enqueued { queue: u64, event: u64, ticket: u64 }
@@ -89,6 +89,8 @@ macro_rules! with_facts {
             36 Read { number: u64 }
             /// Those bytes have arrived. `kept_at` is their place in the process's file of them, or `u64::MAX`.
             37 Arrived { number: u64, hash: u64, kept_at: u64 }
+            /// An argument that is given by value, as far as its first bytes.
+            38 Value { kernel: u64, index: u32, bytes: &'a [u8] }
         }
     };
 }

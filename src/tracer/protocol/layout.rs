@@ -12,6 +12,9 @@ pub const SESSION_FILE: &str = "session";
 pub const OWN_FILE: &str = "own";
 /// The fixes, each as it is written and ended by a zero. It is replaced whole when they change.
 pub const PLAN_FILE: &str = "plan";
+/// A request to lift a launch: a folder, a kernel's name and a launch's number, each ended by a zero. It is read with
+/// the plan, and the launches are counted from then.
+pub const LIFT_FILE: &str = "lift";
 /// Names a folder in which each process keeps the bytes that it reads back, in a file named by its id.
 pub const KEPT_BYTES_VARIABLE: &str = "CLSCOPE_TRACE_KEPT_BYTES";
 pub const RING_EXTENSION: &str = "ring";

@@ -8,6 +8,7 @@ use cl3::memory::{
 use super::command_buffers::{CommandBuffer, Launch};
 use super::handles::{Detail, Tracked};
 use super::parameters::Parameters;
+use super::scalars::Scalars;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
     Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, Extension, HostBacking, Level,
@@ -67,6 +68,9 @@ impl Process {
         stream.calls += 1;
         let Some(command) = stream.encoder.call(&call) else { return };
         stream.commands += 1;
+        if let Some(scalars) = self.handles.scalars(draft.subject) {
+            stream.scalars.note_launch(command, scalars, &mut stream.encoder);
+        }
         if let Some(queued) = call.command.as_ref().filter(|_| stream.checks_output) {
             self.note_command((command, queued), draft.subject, draft.read, stream);
         }
@@ -102,6 +106,12 @@ impl Process {
             (Fact::Subject { handle }, _) => draft.subject = handle,
             (Fact::Argument { kernel, index, value }, _) => {
                 call.object = self.handles.set_argument(kernel, index, value);
+                self.handles.set_scalar(kernel, index, &[]);
+            }
+            (Fact::Value { kernel, index, bytes }, _) => {
+                let handle = bytes.try_into().map_or(0, usize::from_ne_bytes);
+                call.object = self.handles.set_argument(kernel, index, handle as u64);
+                self.handles.set_scalar(kernel, index, bytes);
             }
             (Fact::Enqueued { queue, event, ticket }, _) => match self.handles.get(queue) {
                 Some(&Tracked { id, detail: Detail::Queue { device, out_of_order }, .. }) => {
@@ -254,7 +264,10 @@ impl Process {
                 }
                 let detail = match detail_of(draft.subject) {
                     Some(original @ Detail::Kernel { .. }) => original.clone(),
-                    _ => Detail::Kernel { parameters, arguments: Vec::new() },
+                    _ => {
+                        let scalars = Box::new(Scalars::new((*digest, name_id), source.clone(), name));
+                        Detail::Kernel { parameters, arguments: Vec::new(), scalars }
+                    }
                 };
                 (handle, Object::Kernel { program: *program, name: name_id, group_multiple }, detail)
             }

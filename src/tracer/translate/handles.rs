@@ -9,6 +9,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::parameters::Parameters;
+use super::scalars::Scalars;
 use crate::record::{CommandId, MemoryUse, Nanos, ObjectId};
 
 /// Later arguments of a kernel are not followed.
@@ -19,7 +20,7 @@ pub enum Detail {
     Context,
     Queue { device: u64, out_of_order: bool },
     Program { digest: u64, source: Option<std::rc::Rc<str>> },
-    Kernel { parameters: Parameters, arguments: Vec<Option<MemoryUse>> },
+    Kernel { parameters: Parameters, arguments: Vec<Option<MemoryUse>>, scalars: Box<Scalars> },
     Memory { read_only: bool, pins_when_mapped: bool },
 }
 
@@ -122,7 +123,8 @@ impl Handles {
 
     /// The memory that a launch may write, with the bytes of each number if it does so as floats.
     pub fn written_types(&self, kernel: u64) -> Vec<(ObjectId, Option<u8>)> {
-        let Some(Tracked { detail: Detail::Kernel { parameters, arguments }, .. }) = self.get(kernel) else {
+        let Some(Tracked { detail: Detail::Kernel { parameters, arguments, .. }, .. }) = self.get(kernel)
+        else {
             return Vec::new();
         };
         let written =
@@ -132,7 +134,7 @@ impl Handles {
 
     pub fn set_argument(&mut self, kernel: u64, index: u32, value: u64) -> Option<ObjectId> {
         let memory = (value != 0).then(|| self.memory(value)).flatten();
-        let Tracked { id, detail: Detail::Kernel { parameters, arguments }, .. } =
+        let Tracked { id, detail: Detail::Kernel { parameters, arguments, .. }, .. } =
             self.objects.get_mut(&kernel)?
         else {
             return None;
@@ -145,6 +147,21 @@ impl Handles {
             *argument = memory.map(|memory| MemoryUse { written: memory.written && may_write, ..memory });
         }
         Some(*id)
+    }
+
+    /// To be called after [`Handles::set_argument`], which tells memory from numbers.
+    pub fn set_scalar(&mut self, kernel: u64, index: u32, bytes: &[u8]) {
+        if let Some(Tracked { detail: Detail::Kernel { arguments, scalars, .. }, .. }) =
+            self.objects.get_mut(&kernel)
+            && (index as usize) < MOST_ARGUMENTS
+        {
+            let is_memory = arguments.get(index as usize).is_some_and(Option::is_some);
+            scalars.set(index as usize, if is_memory { &[] } else { bytes });
+        }
+    }
+
+    pub fn scalars(&self, kernel: u64) -> Option<&Scalars> {
+        if let Detail::Kernel { scalars, .. } = &self.get(kernel)?.detail { Some(scalars) } else { None }
     }
 
     pub fn add_event(&mut self, handle: u64, command: Option<CommandId>, born: Nanos) {

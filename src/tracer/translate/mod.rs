@@ -7,6 +7,7 @@ mod handles;
 mod open_calls;
 mod parameters;
 mod reads;
+mod scalars;
 mod sites;
 mod symbols;
 
@@ -44,6 +45,7 @@ pub struct Stream {
     pub lacks: Lacks,
     /// By a program's digest and a kernel's name.
     parameters: FxHashMap<(u64, TextId), Parameters>,
+    scalars: scalars::Written,
     noted: FxHashSet<&'static str>,
     pub calls: u64,
     pub commands: u64,
@@ -72,6 +74,7 @@ impl Stream {
             checks_output: launch.check_output_in.is_some(),
             lacks: Lacks::default(),
             parameters: FxHashMap::default(),
+            scalars: scalars::Written::default(),
             noted: FxHashSet::default(),
             calls: 0,
             commands: 0,

@@ -1,5 +1,7 @@
 //! Reads from a kernel's source what drivers do not say of its parameters.
 
+use itertools::Itertools;
+
 /// Bit n of each is set if that holds for the nth parameter in every declaration of the kernel.
 ///
 /// Parameters from the first preprocessor line or macro on cannot be counted, and are left unset.
@@ -13,12 +15,7 @@ pub struct Parameters {
 
 impl Parameters {
     pub fn of(source: &str, kernel: &str) -> Self {
-        let lists = source.match_indices(kernel).filter_map(|(at, _)| {
-            let before = &source[..at];
-            let is_declared = before.ends_with(char::is_whitespace) && before.trim_end().ends_with("void");
-            source[at + kernel.len()..].trim_start().strip_prefix('(').filter(|_| is_declared)
-        });
-        let lists: Vec<_> = lists.collect();
+        let lists: Vec<_> = lists(source, kernel).collect();
         let bits =
             |names| lists.iter().map(|list| bits(list, names)).reduce(|all, one| all & one).unwrap_or(0);
         Self {
@@ -35,18 +32,35 @@ impl Parameters {
     }
 }
 
-/// The parameters that have one of these words before their `*`. A vector's length does not count.
-fn bits(list: &str, names: &[&str]) -> u64 {
+/// The text from each parameter list of a kernel on.
+fn lists<'a>(source: &'a str, kernel: &str) -> impl Iterator<Item = &'a str> {
+    source.match_indices(kernel).filter_map(|(at, _)| {
+        let before = &source[..at];
+        let is_declared = before.ends_with(char::is_whitespace) && before.trim_end().ends_with("void");
+        source[at + kernel.len()..].trim_start().strip_prefix('(').filter(|_| is_declared)
+    })
+}
+
+/// The parameters at the start of a list that can be counted.
+fn countable(list: &str) -> impl Iterator<Item = &str> {
     let plain = &list[..list.find(['(', ')', '#', '/']).unwrap_or(0)];
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     // A parameter has a type and a name. A word on its own is a macro, which may stand for several.
-    let parameters =
-        plain.split(',').take_while(|it| it.split(|c| !is_word(c)).filter(|it| !it.is_empty()).count() > 1);
+    plain.split(',').take_while(move |it| it.split(|c| !is_word(c)).filter(|it| !it.is_empty()).count() > 1)
+}
+
+/// A parameter as it is declared, if every declaration of the kernel agrees.
+pub fn declaration<'a>(source: &'a str, kernel: &str, index: usize) -> Option<&'a str> {
+    lists(source, kernel).map(|list| countable(list).nth(index).map(str::trim)).all_equal_value().ok()?
+}
+
+/// The parameters that have one of these words before their `*`. A vector's length does not count.
+fn bits(list: &str, names: &[&str]) -> u64 {
     let has_name = |parameter: &str| {
         let mut words = parameter.split('*').next().unwrap_or_default().split_whitespace();
         words.any(|word| names.contains(&word.trim_start_matches("__").trim_end_matches(char::is_numeric)))
     };
-    parameters.zip(0..u64::BITS).map(|(parameter, n)| u64::from(has_name(parameter)) << n).sum()
+    countable(list).zip(0..u64::BITS).map(|(parameter, n)| u64::from(has_name(parameter)) << n).sum()
 }
 
 #[cfg(test)]

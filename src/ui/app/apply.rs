@@ -58,6 +58,10 @@ impl App {
             }
             Action::Configure(settings) => self.prefs.pipeline = *settings,
             Action::Play(playback) => self.playback = playback,
+            Action::Lift(kernel) => self.lift(kernel),
+            Action::OpenLifted(lifted) => self.show_lifted(*lifted, None),
+            Action::OpenExample(example) => self.show_example(example),
+            Action::CloseLifted => self.close_lifted(),
             Action::CloseStory => self.story = None,
             Action::Editor(request) => self.obey_editor(request),
             Action::CompareLatest => self.views.tabs.compare = Default::default(),

@@ -2,6 +2,7 @@
 
 mod apply;
 mod layout;
+mod lifting;
 mod paths;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use eframe::egui::{Context, ThemePreference, Ui, ViewportCommand};
 use crate::capture::{Capture, FrameOn};
 use crate::engine::worker::{list_cameras, list_devices};
 use crate::engine::{Inventory, Playback};
+use crate::lifted::{Example, Lifted};
 use crate::pipeline_file::PipelineFile;
 use crate::source::CameraInfo;
 use crate::tracer::{Console, Launch, Trace};
@@ -24,6 +26,7 @@ use crate::ui::dialogs::Dialog;
 use crate::ui::editor::Editor;
 use crate::ui::focus::Focus;
 use crate::ui::frames::FramePlot;
+use crate::ui::lifted::LiftedView;
 use crate::ui::notices::Notice;
 use crate::ui::panes::Enlarged;
 use crate::ui::panes::Tab;
@@ -44,6 +47,9 @@ pub enum Start {
     /// None is the pipeline that it last ran.
     Pipeline(Option<Box<PipelineFile>>),
     Capture(PathBuf),
+    /// With the device to replay it on.
+    Lifted(Box<Lifted>, Option<String>),
+    Example(&'static Example),
     /// A record stream on standard input.
     Stdin,
     /// A program that has just been started, how it was, and what to cut its frames on.
@@ -66,6 +72,8 @@ pub struct App {
     pub session: Session,
     pub views: Views,
     pub editor: Editor,
+    /// While there is one, it fills the window.
+    pub lifted: Option<LiftedView>,
     pub prefs: Prefs,
     pub places: Places,
     pub enlarged: Option<Enlarged>,
@@ -95,6 +103,7 @@ impl App {
             playback: Playback { paused: false, paced: true, looping: true },
             devices: Survey::new(list_devices),
             cameras: Survey::new(list_cameras),
+            lifted: None,
             enlarged: None,
             story: None,
             earlier: Vec::new(),
@@ -114,6 +123,8 @@ impl App {
                 app.apply(Action::UsePipeline(file));
             }
             Start::Capture(path) => app.apply(Action::Use(Purpose::Open, path)),
+            Start::Lifted(lifted, device) => app.show_lifted(*lifted, device),
+            Start::Example(example) => app.apply(Action::OpenExample(example)),
             Start::Stdin => app.replace_session(Session::stream(ctx, &app.places.spools, std::io::stdin())),
             Start::Trace(trace, launch, on) => {
                 app.replace_session(Session::trace(
@@ -129,7 +140,7 @@ impl App {
     }
 
     pub fn replace_session(&mut self, session: Session) {
-        self.views = Views::default();
+        (self.views, self.lifted) = (Views::default(), None);
         let old = std::mem::replace(&mut self.session, session);
         if let Some(spool) = old.spool.clone().filter(|_| !old.store.read().capture.threads.is_empty()) {
             self.earlier.insert(0, (old.describe(), spool));
@@ -172,14 +183,17 @@ impl App {
         if let Some(wait) = cx.focus.keep_up(cx.capture) {
             ui.ctx().request_repaint_after(wait);
         }
-        if self.dialog.is_none() {
+        if self.dialog.is_none() && self.lifted.is_none() {
             let edits = self.prefs.tab == Tab::Editor
                 && cx.offers.editing
                 && self.editor.has_document(&self.prefs.pipeline.ops);
             keys::shortcuts(ui.ctx(), &mut cx, self.playback, edits);
         }
         let preview = self.views.pictures.update(&mut cx, self.playback.paused);
-        self.panels(ui, &mut cx, &recording);
+        match &mut self.lifted {
+            Some(lifted) => lifted.show(ui, cx.actions, cx.live && cx.offers.fixes),
+            None => self.panels(ui, &mut cx, &recording),
+        }
         self.dialog.take_if(|dialog| dialog.show(ui.ctx(), &mut self.prefs.trace, cx.actions));
         drop(recording);
         self.views.focus = focus;
@@ -194,6 +208,9 @@ impl App {
         let experiments = &mut self.views.tabs.experiments;
         let machine_is_free =
             !matches!(&self.session.origin, Origin::Pipeline(pipeline) if !pipeline.is_gone());
+        if let Some(lifted) = &mut self.lifted {
+            lifted.tick(ui.ctx(), machine_is_free && !experiments.is_busy());
+        }
         experiments.tick(ui.ctx(), machine_is_free && !self.editor.trials.is_running());
         self.editor.trials.tick(
             ui.ctx(),
@@ -201,11 +218,12 @@ impl App {
             &mut self.prefs.pipeline,
         );
         if let Origin::Pipeline(pipeline) = &mut self.session.origin {
-            pipeline.hold(experiments.is_busy() || self.editor.trials.is_busy());
+            pipeline.hold(experiments.is_busy() || self.editor.trials.is_busy() || self.lifted.is_some());
             if self.editor.tick(ui.ctx(), &mut self.prefs.pipeline.ops) {
                 pipeline.reload();
                 self.views.focus.follow();
             }
+            self.editor.take_in(&store.live().described);
             // A value that is being dragged is sent when it is let go, since each change compiles.
             pipeline
                 .tick(Some(&self.prefs.pipeline).filter(|_| ui.ctx().dragged_id().is_none()), self.playback);
@@ -247,7 +265,10 @@ impl App {
         });
         self.prefs.zoom = ctx.zoom_factor();
         self.prefs.window_size = (ctx.content_rect().size() * self.prefs.zoom).into();
-        let title = format!("{} – clscope", self.session.name());
+        let title = format!(
+            "{} – clscope",
+            self.lifted.as_ref().map_or(self.session.name(), |it| it.kernel().into())
+        );
         if title != self.title {
             ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
             self.title = title;
@@ -280,6 +301,7 @@ impl eframe::App for App {
         // An export that is under way is worth the wait, and so is a traced program's orderly end.
         self.chores.drain(..).filter(|chore| !chore.is_cancellable).for_each(|chore| chore.task.wait());
         self.views.tabs.experiments.stop_and_wait();
+        self.lifted.take().into_iter().for_each(LiftedView::stop_and_wait);
         self.session.stop_and_wait();
     }
 }

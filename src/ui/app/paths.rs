@@ -93,6 +93,9 @@ impl App {
 
     fn open(&mut self, path: PathBuf) {
         let ctx = self.session.store.ctx.clone();
+        if crate::lifted::is_named_by(&path) {
+            return self.take_lifted(crate::lifted::Lifted::open(&path));
+        }
         if is_capture(&path) {
             self.prefs.note_recent(&path);
             return self.chores.push(load(&ctx, format::file_name(&path), path, None));

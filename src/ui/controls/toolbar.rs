@@ -215,6 +215,12 @@ fn scenario_menu(ui: &mut Ui, actions: &mut Vec<Action>) {
         }
     }
     ui.separator();
+    for example in &crate::lifted::EXAMPLES {
+        if entry(ui, example.title, "lifted launch", "One launch, to replay, edit and tune") {
+            actions.push(Action::OpenExample(example));
+        }
+    }
+    ui.separator();
     if entry(ui, "Back to the default pipeline", "", "") {
         actions.extend([Action::ResetPipeline, Action::RunPipeline]);
     }

@@ -16,6 +16,9 @@ type Link = (&'static str, String, Selection);
 /// What explains its time comes first, since a small window shows only the top.
 pub fn show(ui: &mut Ui, cx: &mut Cx, at: CallRef, call: &CallEntry) {
     let (capture, command) = (cx.capture, cx.capture.command_of(call));
+    if let Some(kernel) = capture.kernel_name(call) {
+        cx.lift_button(ui, kernel);
+    }
     widgets::facts(ui, "call", |ui| {
         if call.status != 0 {
             ui.weak("Failed with");
@@ -97,6 +100,9 @@ fn run_facts(ui: &mut Ui, capture: &Capture, call: &CallEntry, command: &Command
     if let Some(shape) = capture.commands.shape(command) {
         fact(ui, "Global size", shape.global_text());
         fact(ui, "Local size", shape.local_text().unwrap_or("the driver's choice".into()));
+    }
+    for scalar in capture.scalars(call).into_iter().flatten() {
+        fact(ui, &scalar.label(), &scalar.value);
     }
     if command.is_transfer() {
         let time = command.run().map(|run| run.duration()).filter(|&time| time > 0);

@@ -3,14 +3,14 @@
 //! What runs is always a file. Saving it, here or in any other editor, reloads it.
 
 mod binding;
-mod code;
-mod document;
+pub mod code;
+pub mod document;
 mod heat_map;
 mod tab;
 #[cfg(test)]
 mod tests;
 mod trials;
-mod watch;
+pub mod watch;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -36,10 +36,17 @@ struct Reading {
 
 impl Reading {
     fn of(op: &OpSpec) -> Self {
-        let source = op.source();
+        Self::with_source(op, op.source())
+    }
+
+    fn with_source(op: &OpSpec, source: Result<Arc<Source>, KernelError>) -> Self {
         let kernels = source.iter().flat_map(|source| Table::kernels(op, source)).collect();
         let table = source.clone().and_then(|source| Table::read(op, &source));
         Self { op: op.clone(), source: source.ok(), table, kernels }
+    }
+
+    fn text(&self) -> Option<&str> {
+        self.source.as_ref().map(|source| source.text.as_str())
     }
 
     fn files(&self) -> impl Iterator<Item = &Path> {
@@ -75,6 +82,20 @@ impl Editor {
         Self { folder, chosen, pane, readings, documents, watch, was_saved, trials }
     }
 
+    /// Takes the driver's word on the kernels whose text and options are still those that it has seen.
+    pub fn take_in(&mut self, described: &[Arc<Source>]) {
+        for reading in &mut self.readings {
+            let Some(own) = reading.source.clone().filter(|it| it.description.is_none()) else { continue };
+            let options = own.driver_options(&reading.op);
+            let fits = |it: &&Arc<Source>| {
+                it.text == own.text && it.description.as_ref().is_some_and(|it| it.options == options)
+            };
+            if let Some(source) = described.iter().find(fits) {
+                *reading = Reading::with_source(&reading.op, Ok(source.clone()));
+            }
+        }
+    }
+
     /// Keeps up with the chain and the files. Returns whether a kernel's text has changed.
     pub fn tick(&mut self, ctx: &Context, chain: &mut Chain) -> bool {
         for op in chain.0.iter_mut().filter(|op| op.file().is_some_and(Path::is_relative)) {
@@ -102,7 +123,7 @@ impl Editor {
         let has_changed = self
             .readings
             .iter()
-            .any(|now| before.iter().any(|old| old.op == now.op && old.source != now.source));
+            .any(|now| before.iter().any(|old| old.op == now.op && old.text() != now.text()));
         if has_changed || !is_due {
             ctx.request_repaint();
         }

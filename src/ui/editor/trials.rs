@@ -220,6 +220,9 @@ impl Trials {
         };
         ui.add(Label::new(widgets::title(ui, tuning.verdict())).wrap());
         warn_of(ui, "", tuning.unwritten);
+        for note in &tuning.notes {
+            widgets::small(ui, note.replace('`', ""));
+        }
         if let Some(remark) = &tuning.busy {
             widgets::small(ui, remark);
         }

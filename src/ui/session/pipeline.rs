@@ -194,6 +194,7 @@ fn listen(mut worker: Worker, store: &Store) {
             }
             Heard::Message(Message::Event(event)) => store.update(|live| match event {
                 Event::Proven(proven) => live.proven = Some(proven),
+                Event::Described(sources) => live.described = sources,
                 _ if live.state == State::Dismissed => {}
                 Event::Running { stages, refused, .. } => {
                     (live.state, live.stages, live.refused) = (State::Running, stages, refused)
@@ -203,7 +204,7 @@ fn listen(mut worker: Worker, store: &Store) {
                 _ => {}
             }),
             Heard::Message(Message::Printed(line)) => store.print(line),
-            Heard::Nothing => {}
+            Heard::Message(Message::Memory(..)) | Heard::Nothing => {}
             Heard::Ended(Ok(())) => break "the worker process has ended".into(),
             Heard::Ended(Err(error)) => break error.to_string(),
         }

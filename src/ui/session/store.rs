@@ -46,6 +46,8 @@ pub struct Live {
     pub refused: Option<String>,
     /// The last good kernels, for the next worker.
     pub proven: Option<crate::engine::Proven>,
+    /// The sources of its kernels, with what the driver says of them.
+    pub described: Vec<Arc<crate::ops::user::Source>>,
     pub preview: Option<Arc<Preview>>,
     pub thumbnails: Thumbnails,
     pub printed: VecDeque<String>,

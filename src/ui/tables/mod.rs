@@ -130,6 +130,9 @@ impl Groups {
             return;
         };
         ui.add(Label::new(widgets::title(ui, group.name(cx.capture))).truncate());
+        if matches!(group, Group::Kernel(_)) {
+            cx.lift_button(ui, &group.name(cx.capture));
+        }
         widgets::small(ui, "Click a bar to find those on the timeline.");
         let colour =
             palette(ui).share(if matches!(group, Group::Kernel(_)) { Share::Kernel } else { Share::Api });

@@ -11,7 +11,7 @@ use crate::experiment::pipeline::{Plan, Report, what_if};
 use crate::experiment::program::{self, USUAL_ROUNDS};
 use crate::record::Fix;
 use crate::tracer::Launch;
-use crate::ui::background::{Progress, Task};
+use crate::ui::background::Task;
 use crate::ui::theme::palette;
 use crate::ui::{Action, Cx, format, widgets};
 
@@ -48,12 +48,7 @@ impl Subject {
         self
     }
 
-    fn run(self, progress: &Progress) -> anyhow::Result<Results> {
-        let watch = Watch {
-            progress: &|fraction, doing| progress.tell(fraction, doing),
-            result: &|text| progress.add_result(text),
-            cancelled: &|| progress.is_cancelled(),
-        };
+    fn run(self, watch: Watch) -> anyhow::Result<Results> {
         Ok(match self {
             Self::Pipeline(settings) => {
                 let plan = Plan { settings, extra: Vec::new() };
@@ -98,7 +93,7 @@ impl Experiments {
     pub fn tick(&mut self, ctx: &Context, machine_is_free: bool) {
         self.stage = match std::mem::take(&mut self.stage) {
             Stage::Queued(subject) if machine_is_free => {
-                Stage::Running(Task::spawn(ctx, |progress| subject.run(progress)))
+                Stage::Running(Task::spawn(ctx, |progress| progress.watched(|watch| subject.run(watch))))
             }
             Stage::Running(task) => match task.poll() {
                 None => Stage::Running(task),

@@ -3,7 +3,7 @@
 mod compare;
 mod experiments;
 mod findings;
-mod page;
+pub mod page;
 mod report;
 mod story;
 

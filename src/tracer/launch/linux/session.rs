@@ -11,11 +11,11 @@ use tempfile::TempDir;
 
 use super::install::file_system;
 use crate::record::Fix;
-use crate::tracer::Launch;
 use crate::tracer::protocol::layout::{
-    OWN_FILE, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
+    LIFT_FILE, OWN_FILE, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
 };
 use crate::tracer::translate::Open;
+use crate::tracer::{Launch, LiftRequest};
 
 const PREFIX: &str = "clscope-trace-";
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -56,12 +56,13 @@ impl Session {
         session.header().device_times.store((!launch.host_only).into(), Relaxed);
         session.header().sites.store((!launch.without_sites).into(), Relaxed);
         session.header().time_every.store(launch.bursts().unwrap_or(1), Relaxed);
-        session
-            .header()
-            .tracks_objects
-            .store((launch.may_fix_later || !launch.fixes.is_empty()).into(), Relaxed);
+        let tracks_objects = launch.may_fix_later || !launch.fixes.is_empty() || launch.lift.is_some();
+        session.header().tracks_objects.store(tracks_objects.into(), Relaxed);
         session.header().checks_output.store(launch.check_output_in.is_some().into(), Relaxed);
         session.write_plan(&launch.fixes)?;
+        if let Some(request) = &launch.lift {
+            session.write_lift(request)?;
+        }
         Ok(session)
     }
 
@@ -74,9 +75,19 @@ impl Session {
             }
             plan += &format!("{fix}\0");
         }
-        let draft = self.folder().join(PLAN_FILE).with_extension("new");
-        fs::write(&draft, plan)?;
-        fs::rename(draft, self.folder().join(PLAN_FILE))?;
+        self.publish(PLAN_FILE, plan.as_bytes())
+    }
+
+    pub fn write_lift(&self, LiftRequest { kernel, launch, folder }: &LiftRequest) -> io::Result<()> {
+        let mut request = std::path::absolute(folder)?.into_os_string();
+        request.push(format!("\0{kernel}\0{launch}\0"));
+        self.publish(LIFT_FILE, request.as_encoded_bytes())
+    }
+
+    fn publish(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let draft = self.folder().join(name).with_extension("new");
+        fs::write(&draft, bytes)?;
+        fs::rename(draft, self.folder().join(name))?;
         self.header().plans.fetch_add(1, Release);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
-use super::objects::{ProgramEntry, Recipe};
+use super::objects::{Built, ProgramEntry, Recipe};
 use super::source_text::Sources;
 use super::{Layer, Reference, State};
 use crate::fix::{FixKind, Refusal};
@@ -17,7 +17,7 @@ const MOST_KEPT: usize = 256;
 /// Of sources and binaries. What a driver holds for them is in proportion.
 const MOST_BYTES: usize = 64 << 20;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Request {
     pub recipe: Arc<Recipe>,
     pub context: Context,
@@ -187,8 +187,18 @@ impl Layer {
         status
     }
 
-    pub(super) fn note_printing(&self, program: Program, may_print: bool) {
-        self.with(|state| state.objects.programs.get_mut(&program).map(|entry| entry.may_print = may_print));
+    /// None stands for a program that is compiled in steps.
+    pub(super) fn note_sources(&self, program: Program, sources: Option<(&Request, &Sources)>) {
+        let may_print = sources.is_none_or(|(_, sources)| sources.may_print());
+        let built = sources.map(|(request, sources)| {
+            let (recipe, options) = (request.recipe.clone(), request.options.to_bytes().into());
+            Arc::new(Built { recipe, options, includes: sources.includes.clone() })
+        });
+        self.with(|state| {
+            if let Some(entry) = state.objects.programs.get_mut(&program) {
+                (entry.may_print, entry.built) = (may_print, built);
+            }
+        });
     }
 }
 
@@ -243,7 +253,7 @@ pub unsafe fn build(
     };
     let request = Request { recipe, context, devices, options };
     let sources = Sources::read(&request.recipe, request.options.to_bytes());
-    layer.note_printing(program, sources.may_print());
+    layer.note_sources(program, Some((&request, &sources)));
     if notify != 0 {
         layer.refuse_replacements(&sources, Refusal::Callback);
         return as_asked(layer, Refusal::Callback);

@@ -90,6 +90,7 @@ fn fresh(program: Program, target: Program, name: Arc<CStr>, parameters: usize) 
         arguments,
         is_reused: false,
         may_print: true,
+        has_settings: false,
         objection: None,
     }
 }

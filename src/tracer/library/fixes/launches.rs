@@ -47,13 +47,13 @@ impl State {
             Fix::Local { kernel, size } if kernel.as_bytes() == entry.name.to_bytes() => Some(size.clone()),
             _ => None,
         });
-        if size.take_if(|_| has(|it| matches!(it, Argument::Room))).is_some() {
+        if size.take_if(|_| has(|it| matches!(it, Argument::Room(_)))).is_some() {
             self.refused(FixKind::Local, Refusal::LocalMemory);
         }
         let mut memory = entry.arguments.iter().filter_map(Argument::as_memory);
         let hazard = if entry.may_print {
             Some(Refusal::Printf)
-        } else if has(|it| matches!(it, Argument::Shared))
+        } else if has(|it| matches!(it, Argument::Shared(_)))
             || memory.any(|it| self.objects.is_host_visible(it))
         {
             Some(Refusal::HostMemory)
@@ -115,9 +115,20 @@ pub unsafe fn launch(
     // SAFETY: a driver cannot judge the sizes without reading them either.
     let sizes =
         [global, local].map(|sizes| unsafe { slice(sizes, if dims > 3 { 0 } else { dims as usize }) });
-    // SAFETY: the program's arguments go on, with its own local size or one that has as many dimensions.
-    let launch = |local| unsafe {
-        layer.loader.enqueue_nd_range_kernel(queue, kernel, dims, offset, global, local, count, list, event)
+    let (loader, lift) = (layer.loader, layer.lift_due(kernel));
+    let launch = |local| {
+        // SAFETY: the program's arguments go on, with its own local size or one that has as many dimensions.
+        let enqueue = |count, list, event| unsafe {
+            loader.enqueue_nd_range_kernel(queue, kernel, dims, offset, global, local, count, list, event)
+        };
+        match &lift {
+            // SAFETY: as above.
+            Some(lift) => unsafe {
+                let shape = [global, local, offset].map(|list| slice(list, sizes[0].len()));
+                lift.around(queue, shape, slice(list, count as usize), event, enqueue)
+            },
+            None => enqueue(count, list, event),
+        }
     };
     let size = match layer.with(|state| state.before_launch(queue, kernel, sizes)) {
         Ok(Some(size)) => size,
@@ -143,9 +154,17 @@ pub unsafe fn task(
     list: *const Event,
     event: *mut Event,
 ) -> i32 {
-    match layer.with(|state| state.before_launch(queue, kernel, [&[], &[]])) {
-        // SAFETY: the program's arguments go on unchanged.
-        Ok(_) => unsafe { layer.loader.enqueue_task(queue, kernel, count, list, event) },
-        Err(status) => status,
+    if let Err(status) = layer.with(|state| state.before_launch(queue, kernel, [&[], &[]])) {
+        return status;
+    }
+    // SAFETY: the program's arguments go on unchanged.
+    let enqueue =
+        |count, list, event| unsafe { layer.loader.enqueue_task(queue, kernel, count, list, event) };
+    match layer.lift_due(kernel) {
+        // SAFETY: as above.
+        Some(lift) => unsafe {
+            lift.around(queue, [&[1], &[1], &[]], slice(list, count as usize), event, enqueue)
+        },
+        None => enqueue(count, list, event),
     }
 }

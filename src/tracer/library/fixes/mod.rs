@@ -11,6 +11,7 @@ pub mod builds;
 pub mod contexts;
 pub mod kernels;
 pub mod launches;
+mod lift;
 mod notices;
 mod objects;
 pub mod programs;
@@ -45,6 +46,7 @@ struct State {
     buffers: buffers::Kept,
     waits: waits::Waits,
     shapes: launches::Shapes,
+    lift: lift::Wanted,
     /// The program has a function that can use its objects without our seeing it.
     has_unknown_function: bool,
     /// The program waits to hear of the end of a context or a program, which anything kept would put off.
@@ -89,6 +91,7 @@ impl Fixes {
             buffers: buffers::Kept::default(),
             waits: waits::Waits::default(),
             shapes: launches::Shapes::default(),
+            lift: lift::Wanted::default(),
             has_unknown_function: false,
             watches_ends: false,
             unwanted: Vec::new(),

@@ -4,7 +4,7 @@ use super::objects::{MemoryEntry, QueueEntry};
 use super::{Argument, Layer, State};
 use crate::api::Api;
 use crate::fix::Refusal;
-use crate::sys::handles::{Context, Event, Kernel, Memory, Queue};
+use crate::sys::handles::{Context, Event, Kernel, Memory, Queue, Sampler};
 use crate::sys::{Address, cl};
 
 /// Something that a program has done, after which some fix must hold back.
@@ -46,7 +46,7 @@ impl Layer {
             Hazard::KernelSettings(kernel) => {
                 state.waits.objection = Some(Refusal::HostMemory);
                 if let Some(entry) = state.objects.kernels.get_mut(&kernel) {
-                    entry.objection = Some(Refusal::Clone);
+                    (entry.has_settings, entry.objection) = (true, Some(Refusal::Clone));
                 }
             }
             Hazard::QueueChanged(queue) => {
@@ -77,6 +77,18 @@ impl Layer {
             }
             // The plain kinds have their entry already.
             state.objects.memory.entry(memory).or_insert(entry);
+        });
+    }
+
+    pub fn note_sampler(&self, sampler: Sampler) {
+        self.with(|state| state.objects.samplers.insert(sampler, ()));
+    }
+
+    /// `allocation` is its size and flags, or None if it is being freed.
+    pub fn note_shared(&self, address: Address, allocation: Option<(usize, u64)>) {
+        self.with(|state| match allocation {
+            Some(allocation) => state.objects.shared.insert(address, allocation),
+            None => state.objects.shared.remove(&address),
         });
     }
 

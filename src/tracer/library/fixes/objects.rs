@@ -2,13 +2,15 @@
 //!
 //! An entry goes before the driver hears of the last release, because the handle may be reused at once.
 
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::sync::Arc;
 
 use super::buffers::Form;
 use super::contexts::{ContextKey, QueueKey};
+use super::source_text::Includes;
 use crate::fix::Refusal;
-use crate::sys::handles::{Context, Device, Kernel, Memory, Program, Queue};
+use crate::sys::handles::{Context, Device, Kernel, Memory, Program, Queue, Sampler};
 use crate::sys::loader::Loader;
 use crate::sys::{Address, Map, full_hash};
 
@@ -20,6 +22,10 @@ pub struct Objects {
     pub programs: Map<Program, ProgramEntry>,
     pub kernels: Map<Kernel, KernelEntry>,
     pub memory: Map<Memory, MemoryEntry>,
+    /// Every handle that has been a sampler's.
+    pub samplers: Map<Sampler, ()>,
+    /// The size and flags of each allocation of shared virtual memory.
+    pub shared: BTreeMap<Address, (usize, u64)>,
 }
 
 pub struct ContextEntry {
@@ -89,6 +95,15 @@ pub struct ProgramEntry {
     /// The target is kept, stands for other programs too, or is a replacement, and so must not be built again.
     pub is_shared: bool,
     pub may_print: bool,
+    /// None unless it has been built in one step.
+    pub built: Option<Arc<Built>>,
+}
+
+/// All that went into a build.
+pub struct Built {
+    pub recipe: Arc<Recipe>,
+    pub options: Vec<u8>,
+    pub includes: Includes,
 }
 
 #[derive(Clone, Default)]
@@ -98,16 +113,16 @@ pub enum Argument {
     /// A value, or the handle of a memory object or a sampler.
     Bytes(Vec<u8>),
     /// It was given a size and no value: local memory, or a null buffer.
-    Room,
+    Room(usize),
     /// An address in shared virtual memory.
-    Shared,
+    Shared(Address),
 }
 
 impl Argument {
     /// `value` is empty if the program gave none.
-    pub fn set(&mut self, value: &[u8]) {
+    pub fn set(&mut self, bytes: usize, value: &[u8]) {
         match self {
-            _ if value.is_empty() => *self = Self::Room,
+            _ if value.is_empty() => *self = Self::Room(bytes),
             Self::Bytes(bytes) => value.clone_into(bytes),
             _ => *self = Self::Bytes(value.into()),
         }
@@ -134,6 +149,8 @@ pub struct KernelEntry {
     /// The driver still has the arguments of its last life.
     pub is_reused: bool,
     pub may_print: bool,
+    /// It has been given more than its arguments.
+    pub has_settings: bool,
     pub objection: Option<Refusal>,
 }
 

@@ -73,6 +73,7 @@ impl Layer {
             target,
             is_shared: false,
             may_print: true,
+            built: None,
         };
         self.with(|state| state.objects.programs.insert(program, entry));
     }

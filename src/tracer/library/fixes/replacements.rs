@@ -4,11 +4,12 @@
 //! mentions the kernel, and stands only if it has it. Otherwise the program is built as it asked.
 
 use std::ffi::{CString, c_char};
+use std::os::unix::ffi::OsStrExt;
 
 use super::Layer;
 use super::builds::Request;
 use super::objects::Recipe;
-use super::source_text::Sources;
+use super::source_text::{Sources, has_includes};
 use crate::fix::{DEBUG_OPTIONS, Fix, FixKind, OPTIMISED, Refusal};
 use crate::sys::handles::{Device, Program};
 use crate::sys::{Address, cl, text};
@@ -75,13 +76,17 @@ impl Layer {
             return false;
         }
         let (mut recipe, mut options) = (given.recipe.clone(), given.options.clone());
+        let mut own_folder = None;
         for fix in &fixes {
             match fix {
                 Fix::Options { text, .. } => {
                     options = replaced_options(text, options.to_bytes()).map_or(options, Into::into);
                 }
                 Fix::Source { file, .. } => match std::fs::read(file) {
-                    Ok(source) => recipe = Recipe::new(vec![source], Vec::new()),
+                    Ok(source) => {
+                        own_folder = file.parent().filter(|_| has_includes(&source));
+                        recipe = Recipe::new(vec![source], Vec::new());
+                    }
                     Err(error) => {
                         self.failed_log = Some(format!("{}: {error}", file.display()).into());
                         return false;
@@ -89,6 +94,11 @@ impl Layer {
                 },
                 _ => {}
             }
+        }
+        if let Some(folder) = own_folder.map(|folder| folder.as_os_str().as_bytes()) {
+            let quote: &[u8] = if folder.contains(&b' ') { b"\"" } else { b"" };
+            let joined = [b"-I ", quote, folder, quote, b" ", options.to_bytes()].concat();
+            options = CString::new(joined).map_or(options, Into::into);
         }
         let (context, sources) = (given.context, Sources::read(&recipe, options.to_bytes()));
         let request = Request { recipe: recipe.clone(), context, devices: given.devices.clone(), options };
@@ -101,7 +111,7 @@ impl Layer {
         };
         // SAFETY: the caller's promise.
         unsafe {
-            if self.build_as(program, request, &sources, make) != 0 {
+            if self.build_as(program, request.clone(), &sources, make) != 0 {
                 self.failed_log = Some(self.loader.build_log(self.target_of(program)));
                 return false;
             }
@@ -109,7 +119,7 @@ impl Layer {
             self.is_skipped &= !present.is_empty();
             if !present.is_empty() {
                 self.count(&present, None);
-                self.note_printing(program, sources.may_print());
+                self.note_sources(program, Some((&request, &sources)));
             }
             !present.is_empty()
         }
@@ -131,7 +141,7 @@ pub unsafe fn compile(
 ) -> i32 {
     layer.pay_owed_wait();
     layer.with(|state| state.refused(FixKind::Builds, Refusal::CompileAndLink));
-    layer.note_printing(program, true);
+    layer.note_sources(program, None);
     let compile = |options| {
         // SAFETY: the program's arguments go on, with the program that stands for its own.
         layer.build_privately(program, (notify, data), |target, notify, data| unsafe {

@@ -13,9 +13,18 @@ use crate::sys::full_hash;
 
 const MOST_FILES: usize = 1_000;
 
+#[derive(Clone)]
 pub struct Included {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+pub struct Includes {
+    /// Numbered from 1. The source itself is 0.
+    pub files: Vec<Included>,
+    /// The file that has an include, the name there, and the file that a compiler would take for it.
+    pub meanings: Vec<(usize, Vec<u8>, usize)>,
 }
 
 #[derive(Default)]
@@ -23,7 +32,7 @@ pub struct Sources {
     /// The source and the included files, without comments. For binaries, their bytes.
     code: Vec<u8>,
     is_source: bool,
-    pub included: Vec<Included>,
+    pub includes: Includes,
     /// Why a later build of the same may give something else.
     pub objection: Option<Refusal>,
 }
@@ -34,7 +43,7 @@ impl Sources {
             return Self { code: recipe.parts.concat(), ..Self::default() };
         };
         let mut sources = Self { is_source: true, ..Self::default() };
-        let (words, mut folders) = (split_options(options), vec![PathBuf::new()]);
+        let (words, mut folders) = (split_options(options), Vec::new());
         for (n, word) in words.iter().enumerate() {
             match word.strip_prefix(b"-I") {
                 Some([]) => folders.extend(words.get(n + 1).map(|folder| path(folder))),
@@ -46,7 +55,7 @@ impl Sources {
                 None => {}
             }
         }
-        sources.add(source, Path::new(""), &folders);
+        sources.add(source, 0, Path::new(""), &folders);
         sources.code.extend(options);
         let is_later_language =
             words.iter().any(|word| word.starts_with(b"-cl-std=") && !word.starts_with(b"-cl-std=CL1"));
@@ -58,30 +67,44 @@ impl Sources {
         sources
     }
 
-    fn add(&mut self, text: &[u8], own_folder: &Path, folders: &[PathBuf]) {
+    fn add(&mut self, text: &[u8], own_number: usize, own_folder: &Path, folders: &[PathBuf]) {
         let code = without_comments(text);
         for name in code.split(|&byte| byte == b'\n').filter_map(included_name) {
-            let Some(name) = name.filter(|_| self.included.len() < MOST_FILES) else {
+            let Some(name) = name.filter(|_| self.includes.files.len() < MOST_FILES) else {
                 self.objection = Some(Refusal::IncludesUnknown);
                 continue;
             };
-            for folder in [own_folder].into_iter().chain(folders.iter().map(PathBuf::as_path)) {
-                if let Ok(path) = folder.join(path(name)).canonicalize()
-                    && path.is_file()
-                    && !self.included.iter().any(|file| file.path == path)
-                    && let Ok(bytes) = std::fs::read(&path)
-                {
-                    self.included.push(Included { path: path.clone(), bytes: bytes.clone() });
-                    self.add(&bytes, path.parent().unwrap_or(own_folder), folders);
-                }
+            // Only some compilers look in the current folder, so that comes last.
+            let places = [own_folder].into_iter().filter(|_| own_number > 0);
+            let places = places.chain(folders.iter().map(PathBuf::as_path));
+            let paths = places
+                .chain([Path::new("")])
+                .filter_map(|folder| folder.join(path(name)).canonicalize().ok());
+            let mut meant = None;
+            for path in paths.filter(|path| path.is_file()) {
+                meant = meant.or(self.add_file(&path, folders));
             }
+            self.includes.meanings.extend(meant.map(|file| (own_number, name.into(), file)));
         }
         self.code.extend(code);
         self.code.push(b'\n');
     }
 
+    /// Returns its number.
+    fn add_file(&mut self, path: &Path, folders: &[PathBuf]) -> Option<usize> {
+        if let Some(known) = self.includes.files.iter().position(|file| file.path == path) {
+            return Some(known + 1);
+        }
+        let bytes = std::fs::read(path).ok()?;
+        self.includes.files.push(Included { path: path.into(), bytes: bytes.clone() });
+        let number = self.includes.files.len();
+        self.add(&bytes, number, path.parent()?, folders);
+        Some(number)
+    }
+
     pub fn includes_hash(&self) -> u64 {
-        let parts = self.included.iter().flat_map(|file| [file.path.as_os_str().as_bytes(), &file.bytes]);
+        let parts =
+            self.includes.files.iter().flat_map(|file| [file.path.as_os_str().as_bytes(), &file.bytes]);
         parts.fold(0, |seed, part| full_hash(part, seed))
     }
 
@@ -93,6 +116,10 @@ impl Sources {
     pub fn names(&self, kernel: &str) -> bool {
         self.is_source && words(&self.code).any(|word| word == kernel.as_bytes())
     }
+}
+
+pub fn has_includes(source: &[u8]) -> bool {
+    source.split(|&byte| byte == b'\n').any(|line| included_name(line).is_some())
 }
 
 fn path(bytes: &[u8]) -> PathBuf {
@@ -245,7 +272,7 @@ mod tests {
         std::fs::remove_dir_all(&folder).unwrap();
         assert_ne!(first.includes_hash(), second.includes_hash());
         assert_eq!(
-            (first.included.len(), first.names("k"), first.may_print(), second.may_print()),
+            (first.includes.files.len(), first.names("k"), first.may_print(), second.may_print()),
             (2, true, false, true)
         );
     }

@@ -4,7 +4,6 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
@@ -14,8 +13,8 @@ use std::sync::{Mutex, OnceLock};
 
 use crate::fixes::{Fixes, Layer};
 use crate::layout::{
-    OWN_FILE, OpenCall, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SESSION_VARIABLE,
-    SessionHeader,
+    LIFT_FILE, OWN_FILE, OpenCall, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE,
+    SESSION_VARIABLE, SessionHeader,
 };
 use crate::observe::bursts::Bursts;
 use crate::observe::functions::Known;
@@ -26,7 +25,7 @@ use crate::observe::queues::Queues;
 use crate::ownership::Ownership;
 use crate::python::Python;
 use crate::sys::loader::Loader;
-use crate::sys::{self, Address, lock, now};
+use crate::sys::{self, lock, now, shared_file};
 
 /// The first size for which there is room is taken.
 const RING_BYTES: [usize; 2] = [16 << 20, 1 << 20];
@@ -53,7 +52,8 @@ pub fn session() -> Option<&'static Session> {
         let folder = PathBuf::from(std::env::var_os(SESSION_VARIABLE)?);
         let file = File::options().read(true).write(true).open(folder.join(SESSION_FILE)).ok()?;
         // SAFETY: the launcher made the file as large as the header, whose fields are all atomic.
-        let header = unsafe { &*(map(&file, size_of::<SessionHeader>())? as *const SessionHeader) };
+        let header =
+            unsafe { &*(shared_file::map(&file, size_of::<SessionHeader>())? as *const SessionHeader) };
         header.loaded.fetch_add(1, Relaxed);
         // SAFETY: `forked` does nothing that a forked child may not.
         unsafe { sys::pthread_atfork(0, 0, forked) };
@@ -68,14 +68,6 @@ pub fn session() -> Option<&'static Session> {
 }
 
 /// Maps a file for good, with its pages present so that no later write has to fault.
-fn map(file: &File, bytes: usize) -> Option<Address> {
-    const READ_WRITE: i32 = 1 | 2;
-    const SHARED_POPULATE: i32 = 1 | 0x8000;
-    // SAFETY: a new mapping at an address of the system's choosing disturbs nothing.
-    let address = unsafe { sys::mmap64(0, bytes, READ_WRITE, SHARED_POPULATE, file.as_raw_fd(), 0) };
-    (address != Address::MAX).then_some(address)
-}
-
 pub struct Process {
     pub session: &'static Session,
     pub header: &'static RingHeader,
@@ -150,6 +142,7 @@ impl Process {
         if self.plans.load(Relaxed) != plans && self.plans.swap(plans, Relaxed) != plans {
             let plan = fs::read_to_string(self.session.folder.join(PLAN_FILE)).unwrap_or_default();
             layer.follow(plan.split_terminator('\0').filter_map(|fix| fix.parse().ok()).collect());
+            layer.take_lift_request(&fs::read(self.session.folder.join(LIFT_FILE)).unwrap_or_default());
         }
         Some(layer)
     }
@@ -230,17 +223,7 @@ fn copy_in(ring: &mut [u8], position: u64, bytes: &[u8]) {
 }
 
 fn make_ring(path: &Path, bytes: usize) -> Option<(&'static RingHeader, &'static mut [u8])> {
-    const RLIMIT_FSIZE: i32 = 1;
-    let (size, mut limits) = (RING_OFFSET + bytes, [u64::MAX; 2]);
-    // SAFETY: `limits` is laid out as an `rlimit64`.
-    unsafe { sys::getrlimit64(RLIMIT_FSIZE, &mut limits) };
-    // Passing that limit raises a signal, and so would touching a page for which the disk has no room.
-    let file = (size as u64 <= limits[0]).then(|| File::create_new(path).ok())??;
-    let has_room = sys::posix_fallocate64(file.as_raw_fd(), 0, size as i64) == 0;
-    let Some(address) = has_room.then(|| map(&file, size)).flatten() else {
-        fs::remove_file(path).ok()?;
-        return None;
-    };
+    let (file, address) = shared_file::create(path, RING_OFFSET + bytes)?;
     // The mapping keeps this lock for as long as the process lives.
     let _ = file.try_lock_shared();
     // SAFETY: the mapping is new, zeroed and never removed. The launcher reads only bytes that we have

@@ -82,6 +82,26 @@ calls! {
     ) -> Memory;
     17 retain_mem_object(memory: Memory) -> i32;
     18 release_mem_object(memory: Memory) -> i32;
+    48 enqueue_read_buffer(
+        queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
+        list: *const Event, event: *mut Event
+    ) -> i32;
+    50 enqueue_copy_buffer(
+        queue: Queue, from: Memory, to: Memory, from_offset: usize, to_offset: usize, bytes: usize, count: u32,
+        list: *const Event, event: *mut Event
+    ) -> i32;
+    54 enqueue_copy_image_to_buffer(
+        queue: Queue, from: Memory, to: Memory, origin: *const usize, region: *const usize, offset: usize,
+        count: u32, list: *const Event, event: *mut Event
+    ) -> i32;
+    51 enqueue_read_image(
+        queue: Queue, image: Memory, blocking: u32, origin: *const usize, region: *const usize, row_pitch: usize,
+        slice_pitch: usize, host: Address, count: u32, list: *const Event, event: *mut Event
+    ) -> i32;
+    129 enqueue_svm_memcpy(
+        queue: Queue, blocking: u32, to: Address, from: Address, bytes: usize, count: u32, list: *const Event,
+        event: *mut Event
+    ) -> i32;
     49 enqueue_write_buffer(
         queue: Queue, buffer: Memory, blocking: u32, offset: usize, bytes: usize, host: Address, count: u32,
         list: *const Event, event: *mut Event

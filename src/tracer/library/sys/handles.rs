@@ -46,6 +46,6 @@ handles! {
     Program = GET_PROGRAM_INFO,
     Kernel = GET_KERNEL_INFO,
     Event = GET_EVENT_INFO,
-    Sampler,
+    Sampler = GET_SAMPLER_INFO,
     CommandBuffer,
 }

@@ -10,6 +10,7 @@ mod map;
 mod memory;
 mod modules;
 pub mod places;
+pub mod shared_file;
 pub mod stack;
 
 use std::ffi::{c_int, c_long};
@@ -24,16 +25,6 @@ pub use modules::{Dlsym, Module, RTLD_DEFAULT, RTLD_NEXT, is_ours, real_dlsym, s
 pub type Address = usize;
 
 unsafe extern "C" {
-    pub fn mmap64(
-        at: Address,
-        bytes: usize,
-        access: c_int,
-        flags: c_int,
-        file: c_int,
-        offset: i64,
-    ) -> Address;
-    pub safe fn posix_fallocate64(file: c_int, offset: i64, bytes: i64) -> c_int;
-    pub fn getrlimit64(resource: c_int, limits: *mut [u64; 2]) -> c_int;
     pub safe fn atexit(handler: extern "C" fn()) -> c_int;
     pub fn pthread_atfork(prepare: Address, parent: Address, child: extern "C" fn()) -> c_int;
     pub fn pthread_key_create(key: *mut u32, destroy: unsafe extern "C" fn(Address)) -> c_int;

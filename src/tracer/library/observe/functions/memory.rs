@@ -88,6 +88,7 @@ functions! { call, result, exported: true;
         then {
             if result != 0 {
                 call.note_hazard(Hazard::SharedMemory);
+                call.tell(|layer| layer.note_shared(result, Some((bytes, flags))));
                 call.define_buffer(result as u64, flags, bytes, 0);
                 if flags & cl::MEM_SVM_FINE_GRAIN_BUFFER == 0 {
                     call.process.host_memory.note_devices_own(result, bytes);
@@ -97,6 +98,7 @@ functions! { call, result, exported: true;
     127 SVMFree clSVMFree(context: Context, address: Address) -> (),
         before {
             call.process.host_memory.note_freed(address);
+            call.tell(|layer| layer.note_shared(address, None));
             call.note_hazard(Hazard::SharedMemory);
         },
         then { call.count_reference(address as u64) };
@@ -120,10 +122,12 @@ functions! { call, result, exported: true;
 
     22 CreateSampler clCreateSampler(
         context: Context, normalized: u32, addressing: u32, filter: u32, status: *mut i32
-    ) -> Sampler, status status;
+    ) -> Sampler, status status,
+        then { call.tell(|layer| layer.note_sampler(result)) };
     133 CreateSamplerWithProperties clCreateSamplerWithProperties(
         context: Context, properties: Address, status: *mut i32
-    ) -> Sampler, status status;
+    ) -> Sampler, status status,
+        then { call.tell(|layer| layer.note_sampler(result)) };
     23 RetainSampler clRetainSampler(sampler: Sampler) -> i32;
     24 ReleaseSampler clReleaseSampler(sampler: Sampler) -> i32;
     25 GetSamplerInfo clGetSamplerInfo(

@@ -13,6 +13,9 @@ use crate::sys::cl;
 use crate::sys::handles::{Context, Device, Event, Kernel, Memory, Platform, Program, Queue};
 use crate::sys::{Address, joined_texts, lock, read, slice, text};
 
+/// Of a larger argument, only this much is recorded.
+const VALUE_BYTES: usize = 64;
+
 functions! { call, result, exported: true;
     26 CreateProgramWithSource clCreateProgramWithSource(
         context: Context, count: u32, strings: *const *const c_char, lengths: *const usize, status: *mut i32
@@ -146,16 +149,13 @@ functions! { call, result, exported: true;
         then { call.count_reference(kernel.bits()) };
     38 SetKernelArg clSetKernelArg(kernel: Kernel, index: u32, bytes: usize, value: Address) -> i32,
         then {
-            call.tell(|layer| {
-                let given = slice(value as *const u8, bytes);
-                layer.note_argument(kernel, index, |argument| argument.set(given));
-            });
-            let value = if bytes == size_of::<Address>() { read(value as *const Address) } else { 0 };
-            call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 });
+            let given = slice(value as *const u8, bytes);
+            call.tell(|layer| layer.note_argument(kernel, index, |argument| argument.set(bytes, given)));
+            call.add(Fact::Value { kernel: kernel.bits(), index, bytes: &given[..given.len().min(VALUE_BYTES)] });
         };
     134 SetKernelArgSVMPointer clSetKernelArgSVMPointer(kernel: Kernel, index: u32, value: Address) -> i32,
         then {
-            call.tell(|layer| layer.note_argument(kernel, index, |argument| *argument = Argument::Shared));
+            call.tell(|layer| layer.note_argument(kernel, index, |argument| *argument = Argument::Shared(value)));
             call.add(Fact::Argument { kernel: kernel.bits(), index, value: value as u64 });
         };
     135 SetKernelExecInfo clSetKernelExecInfo(

@@ -130,6 +130,7 @@ functions! { call, result, exported: true;
             for &address in addresses {
                 call.uses(address, false);
                 call.process.host_memory.note_freed(address);
+                call.tell(|layer| layer.note_shared(address, None));
             }
         };
     129 EnqueueSVMMemcpy clEnqueueSVMMemcpy(
