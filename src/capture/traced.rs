@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{CallRef, Capture};
 use crate::record::{
-    Api, Arguments, Call, CommandKind, Extension, Inside, Level, Nanos, Note, OpenCall, Scalar, Site, SiteId,
-    Span, ThreadId, TraceRecord,
+    Api, Arguments, Call, CommandKind, Extension, Inside, Level, Nanos, Note, ObjectId, OpenCall, Scalar,
+    Site, SiteId, Span, ThreadId, TraceRecord,
 };
 
 const FROM_NEWER_VERSION: &str = "A newer clscope made this recording. Calls, commands or objects that this one \
@@ -26,6 +26,7 @@ pub struct Traced {
     pub(super) full_hashes: FxHashMap<CallRef, u64>,
     /// By the kernel's name, in the order of their commands.
     arguments: FxHashMap<String, Vec<Arguments>>,
+    links: FxHashMap<u32, Vec<u32>>,
     has_unknown_codes: bool,
 }
 
@@ -39,6 +40,7 @@ impl Capture {
             }
             TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
             TraceRecord::Arguments(it) => traced.arguments.entry(it.kernel.clone()).or_default().push(it),
+            TraceRecord::Linked(it) => drop(traced.links.insert(it.program, it.inputs)),
             TraceRecord::Plan(plan) => self.fixes.add_plan(plan),
             TraceRecord::FixCalls(calls) => self.fixes.add_calls(&calls),
             TraceRecord::OpenCall(call) => {
@@ -105,6 +107,10 @@ impl Capture {
             (has_varied || is_complete).then_some(has_varied)
         };
         changes.iter().take(1).flat_map(|it| it.values.iter().flatten()).map(|it| (it, varies(it))).collect()
+    }
+
+    pub fn linked_from(&self, program: ObjectId) -> impl Iterator<Item = ObjectId> {
+        self.traced.links.get(&program.0).into_iter().flatten().copied().map(ObjectId)
     }
 
     /// The union of the `cl_device_type` bits that the program looked for. 0 if that is unknown.

@@ -15,6 +15,7 @@ use crate::libraries::WITHOUT_BINARY_CACHES;
 use crate::lifted::{
     Answer, Given, Import, Lifted, LiftedError, MemoryKind, Origin, answer_in, check_destination,
 };
+use crate::ops::user::Space;
 use crate::record::Span;
 use crate::tracer::{Launch, LiftRequest};
 use crate::units::{bytes, listed};
@@ -216,6 +217,13 @@ fn name_arguments(lifted: &mut Lifted, watch: Watch) -> anyhow::Result<()> {
         .ok_or_else(|| anyhow::anyhow!("the driver does not tell them."))?;
     for (argument, parameter) in lifted.manifest.arguments.iter_mut().zip(parameters) {
         (argument.name, argument.type_name) = (parameter.name.clone(), parameter.type_name.clone());
+        let is_empty = match &argument.given {
+            Given::Value { hex } => hex.bytes().all(|digit| digit == b'0'),
+            given => matches!(given, Given::Room { .. }),
+        };
+        if is_empty && matches!(parameter.space, Space::Global | Space::Constant) {
+            argument.given = Given::Null;
+        }
     }
     Ok(())
 }
@@ -225,7 +233,8 @@ pub fn arguments_table(lifted: &Lifted) -> Block {
     let row = |(index, argument): (usize, &crate::lifted::Argument)| {
         let value = match argument.given {
             Given::Value { .. } => argument.value_text().unwrap_or_default(),
-            Given::Room { bytes: size } => format!("{} of local memory, or null", bytes(size as u64)),
+            Given::Room { bytes: size } => format!("{} of local memory", bytes(size as u64)),
+            Given::Null => "null".into(),
             Given::Sampler { .. } => "a sampler".into(),
             Given::Memory { memory, view } => {
                 let memory = &manifest.memory[memory];
@@ -236,7 +245,14 @@ pub fn arguments_table(lifted: &Lifted) -> Block {
                     (MemoryKind::Shared, _) => "shared memory",
                     (MemoryKind::Image { .. }, _) => "an image",
                 };
-                format!("{kind} of {size}{}", if memory.after.is_some() { ", changed" } else { "" })
+                format!(
+                    "{kind} of {size}{}",
+                    if memory.after.is_some() && view.is_none_or(|[_, size]| size == memory.bytes) {
+                        ", changed"
+                    } else {
+                        ""
+                    }
+                )
             }
         };
         Row::of([index.to_string(), argument.type_name.clone(), argument.name.clone(), value])

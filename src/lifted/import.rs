@@ -146,7 +146,9 @@ pub(super) fn save(
 /// All files come to lie in one folder, each under its own name unless that is taken.
 fn file_names(meanings: &[(usize, &str, usize)]) -> Vec<(usize, String)> {
     let mut names = vec![(0, SOURCE_FILE.to_owned())];
-    for &(_, wanted, number) in meanings.iter().unique_by(|(.., number)| number) {
+    for &(_, wanted, number) in
+        meanings.iter().unique_by(|(.., number)| number).sorted_by_key(|(.., number)| number)
+    {
         let name = Source::name_of(wanted.as_ref());
         let taken = names.iter().map(|(_, name)| name.as_str()).chain([ORIGINAL_FILE, MANIFEST_FILE]);
         let is_taken = taken.into_iter().any(|taken| taken.eq_ignore_ascii_case(&name));

@@ -68,7 +68,9 @@ pub enum Given {
     Value {
         hex: String,
     },
-    /// A size and no value: local memory, or a null pointer.
+    /// A null pointer.
+    Null,
+    /// A size and no value. It is local memory, unless no driver has told the signature.
     Room {
         bytes: usize,
     },
@@ -149,7 +151,7 @@ impl Manifest {
                     offset.checked_add(bytes).is_some_and(|end| end <= memory.bytes)
                 })
             }),
-            Given::Room { .. } | Given::Sampler { .. } => true,
+            Given::Null | Given::Room { .. } | Given::Sampler { .. } => true,
         };
         let unsound = self.arguments.iter().position(|argument| !is_sound(argument))?;
         Some(format!(

@@ -39,7 +39,9 @@ pub use ids::{CommandId, DeviceId, IdCounts, ObjectId, PlaceId, SiteId, TextId, 
 pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
-pub use traced::{Arguments, Asked, Extension, FixCalls, Inside, OpenCall, Plan, Scalar, TraceRecord};
+pub use traced::{
+    Arguments, Asked, Extension, FixCalls, Inside, Linked, OpenCall, Plan, Scalar, TraceRecord,
+};
 pub use wire::MAGIC;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -17,6 +17,15 @@ pub enum TraceRecord {
     Plan(Plan),
     FixCalls(FixCalls),
     Arguments(Arguments),
+    Linked(Linked),
+}
+
+/// The programs that one was linked from, as the numbers of their objects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Linked {
+    pub program: u32,
+    pub inputs: Vec<u32>,
 }
 
 /// What the launches of a kernel are given by value, from one command on.
@@ -145,6 +154,7 @@ impl TraceRecord {
             Self::Plan(_) => tag::PLAN,
             Self::FixCalls(_) => tag::FIX_CALLS,
             Self::Arguments(_) => tag::ARGUMENTS,
+            Self::Linked(_) => tag::LINKED,
         }
     }
 
@@ -156,12 +166,13 @@ impl TraceRecord {
             tag::PLAN => Self::Plan(serde_json::from_slice(payload).ok()?),
             tag::FIX_CALLS => Self::FixCalls(serde_json::from_slice(payload).ok()?),
             tag::ARGUMENTS => Self::Arguments(serde_json::from_slice(payload).ok()?),
+            tag::LINKED => Self::Linked(serde_json::from_slice(payload).ok()?),
             _ => Self::Extension(serde_json::from_slice(payload).ok()?),
         };
         let is_time = |time| (0..MAX_TIME).contains(&time);
         let is_sound = match &record {
             Self::Inside(inside) => inside.site.0 < ids.sites && is_time(inside.time),
-            Self::Asked(_) | Self::FixCalls(_) | Self::Arguments(_) => true,
+            Self::Asked(_) | Self::FixCalls(_) | Self::Arguments(_) | Self::Linked(_) => true,
             Self::Plan(plan) => is_time(plan.at),
             Self::OpenCall(call) => {
                 call.thread.0 < ids.threads

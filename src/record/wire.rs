@@ -39,7 +39,8 @@ pub mod tag {
     pub const PLAN: u8 = 27;
     pub const FIX_CALLS: u8 = 28;
     pub const ARGUMENTS: u8 = 29;
-    pub const LAST: u8 = ARGUMENTS;
+    pub const LINKED: u8 = 30;
+    pub const LAST: u8 = LINKED;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.

@@ -7,9 +7,12 @@ mod engine_limits;
 mod exports;
 mod faults;
 mod formats;
+#[cfg(target_os = "linux")]
+mod lift;
 mod ops;
 mod pipeline_files;
 mod promises;
+mod replay;
 mod sources;
 mod sources_images;
 mod sources_video;
@@ -44,4 +47,5 @@ mod trace_whatif;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod window;
 mod workbench;
+mod workbench_signatures;
 mod workbench_tune;

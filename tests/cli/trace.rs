@@ -126,7 +126,7 @@ fn the_report_has_the_promised_fields() {
     let reports = [
         report("run --device reference --source scene:8x8 --frames 3 --json r.json"),
         report("trace --json r.json -- true"),
-        report("trace --json r.json --host-only -- ./frames"),
+        report("trace --json r.json --host-only --fix local:add=7 -- ./frames"),
         // Its frames differ in kind, and its reads wait for its launches.
         report("trace --json r.json --frame-on call:clSetKernelArg -- ./frames again"),
     ];

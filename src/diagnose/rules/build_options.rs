@@ -15,10 +15,14 @@ const DEBUGGING: &str = "-g";
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
-    let mut slow_options = FxHashMap::default();
+    let mut slow_options: FxHashMap<_, Vec<&str>> = FxHashMap::default();
     for build in capture.objects.builds.iter().filter(|build| build.status == 0) {
         let words = capture.text(build.details.options).split_whitespace();
-        let slow = words.filter(|word| DEBUG_OPTIONS.contains(word)).collect_vec();
+        let inherited = capture.linked_from(build.program).filter_map(|input| slow_options.get(&input));
+        let slow = words
+            .filter(|word| DEBUG_OPTIONS.contains(word))
+            .chain(inherited.flatten().copied())
+            .collect_vec();
         slow_options.insert(build.program, slow);
     }
     slow_options.retain(|_, options| !options.is_empty());

@@ -97,7 +97,7 @@ impl BareContext {
         {
             let kernel =
                 BareKernel { kernel: Held { handle, release: kernel::release_kernel }, device: self.device };
-            let name = text_of(&checked(
+            let name = name_of(&checked(
                 Api::GetKernelInfo,
                 kernel::get_kernel_data(handle, kernel::CL_KERNEL_FUNCTION_NAME),
             )?);
@@ -144,7 +144,7 @@ impl BareKernel {
         let is_only_read =
             number(CL_KERNEL_ARG_ACCESS_QUALIFIER)? == u64::from(CL_KERNEL_ARG_ACCESS_READ_ONLY);
         Some(Parameter {
-            name: text_of(&data(CL_KERNEL_ARG_NAME)?),
+            name: name_of(&data(CL_KERNEL_ARG_NAME)?),
             type_name: text_of(&data(CL_KERNEL_ARG_TYPE_NAME)?),
             space,
             is_read_only: is_const || is_only_read || space == Space::Constant,
@@ -170,6 +170,11 @@ pub struct Groups {
     pub largest: usize,
     pub is_required: bool,
     pub share_memory: bool,
+}
+
+/// PoCL renames whatever has the name of a built-in, such as `step`.
+fn name_of(bytes: &[u8]) -> String {
+    text_of(bytes).trim_start_matches("_cl_").into()
 }
 
 pub(super) fn or_null<T>(list: &[T]) -> *const T {

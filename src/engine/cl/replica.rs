@@ -114,6 +114,7 @@ impl Replica {
     fn binding(&mut self, context: Handle, given: &Given) -> ClResult<Binding> {
         Ok(match *given {
             Given::Value { ref hex } => Binding::Value(bytes_of(hex).unwrap_or_default()),
+            Given::Null => Binding::Room(size_of::<Handle>()),
             Given::Room { bytes } => Binding::Room(bytes),
             Given::Sampler { normalized, addressing, filter } => {
                 let made = sampler::create_sampler(context, normalized.into(), addressing, filter);

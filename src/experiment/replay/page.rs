@@ -46,11 +46,11 @@ pub fn program_command(lifted: &Lifted, fixes: &[Fix]) -> Page {
 }
 
 pub fn edit_sentence(Edit { difference, check, .. }: &Edit) -> String {
-    let (before, after, output) = (ms(difference.before), ms(difference.after), check.text());
+    let (before, after, output) = (duration(difference.before), duration(difference.after), check.text());
     match difference.verdict() {
-        Verdict::Faster => format!("Your edit is faster: {before} → {after} ms, {output}."),
-        Verdict::Slower => format!("Your edit is slower: {before} → {after} ms, {output}."),
-        _ => format!("Your edit: {} at {before} ms, {output}.", difference.text()),
+        Verdict::Faster => format!("Your edit is faster: {before} → {after}, {output}."),
+        Verdict::Slower => format!("Your edit is slower: {before} → {after}, {output}."),
+        _ => format!("Your edit: {} at {before}, {output}.", difference.text()),
     }
 }
 
@@ -114,7 +114,7 @@ impl Report {
         let Some(trial) = self.cause() else {
             return format!("`{kernel}` takes {time}{}{doubt}", self.without_a_cause());
         };
-        let times = format!("{} → {} ms", ms(trial.difference.before), ms(trial.difference.after));
+        let times = format!("{} → {}", duration(trial.difference.before), duration(trial.difference.after));
         let at = if trial.lines.is_empty() { String::new() } else { format!(" ({})", lines(trial)) };
         let (cause, cure) = match &trial.change {
             Change::BuiltIn(name) => {
@@ -152,7 +152,8 @@ impl Report {
     }
 
     fn without_a_cause(&self) -> String {
-        let tried = format!("none of {} won a tenth of that", count(self.trials.len() as u64, "trial"));
+        let tried =
+            format!("none of {} measurably won a tenth of that", count(self.trials.len() as u64, "trial"));
         match (&self.limits, self.copy_rate()) {
             (Some(limits), _) if self.time <= limits.empty_launch => {
                 format!(
@@ -165,9 +166,7 @@ impl Report {
                     ", about as long as copying its arguments would, and {tried}. Move fewer bytes, or merge it with another kernel."
                 )
             }
-            _ => format!(
-                ", and {tried}. The cause is unknown: it lies in the kernel's own arithmetic or reads."
-            ),
+            _ => format!(", and {tried}. The cause is unknown."),
         }
     }
 
@@ -253,7 +252,7 @@ impl Report {
         }
         page.push(Block::Note(reproduction(&self.lifted, &self.device, &self.check)));
         let mut rates = format!(
-            "Its arguments hold {}: {:.1} GB/s, if it moves each byte once.",
+            "Its arguments hold {}: {:.2} GB/s, if it moves each byte once.",
             bytes(manifest.argument_bytes()),
             self.rate()
         );

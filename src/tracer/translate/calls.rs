@@ -11,7 +11,7 @@ use super::parameters::Parameters;
 use super::scalars::Scalars;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
-    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, Extension, HostBacking, Level,
+    Api, ApiClass, Asked, Build, Call, Command, CommandKind, Effect, Extension, HostBacking, Level, Linked,
     MemoryKind, MemoryUse, Note, Object, ObjectId, ProgramOrigin, Shape, Times, TraceRecord,
 };
 use crate::tracer::protocol::{Fact, Facts};
@@ -184,6 +184,15 @@ impl Process {
                     return;
                 };
                 let id = stream.encoder.object(object);
+                if call.api == Api::LinkProgram {
+                    let inputs = rest.clone().filter_map(|fact| match fact {
+                        Fact::LinkedFrom { program } => Some(self.handles.get(program)?.id.0),
+                        _ => None,
+                    });
+                    stream
+                        .encoder
+                        .trace(&TraceRecord::Linked(Linked { program: id.0, inputs: inputs.collect() }));
+                }
                 self.handles.add(handle, id, detail, call.span.end);
                 if let Object::Memory { kind: MemoryKind::Svm, bytes, .. } = object {
                     self.handles.shared_virtual.insert(handle, bytes, id);

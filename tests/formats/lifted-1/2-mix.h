@@ -1,0 +1,1 @@
+#define MORE (EXTRA + 1)

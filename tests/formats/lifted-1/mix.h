@@ -1,0 +1,3 @@
+#pragma once
+#include "2-mix.h"
+int mixed(int a, int b) { return a % b + MORE; }
