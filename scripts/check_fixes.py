@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Sets what `whatif` and `replay` find beside the corpus's fixes by hand, and prints Markdown tables.
 
-A program's frame time is always its own stopwatch's: as it is, fixed by hand, and with the fixes that `whatif` chose.
+A program's frame time is always its own stopwatch's: as it is, fixed by hand, traced, and traced with the fixes that
+`whatif` chose. The reach is what those save, as a part of what the fix by hand saves.
 """
 
 import argparse
@@ -47,10 +48,12 @@ def check_whatif(scorer: Scorer, case: Case) -> str:
     report: Json = json.loads(clscope(scorer, "whatif", "--json", "-", "--", *command, "slow"))
     seconds, best = time.monotonic() - started, report["best"] or {"fix": [], "output": ""}
     fixes = [word for fix in best["fix"] for word in ("--fix", fix)]
-    traced = [scorer.options.clscope, "trace", "--host-only", "--sites", "off", *fixes, "--", *command, "slow"]
-    slow, by_hand, by_clscope = frame_ms(scorer, [[*command, "slow"], [*command, "fixed"], traced])
-    reach = f"{(slow - by_clscope) / (slow - by_hand):.0%}" if by_hand < 0.85 * slow else "costs under 15%"
-    figures = f"{slow:.3g} | {by_hand:.3g} | {by_clscope:.3g} | {reach}"
+    trace = [scorer.options.clscope, "trace", "--host-only", "--sites", "off"]
+    plain, fixed = [*command, "slow"], [*command, "fixed"]
+    commands = [plain, fixed, [*trace, "--", *plain], [*trace, *fixes, "--", *plain]]
+    slow, by_hand, traced, by_clscope = frame_ms(scorer, commands)
+    reach = f"{(traced - by_clscope) / (slow - by_hand):.0%}" if by_hand < 0.85 * slow else "costs under 15%"
+    figures = f"{slow:.3g} | {by_hand:.3g} | {traced:.3g} | {by_clscope:.3g} | {reach}"
     return f"| `{case.name}` | {figures} | {' '.join(best['fix'])} | {best['output']} | {seconds:.0f} |"
 
 
@@ -76,7 +79,7 @@ def main() -> None:
     cases = {entry["name"]: Case(**entry) for entry in json.loads((CORPUS / "cases.json").read_text())}
     with tempfile.TemporaryDirectory() as scratch:
         scorer = Scorer(options, Path(scratch))
-        print("| Case | Frame ms | By hand | By clscope | Reach | Fixes | Output | whatif s |\n" + "| --- " * 8 + "|")
+        print("| Case | Frame ms | By hand | Traced | With fixes | Reach | Fixes | Output | whatif s |\n" + "| --- " * 9 + "|")
         for name in options.whatif:
             print(check_whatif(scorer, cases[name]), flush=True)
         print("\n| Case | Frame ms | By hand | Output | replay s | Verdict |\n" + "| --- " * 6 + "|")

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::promises::assert_documented;
 use crate::support::*;
 use crate::trace_support::{LIBRARY_SETTINGS, program};
 

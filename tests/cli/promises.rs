@@ -26,8 +26,10 @@ fn add_fields<'a>(value: &'a Value, names: &mut BTreeSet<&'a str>) {
     value.as_array().into_iter().flatten().for_each(|item| add_fields(item, names));
     for (name, field) in value.as_object().into_iter().flatten() {
         names.insert(name);
-        // Their keys are the fields of `devices`, the switches, and those of the host's own table.
-        if !name.ends_with("_details") && !["switches", "host_lines", "host"].contains(&name.as_str()) {
+        // Their keys are the fields of `devices`, the switches, and those of tables of their own.
+        if !name.ends_with("_details")
+            && !["switches", "host_lines", "host", "replay"].contains(&name.as_str())
+        {
             add_fields(field, names);
         }
     }

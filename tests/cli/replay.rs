@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::promises::assert_documented;
 use crate::support::*;
 
 /// A copy of the stored launch, as `launch`.

@@ -123,7 +123,9 @@ fn the_report_has_the_promised_fields() {
         scratch.clscope(arguments).succeeds();
         scratch.json("r.json")
     };
+    scratch.compile("lifting.c", "lifting", "-lOpenCL");
     let reports = [
+        report("trace --json r.json -- ./lifting plain"),
         report("run --device reference --source scene:8x8 --frames 3 --json r.json"),
         report("trace --json r.json -- true"),
         report("trace --json r.json --host-only --fix local:add=7 -- ./frames"),

@@ -95,7 +95,7 @@ fn sizes_options_and_source_are_replaced_where_they_can_be() {
         assert_eq!(report["kernels"][0]["shapes"][0]["local"][0].as_u64(), local, "{fix}");
     }
     assert!(scratch.traced()["notes"].to_string().contains("nonsense"));
-    scratch.clscope("trace --fix wait -- true").fails_with(&["builds, contexts"]);
+    scratch.clscope("whatif --fix wait -- true").fails_with(&["builds, contexts"]);
     let stderr = |line| String::from_utf8(scratch.clscope(line).output().unwrap().stderr).unwrap();
     assert!(stderr("trace --fix source:k=absent.cl -- true").contains("cannot read absent.cl"));
     assert!(stderr("trace --fix local:k=8 --fix local:k=4 -- true").contains("cannot both hold"));

@@ -166,7 +166,8 @@ for _ in range(12):
         said.contains("app.py:5  cv2.flip") && row("No result for `MODE=broken`").contains("status 1"),
         "{said}"
     );
-    assert_documented("`whatif` on a program", &[&scratch.json("w.json")], &[]);
+    let refusal = serde_json::json!({ "reason": "", "calls": 0 });
+    assert_documented("`whatif` on a program", &[&scratch.json("w.json"), &refusal], &[]);
     let runs = String::from_utf8(scratch.read("runs")).unwrap();
     // Each has one more run, for its output. A variant that fails there gets no other.
     let timed = scratch.json("w.json")["variants"]

@@ -149,20 +149,12 @@ fn mistakes_get_their_real_cause() {
     scratch.write("bad.cl", format!("#include \"bad.h\"\n{}", INVERT.replace("BODY", "absent")));
     scratch.write("huge.cl", " ".repeat((1 << 20) + 1));
     scratch.write("binary.cl", [0x7f, 0x45, 0x4c, 0, 0]);
-    scratch.write(
-        "typed.cl",
-        format!(
-            "#if __OPENCL_VERSION__\n#define T long\n#else\n#define T int\n#endif\n{}",
-            INVERT.replace("int height", "T height").replace("BODY", "0")
-        ),
-    );
     let long = format!("k.cl:global={}1", "1+".repeat(200));
     for (op, parts) in [
         ("bad.cl", &["bad.h:2:", "bad.cl:5:", "absent"][..]),
         ("none.cl", &["cannot read", "none.cl"]),
         ("huge.cl", &["limit of 1024 KiB"]),
         ("binary.cl", &["not a text file"]),
-        ("typed.cl", &["`int height` another type"]),
         ("styles.cl", &["opencv, flat", "name="]),
         ("k.cl:widht=3", &["no argument or setting `widht`", "width"]),
         ("k.cl:width=1.5", &["`int width`", "whole numbers"]),

@@ -16,12 +16,12 @@ fn tune(scratch: &Scratch, arguments: &str) -> (String, Value) {
 #[test]
 fn the_best_size_is_remembered_until_the_kernel_changes() {
     // Any group but one that is 8 wide does thousands of times the work, for the same result.
-    let body = "src[x]; for (int n = get_local_size(0) == 8 ? 0 : 3000; n--;) ((volatile global uchar \
-                *)dst)[y * width + x] = src[x]";
+    let body = "x; for (int n = get_local_size(0) == 8 ? 0 : 3000; n--;) ((volatile global uchar \
+                *)dst)[y * width + x] = x";
     let scratch = with_body(body);
     let (text, found) = tune(&scratch, "--ops kernel:file=k.cl --sizes 4x4,8x2,driver,128x128");
     assert_eq!(found["best"]["local"], "8x2", "{text}");
-    assert_documented("`tune`", &[&found], &[]);
+    assert_documented("`tune` on an op", &[&found], &[]);
     assert!(found["trials"][3]["rejected"].as_str().unwrap().contains("does not fit"));
     let local = |scratch: &Scratch| {
         tune(scratch, "--ops kernel:file=k.cl --sizes 128x128").1["kernels"][0]["local"].to_string()
@@ -54,7 +54,7 @@ fn variants_show_their_differences_and_unwritten_pixels() {
     );
     assert_eq!([0, 1].map(|n| found["variants"][n]["unwritten_pixels"].as_u64()), [Some(0), Some(1_024)]);
     assert!(found["copy_gb_s"].is_f64() && found["variants"][0]["kernels"][0]["group_multiple"].is_u64());
-    assert_documented("`tune --against`", &[&found], &documented("`tune`", 1));
+    assert_documented("`tune --against`", &[&found], &documented("`tune` on an op", 1));
     let picture = image::open(scratch.path("d.png")).unwrap().into_rgb8();
     let lit: Vec<_> =
         picture.enumerate_pixels().filter(|(.., pixel)| pixel.0 != [0; 3]).map(|(x, y, _)| (x, y)).collect();

@@ -10,7 +10,7 @@ static sem_t came;
 static const size_t GLOBAL = COUNT;
 
 /* It takes long enough for a wait that was left out to show. */
-static const char *STEP = "kernel void step(global int *a) { int i = get_global_id(0), v = a[i];\n"
+static const char *STEP = "kernel void advance(global int *a) { int i = get_global_id(0), v = a[i];\n"
                           "  for (int n = 0; n < 3000; n++) v = v * 31 + (v >> 7) + n;\n"
                           "  a[i] = v; }\n";
 
@@ -100,7 +100,7 @@ static void contexts(void) {
         cl_command_queue_properties bits;
         OK(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof bits, &bits, NULL));
         cl_program made = built(STEP, "");
-        printf("%d\n", (int)bits), run_once(made, "step");
+        printf("%d\n", (int)bits), run_once(made, "advance");
         OK(clReleaseProgram(made));
         if (n == 3) OK(clSetContextDestructorCallback(context, context_gone, NULL));
     }
@@ -108,7 +108,7 @@ static void contexts(void) {
 
 /* A queue is let go of while it is held up. Its successor must not be. */
 static void queues(void) {
-    cl_kernel kernel = clCreateKernel(built(STEP, ""), "step", NULL);
+    cl_kernel kernel = clCreateKernel(built(STEP, ""), "advance", NULL);
     cl_event gate = clCreateUserEvent(context, NULL), done;
     cl_mem held = filled(1);
     launch_in(queue, kernel, held, gate, &done);
@@ -124,7 +124,7 @@ static void kernels(void) {
     cl_program made = built(STEP, "");
     cl_mem a = filled(1), b = filled(2);
     for (int n = 0; n < 3; n++) {
-        cl_kernel first = clCreateKernel(made, "step", NULL), second = clCreateKernel(made, "step", NULL);
+        cl_kernel first = clCreateKernel(made, "advance", NULL), second = clCreateKernel(made, "advance", NULL);
         printf("%d\n", clEnqueueNDRangeKernel(queue, first, 1, NULL, &GLOBAL, NULL, 0, NULL, NULL));
         OK(clSetKernelArg(first, 0, sizeof a, &a));
         launch(second, b);
@@ -139,7 +139,7 @@ static void kernels(void) {
 }
 
 static void buffers(void) {
-    cl_kernel kernel = clCreateKernel(built(STEP, ""), "step", NULL);
+    cl_kernel kernel = clCreateKernel(built(STEP, ""), "advance", NULL);
     for (int n = 0; n < 3; n++) {
         /* It is let go of while a command that is held up has yet to write it. */
         cl_event gate = clCreateUserEvent(context, NULL);
@@ -168,7 +168,7 @@ static void buffers(void) {
 
 /* Ends with a wait that can be left out. */
 static cl_kernel busy_on(cl_mem buffer) {
-    cl_kernel kernel = clCreateKernel(built(STEP, ""), "step", NULL);
+    cl_kernel kernel = clCreateKernel(built(STEP, ""), "advance", NULL);
     for (int n = 0; n < 4; n++) launch(kernel, buffer), (void)clFinish(queue);
     return kernel;
 }

@@ -79,6 +79,12 @@ impl Outcome {
         self.verdict() == Some(Verdict::Faster) && self.check.output.is_proven() && !self.variant.device_times
     }
 
+    /// Its fixes looked faster, but noise has left that open.
+    pub fn may_win(&self) -> bool {
+        let is_open = self.verdict() == Some(Verdict::TooNoisy) && self.ratio() < 1.0;
+        is_open && self.check.output.is_proven() && !self.variant.fixes.is_empty()
+    }
+
     /// The variables that it sets, as `NAME=VALUE`.
     pub fn settings(&self) -> Vec<String> {
         self.variant

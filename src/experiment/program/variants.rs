@@ -81,8 +81,9 @@ impl Variant {
     pub fn together(outcomes: &[Outcome], all: bool) -> Option<Self> {
         let on_same_device =
             outcomes.iter().filter(|it| it.variant.device.is_none() && !it.variant.turns_opencl_off);
-        let is_wanted =
-            |it: &&Outcome| it.wins() || (!it.variant.fixes.is_empty() && (all || !it.has_applied()));
+        let is_wanted = |it: &&Outcome| {
+            it.wins() || it.may_win() || (!it.variant.fixes.is_empty() && (all || !it.has_applied()))
+        };
         let parts =
             on_same_device.filter(is_wanted).sorted_by(|a, b| a.ratio().total_cmp(&b.ratio())).collect_vec();
         let (mut together, mut names) = (Self { is_combined: true, ..Self::default() }, Vec::new());
@@ -102,8 +103,9 @@ impl Variant {
             it.variant.fixes.len() + it.variant.environment.len()
                 == together.fixes.len() + together.environment.len()
         };
-        let is_worthwhile =
-            (all || parts.iter().any(|it| it.wins())) && names.len() > 1 && !parts.iter().any(is_known);
+        let is_worthwhile = (all || parts.iter().any(|it| it.wins() || it.may_win()))
+            && names.len() > 1
+            && !parts.iter().any(is_known);
         is_worthwhile.then(|| Self { name: names.join(" + "), ..together })
     }
 

@@ -127,6 +127,10 @@ impl Layer {
         (kernel, false)
     }
 
+    pub fn name_of(&self, kernel: Kernel) -> Option<Arc<CStr>> {
+        self.with(|state| state.objects.kernels.get(&kernel).map(|entry| entry.name.clone()))
+    }
+
     /// The program that a kernel was asked of.
     pub fn program_of(&self, kernel: Kernel) -> Option<Program> {
         self.with(|state| state.objects.kernels.get(&kernel).map(|entry| entry.program))

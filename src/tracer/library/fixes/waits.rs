@@ -15,6 +15,8 @@ use crate::sys::{self, Address, Map, cl};
 
 /// A loop that only launches and waits must not run ahead of its device without end.
 const MOST_UNFINISHED: u64 = 256;
+/// A flush after each small launch costs much of what the wait did. One in this time keeps a device fed.
+const FLUSH_INTERVAL_NS: u64 = 200_000;
 const MOST_EVENTS: usize = 1 << 16;
 
 #[derive(Default)]
@@ -29,7 +31,10 @@ pub struct Waits {
     has_queued: bool,
 }
 
-thread_local!(static HAS_QUEUED: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    static HAS_QUEUED: Cell<bool> = const { Cell::new(false) };
+    static LAST_FLUSH: Cell<u64> = const { Cell::new(0) };
+}
 
 impl Waits {
     pub fn note_command(&mut self, queue: Queue, number: u64, event: Event, is_launch: bool) {
@@ -151,6 +156,11 @@ impl Layer {
             (std::process::id(), self.fixes, self.loader)
         });
         self.is_skipped = true;
+        let now = sys::now();
+        if now - LAST_FLUSH.get() < FLUSH_INTERVAL_NS {
+            return 0;
+        }
+        LAST_FLUSH.set(now);
         // SAFETY: the queue is one that the program holds.
         unsafe { self.loader.flush(queue) }
     }

@@ -61,8 +61,14 @@ impl Call {
         let thread = Thread::current();
         let count = thread.calls.replace(thread.calls.get() + 1);
         let weight = match api {
-            Api::SetKernelArg | Api::EnqueueNDRangeKernel if count >= 64 * COST_SAMPLING => {
-                if count.is_multiple_of(COST_SAMPLING) { COST_SAMPLING } else { 0 }
+            Api::SetKernelArg | Api::EnqueueNDRangeKernel | Api::GetKernelInfo | Api::ReleaseKernel
+                if count >= 64 * COST_SAMPLING =>
+            {
+                if count.is_multiple_of(COST_SAMPLING) {
+                    COST_SAMPLING
+                } else {
+                    0
+                }
             }
             _ => 1,
         };

@@ -128,8 +128,10 @@ functions! { call, result, exported: true;
         },
         then {
             for &kernel in slice(kernels, room.min(read(count_at)) as usize) {
-                let name = call.loader.ask(kernel).text(cl::KERNEL_FUNCTION_NAME);
-                call.define_kernel(kernel, program, &name);
+                match call.layer.as_ref().and_then(|layer| layer.name_of(kernel)) {
+                    Some(name) => call.define_kernel(kernel, program, name.to_bytes()),
+                    None => call.define_kernel(kernel, program, &call.loader.ask(kernel).text(cl::KERNEL_FUNCTION_NAME)),
+                }
             }
         };
     137 CloneKernel clCloneKernel(kernel: Kernel, status: *mut i32) -> Kernel, status status,
