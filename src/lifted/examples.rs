@@ -32,10 +32,10 @@ pub const EXAMPLES: [Example; 2] = [
         title: "A costly built-in",
         source: include_str!("../../assets/lifted/costly-built-in.cl"),
         kernel: "despeckle",
-        clip: [1, 544, 960],
+        clip: [1, 480, 640],
         result: (Element::Uchar, 1),
         number: ("order", 1.5),
-        global: &[960, 544],
+        global: &[640, 480],
         local: &[32, 4],
     },
     Example {

@@ -104,7 +104,7 @@ fn a_damaged_folder_is_refused_with_its_cause() {
 fn the_examples_try_what_they_are_about() {
     let scratch = Scratch::new();
     let report = replay(&scratch, "--scenario costly-built-in");
-    assert_eq!(trial(&report, "builtin:pow").unwrap()["lines"][0], "kernel.cl:9");
+    assert_eq!(trial(&report, "builtin:pow").unwrap()["lines"][0], "kernel.cl:11");
     let report = replay(&scratch, "--scenario tiny-work-groups");
     let sizes =
         report["trials"].as_array().unwrap().iter().filter(|it| it["change"].to_string().contains("local="));

@@ -207,7 +207,7 @@ impl Words<'_> {
             true => self.title(&format!("The kernel {name}")),
             false => format!("{}, {name} most of all", self.title("The kernels' work")),
         };
-        let summary = format!("Kernels run for {}, {name} the longest.", self.part());
+        let summary = format!("Kernels account for {}, {name} most of all.", self.part());
         let evidence =
             ranked.iter().take(3).map(|(time, name, _)| format!("{name} {}", study.each(*time))).join(", ");
         let mut finding = self.finding("kernel-bound", title, calls, summary, evidence + ".");
@@ -221,7 +221,7 @@ impl Words<'_> {
         if study.capture.begin.producer == Producer::Tracer && name.starts_with('`') {
             let kernel = name.trim_matches('`');
             finding.fix = format!(
-                "Find why: `clscope lift --kernel {kernel} --to {kernel}-lifted -- PROGRAM`, and then `clscope replay {kernel}-lifted`. {}",
+                "{} To find why it is slow: `clscope lift --kernel {kernel} --to lifted -- PROGRAM`, then `clscope replay lifted`.",
                 finding.fix
             );
         }

@@ -224,9 +224,14 @@ pub fn compare_edit(lifted: &Lifted, device: Option<String>, watch: Watch) -> Re
     let reference = Reference::of(&mut rig, original)?;
     let checked = reference.check(&mut rig, &edited, Arithmetic::Changed)?;
     let (check, _changes) = rig.needed(checked)?;
-    let turns = take_turns(&mut rig, &reference, &[("your edit".into(), edited)], watch)?;
+    let difference = if edited == reference.variant {
+        Difference { before: reference.time, after: reference.time, spread: 0 }
+    } else {
+        let turns = take_turns(&mut rig, &reference, &[("your edit".into(), edited)], watch)?;
+        rig.needed(turns.variants[0].difference())?
+    };
     Ok(Edit {
-        difference: rig.needed(turns.variants[0].difference())?,
+        difference,
         check,
         #[cfg(feature = "gui")]
         results: reference.into_results(_changes),

@@ -3,9 +3,9 @@
 //! A [`Source`] is the file's text. A [`Table`] says what every argument and setting gets, and why. A
 //! [`UserOp`] is a table with no open question, fixed to its input.
 
-#[cfg(any(feature = "gui", test))]
 mod binding;
 mod branches;
+#[cfg(any(feature = "gui", test))]
 mod copy;
 mod expression;
 mod form;

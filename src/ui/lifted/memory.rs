@@ -26,10 +26,13 @@ impl Form {
     fn guessed(manifest: &Manifest, memory: usize) -> Self {
         let element = manifest.memory[memory].element.unwrap_or(Element::Uchar);
         let values = manifest.memory[memory].bytes / element.bytes();
+        // OpenCV puts each picture's measures after its pointer.
+        let (earlier, later) =
+            manifest.arguments.split_at(manifest.users_of(memory).next().map_or(0, |it| it.0));
         let number_in = |words: &[&str]| {
-            let named = manifest
-                .arguments
+            let named = later
                 .iter()
+                .chain(earlier)
                 .filter(|it| words.iter().any(|word| it.name.to_lowercase().ends_with(word)));
             named
                 .filter_map(|it| it.value_text()?.parse::<usize>().ok())
@@ -233,9 +236,6 @@ fn draw(ui: &Ui, form: Form, [original, edited]: &[Vec<u8>; 2]) -> Drawn {
             texture("difference", errors.iter().map(heat).collect()),
         ],
         stride,
-        captions: [
-            format!("After the launch, from {} to {}", format::number(low), format::number(high)),
-            difference,
-        ],
+        captions: [format!("After the launch, from {} to {}", low as f32, high as f32), difference],
     }
 }

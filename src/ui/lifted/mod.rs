@@ -51,7 +51,7 @@ impl LiftedView {
     pub fn new(lifted: Lifted, device: Option<String>, drafts: PathBuf) -> Self {
         let mut view = Self {
             memory: MemoryView::default(),
-            report: vec![Block::Heading("Arguments".into()), arguments_table(&lifted)],
+            report: Page::new(),
             lifted,
             device,
             documents: Vec::new(),
@@ -95,6 +95,8 @@ impl LiftedView {
         let text = source.map(|source| source.text);
         if text != self.compared {
             (self.compared, self.queued) = (text, Some(Job::Compare));
+            self.report = vec![Block::Heading("Arguments".into()), arguments_table(&self.lifted)];
+            self.fixes.clear();
             self.running.iter().for_each(|(_, task)| task.cancel());
         }
     }
@@ -130,7 +132,7 @@ impl LiftedView {
             Outcome::Compared { edit, is_edited } => {
                 let time = format::time(edit.difference.before);
                 let unedited = format!(
-                    "As it was lifted, it takes {time}. Each save is timed and checked against that."
+                    "As it was lifted, one run takes {time}. Each save is timed and checked against that."
                 );
                 self.edit = Some(if is_edited { edit_sentence(&edit) } else { unedited });
                 (self.refusal, self.is_edited) = (None, is_edited);

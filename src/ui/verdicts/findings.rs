@@ -116,7 +116,7 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, means: Means
         ui.spacing_mut().item_spacing.y = 5.0;
         ui.spacing_mut().interact_size.y = 16.0;
         let is_quiet = finding.severity == Severity::Harmless && !is_open;
-        let title = widgets::title(ui, &finding.title);
+        let title = widgets::title(ui, finding.title.replace('`', ""));
         ui.add(Label::new(if is_quiet { title.color(palette.weak) } else { title }).wrap().selectable(false));
         ui.horizontal(|ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
