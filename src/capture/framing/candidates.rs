@@ -209,10 +209,6 @@ impl<'a> Evidence<'a> {
         2 * positions.iter().filter(|&&at| self.is_sent_back(at)).count() > positions.len()
     }
 
-    pub fn are_all_sent_back(&self, positions: &[usize]) -> bool {
-        positions.iter().all(|&at| self.is_sent_back(at))
-    }
-
     /// Whether an upload has the bytes of a download shortly before it.
     fn is_sent_back(&self, at: usize) -> bool {
         const LOOK_BACK: usize = 8;

@@ -56,11 +56,7 @@ pub fn choose(capture: &Capture, landmarks: &[Landmark]) -> Choice {
     let Some(best) = of_pictures.or_else(|| evidence.outermost(&candidates)) else {
         return Choice::default();
     };
-    let are_passes = match of_pictures {
-        None => evidence.are_passes(&candidates[best].positions),
-        Some(_) => inputs.is_empty() && evidence.only_results_go_up(&candidates, &pictures),
-    };
-    let objection = if are_passes {
+    let objection = if of_pictures.is_none() && evidence.are_passes(&candidates[best].positions) {
         Some(Objection::Passes)
     } else {
         (!evidence.explains_most_work(&candidates[best].positions)).then_some(Objection::MinorLoop)
@@ -114,16 +110,6 @@ impl Evidence<'_> {
             });
             (does_the_work || has_no_work) && (is_video || agrees)
         })
-    }
-
-    /// Whether all the pictures that go to the device are its own changing results, so that no new one ever comes.
-    fn only_results_go_up(&self, all: &[Candidate], pictures: &[usize]) -> bool {
-        let uploads = pictures.iter().map(|&at| &all[at]).filter(|it| !it.anchor.key.closes()).collect_vec();
-        let is_result = |upload: &&Candidate| {
-            let later = &upload.positions[1..];
-            self.are_all_sent_back(later) && later.iter().map(|&at| self.content(at)).all_unique()
-        };
-        !uploads.is_empty() && uploads.iter().all(is_result)
     }
 
     /// The upload that comes in each frame, or else the download.

@@ -239,3 +239,42 @@ fn draw(ui: &Ui, form: Form, [original, edited]: &[Vec<u8>; 2]) -> Drawn {
         captions: [format!("After the launch, from {} to {}", low as f32, high as f32), difference],
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lifted::{Argument, Given, Memory, MemoryKind, Shape};
+
+    #[test]
+    fn each_picture_takes_its_form_from_the_arguments_that_follow_it() {
+        let argument = |name: &str, given| Argument { name: name.into(), type_name: "int".into(), given };
+        let number = |name, number: i32| {
+            argument(
+                name,
+                Given::Value { hex: number.to_ne_bytes().map(|byte| format!("{byte:02x}")).concat() },
+            )
+        };
+        let picture = |name, memory| argument(name, Given::Memory { memory, view: None });
+        let memory = |bytes| Memory {
+            bytes,
+            kind: MemoryKind::Buffer,
+            element: None,
+            before: String::new(),
+            after: None,
+        };
+        let manifest = Manifest {
+            shape: Shape { global: vec![112, 64], ..Shape::default() },
+            arguments: vec![
+                picture("src", 0),
+                number("src_step", 300),
+                picture("dst", 1),
+                number("dst_step", 100),
+                number("cols", 100),
+            ],
+            memory: vec![memory(300 * 50), memory(100 * 50)],
+            ..Manifest::default()
+        };
+        let forms = [0, 1].map(|memory| Form::guessed(&manifest, memory));
+        assert_eq!(forms.map(|form| (form.width, form.channels)), [(100, 3), (100, 1)]);
+    }
+}

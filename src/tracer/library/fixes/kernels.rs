@@ -25,8 +25,7 @@ pub struct Kept {
 struct Idle {
     loader: &'static Loader,
     context: Context,
-    /// With the number of parameters of each.
-    kernels: Map<Arc<CStr>, Vec<(Kernel, usize)>>,
+    kernels: Map<Arc<CStr>, Vec<(Kernel, KernelEntry)>>,
     /// The names of all its kernels, in the driver's order, if the program has asked for them all.
     names: Option<Arc<[Arc<CStr>]>>,
 }
@@ -59,22 +58,24 @@ impl State {
     }
 
     fn take_kernel(&mut self, program: Program, target: Program, name: &CStr) -> Option<Kernel> {
-        let idle = &mut self.kernels.programs.get_mut(&target)?.kernels;
-        let (kernel, parameters) = idle.get_mut(name)?.pop()?;
-        let name = idle.get_key_value(name)?.0.clone();
+        let (kernel, mut entry) = self.kernels.programs.get_mut(&target)?.kernels.get_mut(name)?.pop()?;
         self.kernels.count -= 1;
-        self.add_kernel(kernel, KernelEntry { is_reused: true, ..fresh(program, target, name, parameters) });
+        entry.arguments.fill(Argument::Unset);
+        self.add_kernel(kernel, KernelEntry { references: 1, program, is_reused: true, ..entry });
         Some(kernel)
     }
 
     /// Returns whether it has taken the program's last reference over.
-    fn keep_kernel(&mut self, kernel: Kernel, entry: &KernelEntry) -> bool {
+    fn keep_kernel(&mut self, kernel: Kernel, entry: KernelEntry) -> bool {
         let objection = entry.objection.or((self.kernels.count >= MOST_KEPT).then_some(Refusal::NoRoom));
         if !self.keeps(FixKind::Kernels, objection) {
             return false;
         }
         let Some(idle) = self.idle_kernels(entry.program, entry.target) else { return false };
-        idle.kernels.entry(entry.name.clone()).or_default().push((kernel, entry.arguments.len()));
+        match idle.kernels.get_mut(&entry.name) {
+            Some(others) => others.push((kernel, entry)),
+            None => drop(idle.kernels.insert(entry.name.clone(), vec![(kernel, entry)])),
+        }
         self.kernels.count += 1;
         true
     }
@@ -127,10 +128,6 @@ impl Layer {
         (kernel, false)
     }
 
-    pub fn name_of(&self, kernel: Kernel) -> Option<Arc<CStr>> {
-        self.with(|state| state.objects.kernels.get(&kernel).map(|entry| entry.name.clone()))
-    }
-
     /// The program that a kernel was asked of.
     pub fn program_of(&self, kernel: Kernel) -> Option<Program> {
         self.with(|state| state.objects.kernels.get(&kernel).map(|entry| entry.program))
@@ -166,18 +163,25 @@ pub unsafe fn create_all(
     if let Some(names) = names.filter(|names| !kernels.is_null() && names.len() <= room as usize) {
         // SAFETY: the program holds the program, and has given room for all its kernels and for their number.
         unsafe {
-            let made: Vec<_> =
-                names.iter().map(|name| layer.kernel(program, target, name, null_mut())).collect();
-            if made.iter().all(|&(kernel, _)| kernel != Kernel::NULL) {
-                for (n, &(kernel, _)) in made.iter().enumerate() {
+            let take = |state: &mut State| {
+                names.iter().map(|name| state.take_kernel(program, target, name)).collect()
+            };
+            let kept: Vec<_> = layer.with(take);
+            let or_new = |(kept, name): (Option<Kernel>, &Arc<CStr>)| {
+                kept.unwrap_or_else(|| layer.kernel(program, target, name, null_mut()).0)
+            };
+            let made: Vec<_> = kept.into_iter().zip(&*names).map(or_new).collect();
+            if !made.contains(&Kernel::NULL) {
+                for (n, &kernel) in made.iter().enumerate() {
                     write(kernels.add(n), kernel);
                 }
                 write(count_at, names.len() as u32);
+                layer.kernel_names = Some(names);
                 layer.is_skipped = true;
                 layer.with(|state| state.applied(FixKind::Kernels));
                 return 0;
             }
-            for (kernel, _) in made.into_iter().filter(|&(kernel, _)| kernel != Kernel::NULL) {
+            for kernel in made.into_iter().filter(|&kernel| kernel != Kernel::NULL) {
                 release(layer, kernel);
             }
             layer.is_skipped = false;
@@ -246,10 +250,12 @@ pub unsafe fn release(layer: &mut Layer, kernel: Kernel) -> i32 {
             return None;
         }
         let entry = state.objects.kernels.remove(&kernel)?;
-        let is_kept = state.keep_kernel(kernel, &entry);
-        if let Some(program) = state.objects.programs.get_mut(&entry.program) {
-            program.kernels = program.kernels.saturating_sub(1);
-            state.end_program_if_unused(entry.program);
+        let (program, is_kept) = (entry.program, state.keep_kernel(kernel, entry));
+        if let Some(entry) = state.objects.programs.get_mut(&program) {
+            entry.kernels = entry.kernels.saturating_sub(1);
+            if entry.references == 0 {
+                state.end_program_if_unused(program);
+            }
         }
         Some(is_kept)
     });

@@ -19,6 +19,7 @@ pub mod replacements;
 mod source_text;
 pub mod waits;
 
+use std::ffi::CStr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
@@ -75,6 +76,8 @@ pub struct Layer {
     pub is_skipped: bool,
     /// The local size that a launch got in place of its own. Empty if the driver chose.
     pub local_size: Option<Vec<usize>>,
+    /// The names of the kernels that were handed out together.
+    pub kernel_names: Option<Arc<[Arc<CStr>]>>,
     /// The log of a replacement that did not build.
     pub failed_log: Option<Vec<u8>>,
 }
@@ -107,6 +110,7 @@ impl Fixes {
             queued_before: 0,
             is_skipped: false,
             local_size: None,
+            kernel_names: None,
             failed_log: None,
         }
     }
@@ -117,6 +121,9 @@ impl Layer {
     fn with<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = lock(&self.fixes.state);
         let result = change(&mut state);
+        if state.unwanted.is_empty() {
+            return result;
+        }
         let unwanted = std::mem::take(&mut state.unwanted);
         drop(state);
         for (loader, reference) in unwanted {

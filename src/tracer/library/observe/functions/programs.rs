@@ -127,8 +127,9 @@ functions! { call, result, exported: true;
             }
         },
         then {
-            for &kernel in slice(kernels, room.min(read(count_at)) as usize) {
-                match call.layer.as_ref().and_then(|layer| layer.name_of(kernel)) {
+            let names = call.layer.as_mut().and_then(|layer| layer.kernel_names.take());
+            for (n, &kernel) in slice(kernels, room.min(read(count_at)) as usize).iter().enumerate() {
+                match names.as_ref().and_then(|names| names.get(n)) {
                     Some(name) => call.define_kernel(kernel, program, name.to_bytes()),
                     None => call.define_kernel(kernel, program, &call.loader.ask(kernel).text(cl::KERNEL_FUNCTION_NAME)),
                 }
