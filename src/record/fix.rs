@@ -189,6 +189,7 @@ refusals! {
     ProgramVariables = "it may have variables that outlast a launch",
     OtherContext = "it was built in a context that is gone, which `contexts` would keep",
     Properties = "it has properties that are not known to be safe, such as GL sharing",
+    Inhabited = "the program still holds objects in the kept one",
     Clone = "it is a clone, or has settings beyond its arguments",
     HostPointer = "it uses the host's own memory",
     View = "it is a view, or the parent of one",

@@ -19,7 +19,7 @@ fn programs_that_would_catch_a_careless_fix_print_what_they_do_untraced() {
     scratch.compile("careless.c", "careless", "-lOpenCL -pthread");
     for (case, fix, applies, reasons) in [
         ("builds", "builds", true, &["included file has changed", "callback"][..]),
-        ("contexts", "contexts", true, &["object's end"]),
+        ("contexts", "contexts", true, &["object's end", "still holds objects"]),
         ("queues", "contexts", false, &["had not ended"]),
         ("kernels", "kernels", true, &[]),
         ("buffers", "buffers", true, &["had not ended", "view", "object's end", "host's own memory"]),

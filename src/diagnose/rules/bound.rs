@@ -54,7 +54,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let Some((largest, bill)) = contenders.max_by_key(|(_, bill)| bill.time) else { return Vec::new() };
 
     // What a run does after its set-up has a limit of its own.
-    let holds_most = bill.time * 2 > study.frame_time - study.set_up_time - study.start_up;
+    let holds_most = bill.time * 2 > study.frame_time - study.set_up_time - study.start_up - study.host.lost;
     let stands_in = !study.has_costly_fault && study.is_timed() && bill.time > study.host.most_set_aside;
     let mut findings = Vec::new();
     for (limit, bill) in parts.iter().filter(|_| holds_most || stands_in) {

@@ -36,6 +36,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         return Vec::new();
     }
 
+    study.host.lost = lost;
     // Every cost has grown by that part. The faults keep theirs, and the limits get what is left without it.
     let kernels = study.calls.iter().filter(|seen| study.displaces_the_host(seen));
     let kernels = kernels.filter_map(|seen| Some(seen.piece(seen.run()?).last_part(part)));

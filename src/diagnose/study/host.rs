@@ -28,6 +28,8 @@ pub struct HostSurvey {
     pub unbilled_sleep: Nanos,
     /// The most that [`Study::set_aside`] has taken at once.
     pub most_set_aside: Nanos,
+    /// What a frame loses to a busy machine.
+    pub lost: Nanos,
     /// The frames keep to a clock or a camera, and the host sleeps for what is left of each.
     pub is_paced: bool,
 }
@@ -44,6 +46,7 @@ impl Study<'_> {
         self.host = HostSurvey {
             unbilled_sleep: alone.total.asleep,
             most_set_aside: 0,
+            lost: 0,
             time,
             alone,
             alone_spans,

@@ -32,7 +32,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub const REPORT: Self = Self { span: Span::ALL, most_calls: 1_000_000 };
+    pub const REPORT: Self = Self { span: Span::ALL, most_calls: 500_000 };
     /// Quick enough to repeat a few times a second.
     pub const LIVE: Self = Self { most_calls: 20_000, ..Self::REPORT };
 

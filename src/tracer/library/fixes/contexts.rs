@@ -75,9 +75,22 @@ impl State {
         }
     }
 
+    /// A context in which the program still holds something would not end when a new one does.
+    fn is_inhabited(&self, context: Context) -> bool {
+        let objects = &self.objects;
+        objects.programs.values().any(|it| it.context == context)
+            || objects.memory.values().any(|it| it.context == context && it.references > 0)
+            || objects.queues.values().any(|it| it.context == context && it.references > 0)
+    }
+
     fn take_context(&mut self, key: &ContextKey) -> Option<Context> {
         let fits = |context: &Context| self.objects.contexts[context].key.as_ref() == Ok(key);
-        let context = self.contexts.contexts.remove(self.contexts.contexts.iter().rposition(fits)?)?;
+        let at = self.contexts.contexts.iter().rposition(fits)?;
+        if self.is_inhabited(self.contexts.contexts[at]) {
+            self.refused(FixKind::Contexts, Refusal::Inhabited);
+            return None;
+        }
+        let context = self.contexts.contexts.remove(at)?;
         self.objects.contexts.get_mut(&context)?.references = 1;
         self.applied(FixKind::Contexts);
         Some(context)

@@ -7,6 +7,9 @@ use super::handles::{Context, Device, Event, Kernel, Memory, Program, Queue};
 use super::loader::Loader;
 use super::{Address, cl};
 
+/// An origin or a region.
+pub type Triple = [usize; 3];
+
 pub trait Outcome {
     /// What a function returns that the program's loader does not have.
     const ABSENT: Self;
@@ -91,11 +94,11 @@ calls! {
         list: *const Event, event: *mut Event
     ) -> i32;
     54 enqueue_copy_image_to_buffer(
-        queue: Queue, from: Memory, to: Memory, origin: *const usize, region: *const usize, offset: usize,
+        queue: Queue, from: Memory, to: Memory, origin: *const Triple, region: *const Triple, offset: usize,
         count: u32, list: *const Event, event: *mut Event
     ) -> i32;
     51 enqueue_read_image(
-        queue: Queue, image: Memory, blocking: u32, origin: *const usize, region: *const usize, row_pitch: usize,
+        queue: Queue, image: Memory, blocking: u32, origin: *const Triple, region: *const Triple, row_pitch: usize,
         slice_pitch: usize, host: Address, count: u32, list: *const Event, event: *mut Event
     ) -> i32;
     129 enqueue_svm_memcpy(

@@ -85,19 +85,9 @@ impl<'a> Chain<'a> {
                 Place::Buffer(buffer) => {
                     loader.enqueue_read_buffer(queue, buffer, 0, 0, bytes, to, count, list, event)
                 }
-                Place::Image(image, region) => loader.enqueue_read_image(
-                    queue,
-                    image,
-                    0,
-                    [0; 3].as_ptr(),
-                    region.as_ptr(),
-                    0,
-                    0,
-                    to,
-                    count,
-                    list,
-                    event,
-                ),
+                Place::Image(image, region) => {
+                    loader.enqueue_read_image(queue, image, 0, &[0; 3], &region, 0, 0, to, count, list, event)
+                }
                 Place::Shared(address) => {
                     loader.enqueue_svm_memcpy(queue, 0, to, address, bytes, count, list, event)
                 }
@@ -115,20 +105,9 @@ impl<'a> Chain<'a> {
                     Place::Buffer(buffer) => {
                         loader.enqueue_copy_buffer(queue, buffer, own, 0, 0, bytes, count, list, event)
                     }
-                    Place::Image(image, region) => {
-                        let (origin, region) = ([0; 3], region.as_ptr());
-                        loader.enqueue_copy_image_to_buffer(
-                            queue,
-                            image,
-                            own,
-                            origin.as_ptr(),
-                            region,
-                            0,
-                            count,
-                            list,
-                            event,
-                        )
-                    }
+                    Place::Image(image, region) => loader.enqueue_copy_image_to_buffer(
+                        queue, image, own, &[0; 3], &region, 0, count, list, event,
+                    ),
                     Place::Shared(_) => cl::INVALID_OPERATION,
                 }
             });

@@ -5,11 +5,9 @@ use crate::observe::callbacks;
 use crate::observe::host_memory::{Content, OpenMap, Region, Unready};
 use crate::observe::message::Fact;
 use crate::sys::cl;
+use crate::sys::driver::Triple;
 use crate::sys::handles::{Event, Memory, Queue};
 use crate::sys::{self, Address, read, slice};
-
-/// An origin or a region.
-type Triple = [usize; 3];
 
 functions! { call, result, exported: true;
     48 EnqueueReadBuffer clEnqueueReadBuffer(
