@@ -197,7 +197,7 @@ fn a_machine_is_busy_if_others_had_the_cores_that_the_work_waited_for() {
         })
     };
     let crowded = with(DeviceKind::Cpu, 12 * MS, 12 * MS);
-    assert_eq!(notable(&crowded), [("machine-busy", 6, None)]);
+    assert_eq!(notable(&crowded), [("machine-busy", 6, None), ("kernel-bound", 4, None)]);
     assert!(
         crowded[0].evidence.starts_with("Of 2 cores, other programs used 1.2."),
         "{}",
