@@ -4,11 +4,9 @@ use std::path::Path;
 
 use super::import::{ORIGINAL_FILE, SOURCE_FILE, save};
 use super::manifest::FORMAT;
-use super::{
-    Argument, Element, Given, Lifted, LiftedError, MANIFEST_FILE, Manifest, Memory, MemoryKind, Shape,
-};
+use super::{Argument, Given, Lifted, LiftedError, MANIFEST_FILE, Manifest, Memory, MemoryKind, Shape};
 use crate::ops::user::Source;
-use crate::picture::npy;
+use crate::picture::{Element, npy};
 
 /// Each kernel takes a gray clip, its result, a frame's width and height, and one number.
 pub struct Example {

@@ -7,9 +7,10 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::manifest::FORMAT;
-use super::{Element, Lifted, LiftedError, MANIFEST_FILE, Manifest, MemoryKind, Origin};
+use super::{Lifted, LiftedError, MANIFEST_FILE, Manifest, MemoryKind, Origin};
 use crate::files;
 use crate::ops::user::{Source, included};
+use crate::picture::Element;
 use crate::picture::npy;
 use crate::tracer::lift_files as left;
 

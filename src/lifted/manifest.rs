@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Element, size_text};
+use super::size_text;
+use crate::picture::Element;
 
 pub const FORMAT: u32 = 1;
 

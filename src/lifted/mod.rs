@@ -1,6 +1,5 @@
 //! A lifted launch: a folder with a program's source, one launch of it, and its memory before and after.
 
-mod element;
 mod examples;
 mod import;
 mod manifest;
@@ -9,7 +8,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 pub use crate::record::fix::size_text;
-pub use element::Element;
+
 pub use examples::{EXAMPLES, Example};
 pub use import::{Answer, Import, answer_in, check_destination};
 pub use manifest::{Argument, Given, Manifest, Memory, MemoryKind, Origin, Shape, bytes_of};

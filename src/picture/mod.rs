@@ -1,6 +1,7 @@
 //! Pixel data as it travels between sources, ops, devices and the window.
 
 mod colour;
+mod element;
 mod layout;
 pub mod npy;
 mod points;
@@ -8,6 +9,7 @@ mod save;
 mod thumbnail;
 
 pub use colour::YuvWeights;
+pub use element::Element;
 pub use layout::{Format, Layout, LayoutError, MAX_SIDE};
 pub use points::{KeyPoint, key_points, list_bytes, used_bytes, write_key_points};
 pub use save::{SaveError, check_save_path, save};

@@ -20,7 +20,7 @@ pub fn stand_in(name: &str) -> Option<String> {
         };
     }
     if let Some((target, _)) = name.strip_prefix("convert_").and_then(|rest| rest.split_once('_')) {
-        let is_type = crate::lifted::Element::of_type(target).is_some();
+        let is_type = crate::picture::Element::of_type(target).is_some();
         return is_type.then(|| format!("(x) convert_{target}(x)"));
     }
     match name {

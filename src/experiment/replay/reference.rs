@@ -9,8 +9,9 @@ use super::rig::{Attempt, Changes, ReplayError, Rig, Variant};
 use crate::engine::replay::Groups;
 use crate::experiment::Output;
 use crate::experiment::closeness::{TOLERANCE_TEXT, are_close};
-use crate::lifted::{Element, Manifest};
+use crate::lifted::Manifest;
 use crate::ops::user::{Branches, Parameter};
+use crate::picture::Element;
 use crate::record::Nanos;
 
 /// Of whole numbers that were rounded from floats, one in this many may be off by one.

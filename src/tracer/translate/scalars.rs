@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::parameters::declaration;
-use crate::lifted::Element;
+use crate::picture::Element;
 use crate::record::{Arguments, CommandId, Encoder, Scalar, TextId, TraceRecord};
 
 /// For each kernel. After that many changes, its arguments are unknown.

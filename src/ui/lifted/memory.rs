@@ -4,7 +4,8 @@ use eframe::egui::{
     Color32, ColorImage, DragValue, Image, RichText, ScrollArea, TextStyle, TextureHandle, TextureOptions, Ui,
 };
 
-use crate::lifted::{Element, Manifest};
+use crate::lifted::Manifest;
+use crate::picture::Element;
 use crate::ui::theme::palette;
 use crate::ui::{format, widgets};
 
