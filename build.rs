@@ -6,11 +6,12 @@ use std::env::{var, var_os};
 use std::path::PathBuf;
 use std::process::Command;
 
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     "src/tracer/library",
     "src/tracer/protocol",
     "src/tracer/lift_files.rs",
     "src/tracer/ownership.rs",
+    "src/tracer/picture_request.rs",
     "src/record/api.rs",
     "src/record/fingerprint.rs",
     "src/record/fix.rs",

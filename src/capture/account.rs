@@ -22,6 +22,7 @@ impl Capture {
             span,
             thread,
             warm_up: false,
+            disturbed: self.disturbances.disturb(span),
             counts: Counts::default(),
             latency: None,
             blocked: 0,

@@ -54,6 +54,8 @@ pub struct Frame {
     /// The thread that drives it.
     pub thread: ThreadId,
     pub warm_up: bool,
+    /// Copying a picture for the window has slowed it.
+    pub disturbed: bool,
     pub counts: Counts,
     /// From its first enqueue to the end of its last command.
     pub latency: Option<Nanos>,
@@ -106,6 +108,7 @@ impl Frame {
     pub(super) fn append(&mut self, next: &Self) {
         (self.span.end, self.calls.end, self.latency) = (next.span.end, next.calls.end, None);
         self.counts.add(&next.counts);
+        self.disturbed |= next.disturbed;
         if self.timing != next.timing {
             self.timing = Timing::Part;
         }

@@ -27,6 +27,8 @@ pub struct FrameSet<'a> {
     made: Option<Box<Frame>>,
     /// It has nothing but warm-up.
     pub is_warm_up: bool,
+    /// Its frames were all slowed by copies of pictures, or it is a run. Otherwise such frames are left out.
+    pub keeps_disturbed: bool,
     /// A loop's last frame counts only if it took this long.
     least_last: Nanos,
     /// Some of its frames were timed whole and some not at all, as by `--time-every`.
@@ -49,6 +51,7 @@ impl Capture {
             all,
             made: None,
             is_warm_up,
+            keeps_disturbed: all.iter().all(|frame| frame.disturbed || frame.warm_up != is_warm_up),
             least_last: Nanos::MAX,
             is_in_bursts: false,
         };
@@ -68,6 +71,7 @@ impl Capture {
             all,
             made,
             is_warm_up: false,
+            keeps_disturbed: true,
             least_last: 0,
             is_in_bursts: false,
         }
@@ -88,6 +92,7 @@ impl FrameSet<'_> {
     fn counted(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
         let counts = |frame: &&Frame| {
             frame.warm_up == self.is_warm_up
+                && (self.keeps_disturbed || !frame.disturbed)
                 && (frame.active() >= self.least_last || !self.capture.ends_its_loop(frame))
         };
         self.all.iter().filter(counts).chain(self.made.as_deref())

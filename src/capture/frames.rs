@@ -124,6 +124,11 @@ impl Capture {
         self.frames.cuts.end() as u32
     }
 
+    /// When the last of those did.
+    pub fn frames_end(&self) -> Nanos {
+        self.frames.end()
+    }
+
     pub fn steady_frames(&self) -> impl Iterator<Item = &Frame> + Clone {
         self.frames().iter().filter(|frame| !frame.warm_up)
     }

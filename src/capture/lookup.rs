@@ -1,7 +1,7 @@
 //! Finds frames, commands and compilation by time.
 
 use super::{CallRef, Capture, CommandEntry, Frame, Interval, Share};
-use crate::record::{ApiClass, Nanos, Span};
+use crate::record::{Api, ApiClass, Nanos, Span};
 
 impl Capture {
     pub fn frame_at(&self, time: Nanos) -> Option<&Frame> {
@@ -15,8 +15,11 @@ impl Capture {
     /// span.
     pub fn extent(&self, frame: &Frame) -> Span {
         let first_work = || {
-            let work = self.calls_of(frame).find(|(_, call)| call.api.class() != ApiClass::Idle);
-            work.map(|(_, call)| call.span.start)
+            // What came before a pause only wound up the frame before.
+            let pauses = self.calls_of(frame).filter(|(_, call)| call.api == Api::Paused);
+            let resumed = pauses.map(|(_, call)| call.span.end).max().unwrap_or(Nanos::MIN);
+            let work = self.calls_of(frame).filter(|(_, call)| call.api.class() != ApiClass::Idle);
+            work.map(|(_, call)| call.span.start).find(|&start| start >= resumed)
         };
         let start = match frame.charged(Share::Idle) {
             0 => frame.span.start.min(frame.calls.start),

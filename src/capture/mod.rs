@@ -6,6 +6,7 @@
 mod account;
 mod calls;
 mod commands;
+mod disturbances;
 mod first_launch;
 mod fixes;
 mod frame;
@@ -28,6 +29,8 @@ mod set_up;
 mod shares;
 mod sites;
 mod source_files;
+#[cfg(feature = "gui")]
+mod stages;
 mod stats;
 mod tail;
 #[cfg(test)]
@@ -61,6 +64,8 @@ pub use set_up::{SetUpKind, SetUpStep};
 pub use shares::Share;
 pub use sites::SiteTotals;
 pub use source_files::SourceFiles;
+#[cfg(feature = "gui")]
+pub use stages::{Stage, StageKind, Stages};
 pub use stats::Stats;
 
 use crate::record::{
@@ -81,6 +86,7 @@ pub struct Capture {
     pub objects: Objects,
     pub host: host::Host,
     pub fixes: fixes::Fixes,
+    pub disturbances: disturbances::Disturbances,
     pub marks: Vec<Mark>,
     pub notes: Vec<Note>,
     pub lost_records: u64,

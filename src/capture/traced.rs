@@ -41,6 +41,7 @@ impl Capture {
             TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
             TraceRecord::Arguments(it) => traced.arguments.entry(it.kernel.clone()).or_default().push(it),
             TraceRecord::Linked(it) => drop(traced.links.insert(it.program, it.inputs)),
+            TraceRecord::Disturbance(it) => self.add_disturbance(it),
             TraceRecord::Plan(plan) => self.fixes.add_plan(plan),
             TraceRecord::FixCalls(calls) => self.fixes.add_calls(&calls),
             TraceRecord::OpenCall(call) => {

@@ -118,6 +118,7 @@ impl Capture {
         self.objects.drop_before(time);
         self.host.drop_before(time);
         self.compiles.drop_before(time);
+        self.disturbances.drop_before(time);
         self.waits.drop_before(time, first_kept);
         self.watched.drop_before(time, first_kept);
         self.contents.retain(|at, _| at.position() >= self.threads[at.thread().index()].calls.start());

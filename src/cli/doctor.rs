@@ -75,7 +75,7 @@ fn trial(index: usize, device: &Device) -> anyhow::Result<String> {
         match event {
             Event::Stream(bytes) => recording.feed(&bytes)?,
             Event::Output(line) => complaint = complaint.or(line.strip_prefix("error: ").map(String::from)),
-            Event::Exited(0) | Event::Reads(_) => {}
+            Event::Exited(0) | Event::Reads(_) | Event::Picture(_) => {}
             Event::Exited(status) => {
                 bail!("{}", complaint.unwrap_or(format!("the run ended with status {status}")))
             }

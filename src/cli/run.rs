@@ -75,7 +75,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let problems = leave_out_broken_drivers();
         if !problems.is_empty() {
             problems.into_iter().for_each(|problem| recording.note(Level::Warning, problem));
-            let resume = recording.ids().map(|ids| Resume { ids, now: recording.capture.now, frames: 0 });
+            let now = recording.capture.now;
+            let resume = recording.ids().map(|ids| Resume { ids, now, frames: 0, last_frame_end: now });
             (failure, death) = follow(Worker::start(Job { resume, ..job })?, &mut recording, &args, &started);
         }
     }

@@ -110,7 +110,9 @@ fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Re
     use crate::ui::{self, Start};
 
     const BACKLOG: usize = 4_096;
-    let (Trace { events, stopper, switches }, on) = (launch.start()?, recording.capture.frame_on().clone());
+    let Trace { events, stopper, switches } =
+        Launch { pictures: Some(ui::first_pictures()), ..launch.clone() }.start()?;
+    let on = recording.capture.frame_on().clone();
     let (sender, passed_on) = std::sync::mpsc::sync_channel(BACKLOG);
     std::thread::scope(|scope| {
         let recorder =
@@ -146,7 +148,7 @@ fn record(
             Event::Stream(bytes) => {
                 recording.defer(bytes.clone(), trim).context("the recording broke off")?;
             }
-            Event::Output(_) | Event::Reads(_) => {}
+            Event::Output(_) | Event::Reads(_) | Event::Picture(_) => {}
             &Event::Exited(status) => {
                 pass_on(event);
                 recording.catch_up(trim).context("the recording broke off")?;

@@ -1,5 +1,6 @@
 //! Verdicts: findings from a capture's records, and comparison. Nothing here runs anything.
 
+mod changes;
 mod compare;
 mod dialect;
 mod difference;
@@ -12,6 +13,7 @@ mod tests;
 mod trying;
 mod verdict;
 
+pub use changes::{FindingChange, LineChange, finding_changes, line_changes};
 pub use compare::{Compared, Comparison, Side, compare};
 pub use dialect::main_library;
 pub use difference::{Difference, FLOOR_DIVISOR, Verdict};
@@ -20,7 +22,7 @@ pub use rules::machine_busy::remark as busy_remark;
 pub use study::{Scope, lowercased};
 pub use trying::{Measurement, fix_calls};
 
-use crate::capture::{Basis, Capture};
+use crate::capture::{Basis, Capture, FrameSet};
 use crate::record::Nanos;
 
 #[derive(Clone)]
@@ -73,13 +75,25 @@ pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
     }
     rank(&mut findings);
     let verdict = verdict::sentence(&study, &findings);
-    let caveats = [trying::last_change(capture, stretch), incompleteness(capture), study.timing_caveat(&set)];
+    let caveats = [
+        trying::last_change(capture, stretch),
+        incompleteness(capture),
+        study.timing_caveat(&set),
+        copying(capture, &set),
+    ];
     let caveats = caveats.into_iter().flatten().collect();
     Diagnosis { verdict, basis: study.basis, frame_time: study.frame_time, findings, caveats }
 }
 
 fn rank(findings: &mut [Finding]) {
     findings.sort_by_key(|it| (it.precedence, std::cmp::Reverse((it.stake.unwrap_or(0), it.severity))));
+}
+
+/// Only where the frames that it slowed could not be left out.
+fn copying(capture: &Capture, set: &FrameSet) -> Option<String> {
+    set.frames().find(|frame| frame.disturbed)?;
+    let time = crate::units::duration(set.mean(|frame| Some(capture.disturbances.time_in(frame.span)))?);
+    Some(format!("The host's time holds {time} in which pictures were copied for the window."))
 }
 
 fn incompleteness(capture: &Capture) -> Option<String> {

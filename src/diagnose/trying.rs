@@ -64,7 +64,9 @@ pub(super) fn last_change(capture: &Capture, stretch: Span) -> Option<String> {
         return None;
     };
     let times = |frames: std::ops::Range<u32>| {
-        let steady = frames.filter_map(|index| capture.frame(index)).filter(|frame| !frame.warm_up);
+        let steady = frames
+            .filter_map(|index| capture.frame(index))
+            .filter(|frame| !frame.warm_up && !frame.disturbed);
         Some(steady.map(Frame::active).collect_vec()).filter(|times| times.len() > 1)
     };
     // The change fell within the last frame before its mark.

@@ -9,6 +9,7 @@ pub fn mark(
     frame: u32,
     settings: &Settings,
     source: &str,
+    paced: bool,
     assembly: &Assembly,
     before: Option<&(Mark, Strategy)>,
 ) -> Mark {
@@ -20,6 +21,7 @@ pub fn mark(
         input: assembly.input.to_string(),
         stages: assembly.stages.iter().map(|stage| stage.label.clone()).collect(),
         switches: assembly.switches.clone(),
+        paced,
     };
     mark.change = match before {
         Some((before, strategy)) => change(before, strategy, &mark, &settings.strategy),
@@ -32,7 +34,8 @@ pub fn mark(
 /// Names what the user changed, rather than all that followed from it.
 fn change(old: &Mark, old_strategy: &Strategy, new: &Mark, strategy: &Strategy) -> String {
     let mut parts = Vec::new();
-    if old.device != new.device {
+    // An earlier worker's mark has no device if that has stayed the same.
+    if old.device.is_some() && old.device != new.device {
         parts.push("device".into());
     }
     if old.source != new.source {
@@ -55,5 +58,12 @@ fn change(old: &Mark, old_strategy: &Strategy, new: &Mark, strategy: &Strategy) 
                 .unwrap_or("order of ops".into()),
         );
     }
+    if old.paced != new.paced {
+        parts.push(pace(new.paced).into());
+    }
     if parts.is_empty() { "restart".into() } else { parts.join(", ") }
+}
+
+pub fn pace(paced: bool) -> &'static str {
+    if paced { "paced" } else { "flat out" }
 }

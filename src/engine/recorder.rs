@@ -99,6 +99,13 @@ impl Recorder {
         result
     }
 
+    /// The time since then belongs to no work of this worker's, which has just started.
+    pub fn paused_since(&self, start: Nanos) {
+        let ((), mut call) = self.time(Api::Paused, || {});
+        call.span.start = start.min(call.span.start);
+        self.record(&call);
+    }
+
     pub fn site_named(&self, function: &str) -> SiteId {
         let mut sites = self.sites.borrow_mut();
         *sites

@@ -51,6 +51,7 @@ impl Runner {
         Self {
             ended: job.resume.map_or(0, |resume| resume.frames),
             versions: Versions::new(job.proven.take()),
+            last_mark: job.last_mark.take(),
             job,
             workbench: Workbench::new(&recorder),
             recorder,
@@ -59,7 +60,7 @@ impl Runner {
             input: None,
             flights: VecDeque::new(),
             last_input: None,
-            last_mark: None,
+
             steps: 0,
             in_batch: false,
             halted: false,
@@ -71,6 +72,10 @@ impl Runner {
 
     /// Runs until the job is done or stopped, and ends the stream.
     pub fn run(mut self, orders: &Receiver<Order>) {
+        if let Some(resume) = self.job.resume.filter(|resume| resume.frames > 0) {
+            self.recorder.frame.set(Some(self.ended));
+            self.recorder.paused_since(resume.last_frame_end);
+        }
         while !self.stopping {
             if let Err(error) = self.turn(orders) {
                 self.fail(&error);
@@ -170,6 +175,7 @@ impl Runner {
             Order::Trial(local) => self.workbench.trial = Some(local),
             Order::Playback(playback) => {
                 self.job.playback = playback;
+                self.mark_pace()?;
                 if let Some(input) = &mut self.input {
                     input.set_looping(playback.looping);
                     // A failure leaves no assembly, and is tried again only with new settings.
@@ -182,6 +188,20 @@ impl Runner {
             Order::WantPreview(request) => self.previews.wanted = Some(request),
             Order::Replay(_) => {}
             Order::Stop => self.stopping = true,
+        }
+        Ok(())
+    }
+
+    /// Frames that are taken at another pace are not comparable, so they start a stretch of their own.
+    fn mark_pace(&mut self) -> Result<(), EngineError> {
+        let paced = self.job.playback.paced;
+        if self.assembly.is_none() || self.last_mark.as_ref().is_none_or(|(mark, _)| mark.paced == paced) {
+            return Ok(());
+        }
+        self.drain()?;
+        if let Some((mark, _)) = &mut self.last_mark {
+            (mark.frame, mark.change, mark.paced) = (self.ended, marks::pace(paced).into(), paced);
+            self.recorder.encoder().mark(mark);
         }
         Ok(())
     }
@@ -214,6 +234,7 @@ impl Runner {
         if self.assembly.as_ref().is_none_or(|assembly| assembly.input != picture.layout) {
             self.drain()?;
             self.assembly = None;
+            self.outbox.send(Message::Event(Event::Building { input: picture.layout }));
             self.assemble(&picture)?;
         }
         if let Some(assembly) = &mut self.assembly {
@@ -234,8 +255,8 @@ impl Runner {
             self.outbox.send(Message::Event(Event::Described(described)));
         }
         let assembly = assembly?;
-        let mut mark =
-            marks::mark(self.ended, settings, &input.info.name, &assembly, self.last_mark.as_ref());
+        let (source, paced) = (&input.info.name, self.job.playback.paced);
+        let mut mark = marks::mark(self.ended, settings, source, paced, &assembly, self.last_mark.as_ref());
         mark.change = self.versions.change().unwrap_or(mark.change);
         self.recorder.encoder().mark(&mark);
         self.last_mark = Some((mark, settings.strategy));

@@ -174,6 +174,10 @@ impl Strategy {
         found.map(|(_, strategy)| strategy).ok_or_else(|| StrategyError::Preset(name.into()))
     }
 
+    pub fn is_pipelined(&self) -> bool {
+        self.sync == SyncMode::Pipelined
+    }
+
     pub fn preset_name(&self) -> Option<&'static str> {
         Self::PRESETS.into_iter().find(|(_, preset)| preset == self).map(|(name, _)| name)
     }

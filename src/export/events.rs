@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use csv::QuoteStyle;
 use serde::Serialize;
 
-use super::{cell, io_error, ticker};
+use super::stretches::Stretches;
+use super::{csv_writer, field, io_error, ticker};
 use crate::capture::{CallEntry, Capture, ThreadLane};
 use crate::record::{ApiClass, CommandKind, Nanos, Object, Span};
 
-const HEADER: [&str; 19] = [
+const HEADER: [&str; 22] = [
     "frame",
     "process",
     "thread",
@@ -30,6 +30,9 @@ const HEADER: [&str; 19] = [
     "status",
     "missing",
     "skipped",
+    "device",
+    "settings",
+    "stretch",
 ];
 
 #[derive(Serialize)]
@@ -53,18 +56,19 @@ struct Row<'a> {
     status: i32,
     missing: Option<Cow<'a, str>>,
     skipped: u8,
+    device: &'a str,
+    settings: &'a str,
+    stretch: usize,
 }
 
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn Fn(f32)) -> io::Result<()> {
-    // `field` does the quoting.
-    let mut csv =
-        csv::WriterBuilder::new().has_headers(false).quote_style(QuoteStyle::Never).from_writer(out);
+    let (mut csv, stretches) = (csv_writer(out), Stretches::of(capture));
     csv.write_record(HEADER).map_err(io_error)?;
     let sites: Vec<_> = capture.sites.iter().map(|site| field(&site.to_string()).into_owned()).collect();
     let mut tick = ticker(capture, span, progress);
     for (at, call) in capture.calls_in_order(span) {
         if !matches!(call.api.class(), ApiClass::Idle | ApiClass::Source) {
-            csv.serialize(row(capture, &capture.threads[at.thread().index()], call, &sites))
+            csv.serialize(row(capture, &capture.threads[at.thread().index()], call, &sites, &stretches))
                 .map_err(io_error)?;
             tick(call.span.start);
         }
@@ -72,17 +76,13 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write, progress: &dyn 
     csv.flush()
 }
 
-/// Spreadsheets also split at semicolons and tabs, and what followed one could be taken for a formula.
-fn field(text: &str) -> Cow<'_, str> {
-    let text = cell(text);
-    if text.contains([',', ';', '\t', '"', '\r', '\n']) {
-        format!("\"{}\"", text.replace('"', "\"\"")).into()
-    } else {
-        text
-    }
-}
-
-fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &'a [String]) -> Row<'a> {
+fn row<'a>(
+    capture: &'a Capture,
+    thread: &ThreadLane,
+    call: &CallEntry,
+    sites: &'a [String],
+    stretches: &'a Stretches,
+) -> Row<'a> {
     let command = capture.command_of(call);
     let stamps = command.and_then(|command| command.stamps().ok());
     let shape = command.and_then(|command| capture.commands.shape(command));
@@ -97,8 +97,11 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
     };
     let moves_bytes =
         command.filter(|command| !matches!(command.kind, CommandKind::Kernel | CommandKind::Marker));
+    let frame = capture.frame_of(call);
+    let stretch = stretches.number(frame);
+    let lane = command.and_then(|command| capture.commands.lanes.get(usize::from(command.lane)));
     Row {
-        frame: capture.frame_of(call),
+        frame,
         process: thread.info.pid,
         thread: thread.info.tid,
         queue: command.map(|command| command.queue).or(object_queue).map(|id| id.0),
@@ -117,6 +120,9 @@ fn row<'a>(capture: &'a Capture, thread: &ThreadLane, call: &CallEntry, sites: &
         status: call.status,
         missing: command.and_then(|command| command.stamps().err()).map(|missing| field(missing.reason())),
         skipped: call.is_skipped().into(),
+        device: stretches.device(stretch, lane.map(|lane| lane.device)),
+        settings: stretches.settings(stretch),
+        stretch,
     }
 }
 
@@ -142,7 +148,10 @@ mod tests {
             super::write(&script.capture(), Span::ALL, &mut out, &|_| {}).unwrap();
             assert!(String::from_utf8_lossy(&out).contains(&format!(",clEnqueueNDRangeKernel,{written},")));
             let launch = csv::Reader::from_reader(&out[..]).into_records().last().unwrap().unwrap();
-            assert_eq!([&launch[5], &launch[17]], [&super::cell(name), Missing::Placeholders.reason()]);
+            assert_eq!(
+                [&launch[5], &launch[17]],
+                [&crate::export::cell(name), Missing::Placeholders.reason()]
+            );
         }
     }
 }

@@ -86,7 +86,8 @@ struct Note<'a> {
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
     let (frames, set) = (capture.frames_in(span), capture.frame_set(span));
     let kernels = capture.kernel_table(span);
-    let steady = frames.iter().filter(|it| !it.warm_up && (!set.is_in_bursts || it.timing == Timing::Whole));
+    let steady = frames.iter().filter(|it| !it.warm_up && (set.keeps_disturbed || !it.disturbed));
+    let steady = steady.filter(|it| !set.is_in_bursts || it.timing == Timing::Whole);
     let (site_totals, totals) = if span == Span::ALL {
         (capture.site_totals.clone(), capture.totals)
     } else {

@@ -8,6 +8,7 @@ mod json_host;
 mod json_kernels;
 mod json_trace;
 mod perfetto;
+mod stretches;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -64,6 +65,22 @@ pub fn write_to(
 pub fn cell(text: &str) -> Cow<'_, str> {
     let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// A cell with its quotes. Spreadsheets also split at semicolons and tabs, and what followed one could be taken for
+/// a formula.
+fn field(text: &str) -> Cow<'_, str> {
+    let text = cell(text);
+    if text.contains([',', ';', '\t', '"', '\r', '\n']) {
+        format!("\"{}\"", text.replace('"', "\"\"")).into()
+    } else {
+        text
+    }
+}
+
+/// It leaves the quoting to [`field`].
+fn csv_writer(out: &mut dyn Write) -> csv::Writer<&mut dyn Write> {
+    csv::WriterBuilder::new().has_headers(false).quote_style(csv::QuoteStyle::Never).from_writer(out)
 }
 
 /// The csv crate's errors hide what kind of I/O failure they hold, and a closed pipe must be recognised.

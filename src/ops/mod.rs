@@ -28,7 +28,7 @@ mod yuv;
 pub use chain::{Chain, OpSpec};
 pub use error::OpError;
 pub use kind::{OpKind, Param, ParamKind};
-pub use stage::{Stage, resolve};
+pub use stage::{Stage, misplaced, resolve};
 
 use crate::picture::{Layout, View};
 use plan::{Plan, Target};

@@ -63,6 +63,14 @@ pub fn resolve(chain: &Chain, input: Layout, fuse: bool) -> Result<Vec<Stage>, O
     Ok(if fuse { merge_per_pixel(stages.list) } else { stages.list })
 }
 
+/// The first op that cannot take what comes before it, and why.
+pub fn misplaced(chain: &Chain, input: Layout) -> Option<(usize, OpError)> {
+    let failure = |count: usize| resolve(&Chain(chain.0[..count].to_vec()), input, false).err();
+    failure(chain.0.len())
+        .filter(|error| matches!(error, OpError::NotYuv(_) | OpError::NotAPicture { .. }))?;
+    (0..chain.0.len()).find_map(|index| Some((index, failure(index + 1)?)))
+}
+
 struct Stages {
     list: Vec<Stage>,
     /// What the last stage gives.

@@ -2,17 +2,21 @@
 
 mod colour;
 mod element;
+mod guess;
 mod layout;
 pub mod npy;
 mod points;
+mod raster;
 mod save;
 mod thumbnail;
 
 pub use colour::YuvWeights;
 pub use element::Element;
+pub use guess::{Evidence, Guess, Hints, ImageFormat, guess};
 pub use layout::{Format, Layout, LayoutError, MAX_SIDE};
 pub use points::{KeyPoint, key_points, list_bytes, used_bytes, write_key_points};
-pub use save::{SaveError, check_save_path, save};
+pub use raster::{Form, NOT_A_NUMBER, Raster};
+pub use save::{SaveError, check_save_path, save, save_raster};
 pub use thumbnail::{Thumbnail, thumbnail};
 
 /// One frame or result in host memory. `data` holds [`used_bytes`] of its layout.

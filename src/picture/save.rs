@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 
-use super::{Format, KeyPoint, Thumbnail, View, key_points, npy, thumbnail};
+use super::{Format, KeyPoint, Raster, Thumbnail, View, key_points, npy, thumbnail};
 use crate::files;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,26 @@ pub fn save(view: View, backdrop: Option<View>, path: &Path) -> Result<(), SaveE
     files::replace(path, |out| match file_type {
         FileType::Png => write_png(view, backdrop, out),
         FileType::Npy => write_npy(view, out),
+    })
+    .map_err(|cause| SaveError::Write { path: path.to_owned(), cause })
+}
+
+/// A PNG shows it as the window does. A `.npy` file has its numbers, and its channels in the program's order.
+pub fn save_raster(raster: &Raster, path: &Path) -> Result<(), SaveError> {
+    let (file_type, [width, height], form) = (file_type(path)?, raster.size(), raster.form);
+    files::replace(path, |out| match file_type {
+        FileType::Png => {
+            let rgb: Vec<_> =
+                (0..height).flat_map(|y| (0..width).flat_map(move |x| raster.rgb_at(x, y))).collect();
+            let encoder = PngEncoder::new(out);
+            encoder
+                .write_image(&rgb, width as u32, height as u32, ExtendedColorType::Rgb8)
+                .map_err(io::Error::other)
+        }
+        FileType::Npy => {
+            let shape = &[height, width, form.channels][..if form.channels > 1 { 3 } else { 2 }];
+            npy::write(out, form.element.numpy_code(), shape, raster.bytes())
+        }
     })
     .map_err(|cause| SaveError::Write { path: path.to_owned(), cause })
 }

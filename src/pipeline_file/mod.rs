@@ -18,6 +18,8 @@ const MOST_BYTES: u64 = 1 << 20;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PipelineFile {
     pub title: Option<String>,
+    /// It asks whether the fault costs time, so that measuring the fix answers it.
+    pub question: Option<String>,
     /// What to look at.
     pub about: Option<String>,
     pub settings: Settings,

@@ -106,11 +106,12 @@ pub fn read(text: &str, folder: &Path) -> Result<PipelineFile, String> {
     });
     let file = PipelineFile {
         title: keys.text("title")?,
+        question: keys.text("question")?,
         about: keys.text("about")?,
         fix: fix.transpose()?,
         settings,
     };
-    keys.finish("format, title, about, fix").map(|()| file)
+    keys.finish("format, title, question, about, fix").map(|()| file)
 }
 
 fn read_settings(keys: &mut Keys, mut settings: Settings, folder: &Path) -> Result<Settings, String> {
@@ -159,7 +160,9 @@ fn path_of(source: &mut SourceSpec) -> Option<&mut PathBuf> {
 /// `folder` is absolute.
 pub fn write(file: &PipelineFile, folder: &Path) -> io::Result<String> {
     let mut text = format!("format = {FORMAT_VERSION}\n");
-    text += &(line("title", file.title.as_deref()) + &line("about", file.about.as_deref()));
+    for (key, value) in [("title", &file.title), ("question", &file.question), ("about", &file.about)] {
+        text += &line(key, value.as_deref());
+    }
     text += &write_settings(&file.settings, None, folder, "switches")?;
     if let Some(fix) = &file.fix {
         text += &format!("\n[fix]\n{}", line("about", fix.about.as_deref()));

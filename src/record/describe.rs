@@ -165,6 +165,9 @@ pub struct Mark {
     pub stages: Vec<String>,
     /// Each switch and its value in effect.
     pub switches: Vec<(String, String)>,
+    /// Frames are taken at the source's own rate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paced: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,6 +18,17 @@ pub enum TraceRecord {
     FixCalls(FixCalls),
     Arguments(Arguments),
     Linked(Linked),
+    Disturbance(Disturbance),
+}
+
+/// A thread of the program's was made to copy a picture for the window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Disturbance {
+    pub start: Nanos,
+    pub end: Nanos,
+    /// When a read was queued for it, if the device had to do one. That had ended by `start`.
+    pub queued: Option<Nanos>,
 }
 
 /// The programs that one was linked from, as the numbers of their objects.
@@ -155,6 +166,7 @@ impl TraceRecord {
             Self::FixCalls(_) => tag::FIX_CALLS,
             Self::Arguments(_) => tag::ARGUMENTS,
             Self::Linked(_) => tag::LINKED,
+            Self::Disturbance(_) => tag::DISTURBANCE,
         }
     }
 
@@ -167,6 +179,7 @@ impl TraceRecord {
             tag::FIX_CALLS => Self::FixCalls(serde_json::from_slice(payload).ok()?),
             tag::ARGUMENTS => Self::Arguments(serde_json::from_slice(payload).ok()?),
             tag::LINKED => Self::Linked(serde_json::from_slice(payload).ok()?),
+            tag::DISTURBANCE => Self::Disturbance(serde_json::from_slice(payload).ok()?),
             _ => Self::Extension(serde_json::from_slice(payload).ok()?),
         };
         let is_time = |time| (0..MAX_TIME).contains(&time);
@@ -174,6 +187,9 @@ impl TraceRecord {
             Self::Inside(inside) => inside.site.0 < ids.sites && is_time(inside.time),
             Self::Asked(_) | Self::FixCalls(_) | Self::Arguments(_) | Self::Linked(_) => true,
             Self::Plan(plan) => is_time(plan.at),
+            Self::Disturbance(it) => {
+                is_time(it.end) && (0..=it.end).contains(&it.start) && it.queued.is_none_or(is_time)
+            }
             Self::OpenCall(call) => {
                 call.thread.0 < ids.threads
                     && call.site.is_none_or(|site| site.0 < ids.sites)

@@ -40,7 +40,8 @@ pub mod tag {
     pub const FIX_CALLS: u8 = 28;
     pub const ARGUMENTS: u8 = 29;
     pub const LINKED: u8 = 30;
-    pub const LAST: u8 = LINKED;
+    pub const DISTURBANCE: u8 = 31;
+    pub const LAST: u8 = DISTURBANCE;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.

@@ -11,6 +11,9 @@ mod launch;
 pub mod lift_files;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod ownership;
+// Each side has a use for only a part of it.
+#[allow(dead_code)]
+pub mod picture_request;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod protocol;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -23,7 +26,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::record::{CommandId, Fix};
+use crate::picture::Hints;
+use crate::record::{CommandId, Fix, Nanos, SiteId};
 
 /// A program to trace. No OpenCL driver is loaded into the process that starts it.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +53,21 @@ pub struct Launch {
     /// Hashes every byte that reaches the host, and keeps those bytes and the program's stdout in this folder.
     pub check_output_in: Option<PathBuf>,
     pub lift: Option<LiftRequest>,
+    /// The first request for pictures. Later ones are answered only if there is one, which may be empty.
+    pub pictures: Option<picture_request::Request>,
+}
+
+/// The answer to one pick of a request for pictures.
+#[derive(Debug)]
+pub struct Snapshot {
+    pub request: u32,
+    pub pick: usize,
+    pub site: Option<SiteId>,
+    /// Or why there are none.
+    pub bytes: Result<Vec<u8>, String>,
+    pub hints: Hints,
+    /// How long the program was held up by the copy.
+    pub cost: Nanos,
 }
 
 /// Asks for a launch to be left in an empty folder, as [`lift_files`] says. The first process to reach it answers.
@@ -94,6 +113,7 @@ pub enum Event {
     Output(String),
     /// With [`Launch::check_output_in`], all the reads in the order of their commands, once the program has ended.
     Reads(Vec<Read>),
+    Picture(Box<Snapshot>),
     /// The program's exit status, or 128 + the signal that ended it. Nothing follows.
     Exited(i32),
 }
@@ -114,6 +134,7 @@ pub struct Switches(Arc<Mutex<Requests>>);
 struct Requests {
     fixes: Option<Vec<Fix>>,
     lift: Option<LiftRequest>,
+    pictures: Option<picture_request::Request>,
 }
 
 impl Switches {
@@ -124,6 +145,11 @@ impl Switches {
     #[cfg(feature = "gui")]
     pub fn lift(&self, request: LiftRequest) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).lift = Some(request);
+    }
+
+    /// Takes the place of the request before, answered or not.
+    pub fn ask_for_pictures(&self, request: picture_request::Request) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).pictures = Some(request);
     }
 
     fn take(&self) -> Requests {

@@ -7,11 +7,13 @@ use super::background::Task;
 use super::listing::Listing;
 use super::panes::{Enlarged, Tab};
 use super::purpose::Purpose;
-use super::session::{Session, Spool};
-use crate::capture::{Capture, FrameOn};
+use super::session::{Session, Spool, Wish};
+use super::spotlight::Group;
+use crate::capture::{CallRef, Capture, FrameOn};
 use crate::engine::worker::Preview;
 use crate::engine::{Playback, Settings};
 use crate::lifted::{Example, Lifted};
+use crate::picture::Raster;
 use crate::pipeline_file::PipelineFile;
 use crate::record::Fix;
 use crate::source::SourceSpec;
@@ -28,18 +30,24 @@ pub enum Action {
     UseSettings(Box<Settings>),
     /// Changes the settings of the pipeline that is open.
     Configure(Box<Settings>),
+    Undo,
+    Redo,
     Play(Playback),
     UsePipeline(Box<PipelineFile>),
     /// For a program, with these fixes in place of all that it suggests.
     Experiment(Vec<Fix>),
     /// Switches the traced program's fixes, at once if it runs.
     SetFixes(Vec<Fix>),
+    /// Measures a scenario's faulty settings against its fixed ones.
+    MeasureFix(Box<[Settings; 2]>),
     /// Lifts a launch of this kernel out of the traced program.
     Lift(String),
     OpenLifted(Box<Lifted>),
     OpenExample(&'static Example),
     CloseLifted,
     CloseStory,
+    /// Puts the welcome card away, and says whether for good.
+    CloseWelcome(bool),
     Editor(Request),
     /// Compare goes back to following the last change of settings.
     CompareLatest,
@@ -51,6 +59,10 @@ pub enum Action {
     /// A capture has been loaded.
     Show(Box<Session>),
     SavePicture(Arc<Preview>, PathBuf),
+    SaveRaster(Raster, PathBuf),
+    /// Shows what a traced line or kernel has written, or what one call has.
+    ShowResultOfGroup(Group),
+    ShowResultOfCall(CallRef),
     RunPipeline,
     ResetPipeline,
     UseReference,
@@ -59,6 +71,8 @@ pub enum Action {
     RestartWorker,
     AskTrace,
     Trace(Box<Launch>),
+    /// Traces the same program anew, and asks it for these pictures.
+    RunAgain(Wish),
     StopProgram,
     CutOn(FrameOn),
     /// The frames have been cut anew.
@@ -70,6 +84,7 @@ pub enum Action {
     Help,
     /// Something went well, and the status bar says so.
     Done(String),
+    Failed(String),
 }
 
 /// A task that the status bar shows, unless it has no label.

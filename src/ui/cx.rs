@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use eframe::egui::Ui;
+use eframe::egui::{CursorIcon, Label, RichText, Sense, Ui};
 
 use super::action::Action;
 use super::focus::Focus;
+use super::format;
+use super::listing::Listing;
 use super::panes::{Enlarged, Tab};
 use super::session::{Offers, Store};
 use super::spotlight::Spotlight;
 use super::widgets::{self, Icon};
 use crate::capture::Capture;
 use crate::engine::Settings;
+use crate::record::Site;
 
 pub struct Cx<'a> {
     pub capture: &'a Capture,
@@ -37,6 +40,36 @@ impl Cx<'_> {
         if draft != *settings {
             // What the same controls asked for builds on it.
             self.actions.insert(position, Action::Configure(Box::new(draft)));
+        }
+    }
+
+    /// Opens the file of a place, at its line.
+    pub fn open_source(&mut self, site: &Site) {
+        let Some(path) = &site.file else { return };
+        self.actions.push(match self.capture.source_text(path) {
+            Ok((text, has_changed)) => {
+                let changed = if has_changed { " (changed since the recording)" } else { "" };
+                let mut listing =
+                    Listing::new(format!("{path}{changed}"), &format::file_name(path.as_ref()), &text);
+                listing.line = site.line.and_then(|line| (line as usize).checked_sub(1));
+                Action::List(listing)
+            }
+            Err(error) => Action::Failed(format!("Cannot show {path}: {error}.")),
+        });
+    }
+
+    /// `text` leads to the place's source, if its file is known.
+    pub fn place_link(&mut self, ui: &mut Ui, site: &Site, text: &str) {
+        if site.file.is_none() {
+            ui.add(Label::new(text).truncate());
+            return;
+        }
+        let link = Label::new(RichText::new(text).color(ui.visuals().hyperlink_color))
+            .sense(Sense::click())
+            .truncate();
+        let link = ui.add(link.show_tooltip_when_elided(false)).on_hover_cursor(CursorIcon::PointingHand);
+        if link.on_hover_text(format!("{site}\nClick to see the line.")).clicked() {
+            self.open_source(site);
         }
     }
 

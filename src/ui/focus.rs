@@ -146,7 +146,7 @@ impl Focus {
     /// The slowest steady frame in scope. From there, the next slowest.
     pub fn jump_to_slowest(&mut self, capture: &Capture) {
         let frames = capture.frames_in(self.scope(capture).span);
-        let rank = |frame: &Frame| (!frame.warm_up, frame.active(), frame.index);
+        let rank = |frame: &Frame| (!frame.warm_up && !frame.disturbed, frame.active(), frame.index);
         let slower_than = |limit| frames.iter().map(rank).filter(|&other| other > limit).count();
         let current =
             self.current_frame(capture).filter(|frame| self.selection == Some(Selection::Frame(frame.index)));
@@ -206,6 +206,7 @@ impl Scope {
         };
         match (self.is_range, self.span.start, self.span.end) {
             (true, ..) => format!("{frames}, a range of {}", format::time(self.span.duration())),
+            (false, ..) if capture.is_one_run() => "The whole run".into(),
             (false, 0, NO_END) => format!("All {}", format::counted(capture.frames().len(), "frame")),
             (false, _, NO_END) => format!("{frames}, the latest settings"),
             (false, ..) => format!("{frames}, earlier settings"),

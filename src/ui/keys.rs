@@ -1,10 +1,9 @@
 //! Keyboard shortcuts, and the help that lists them.
 
-use eframe::egui::{Align, Context, Grid, Key, Label, Modifiers, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, Context, Grid, Key, Label, Modifiers, Popup, RichText, ScrollArea, Ui};
 
 use super::action::Request;
-use super::panes::Enlarged;
-use super::panes::Tab;
+use super::panes::{Enlarged, GROUPS, Tab};
 use super::purpose::Purpose;
 use super::{Action, Cx, timeline, widgets};
 use crate::capture::Share;
@@ -30,12 +29,17 @@ const HELP: [(&str, &[(&str, &str)]); 3] = [
     ),
     (
         "Pipeline",
-        &[("Space", "Pause or resume"), ("Full stop", "One more frame"), ("P", "Paced or flat out")],
+        &[
+            ("Space", "Pause or resume"),
+            ("Full stop", "One more frame"),
+            ("P", "Paced or flat out"),
+            ("Ctrl+Z, Ctrl+Shift+Z", "Undo and redo a change of settings"),
+        ],
     ),
     (
         "Window",
         &[
-            ("1 to 9, 0", "Switch tabs"),
+            ("O, 1 to 9, 0", "The overview, and the other tabs"),
             ("Z", "Enlarge the tabs, or go back"),
             ("Ctrl+O, Ctrl+L", "Open a file, type its path"),
             ("Ctrl+T", "Trace a program"),
@@ -68,7 +72,7 @@ pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
         ctx.memory_mut(|memory| memory.request_focus(timeline::search_id()));
     }
     // A control that was reached with Tab keeps the plain keys for itself.
-    if ctx.memory(|memory| memory.focused().is_some()) || ctx.any_popup_open() {
+    if ctx.memory(|memory| memory.focused().is_some()) || Popup::is_any_open(ctx) {
         return;
     }
     let (capture, focus) = (cx.capture, &mut *cx.focus);
@@ -76,6 +80,13 @@ pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
     if cx.offers.editing {
         cx.actions.extend(plain(Key::Space).then_some(Action::TogglePause));
         cx.actions.extend(plain(Key::Period).then_some(Action::Step));
+        // The one with Shift comes first, since the other would take it too.
+        if pressed(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z) || pressed(Modifiers::COMMAND, Key::Y) {
+            cx.actions.push(Action::Redo);
+        }
+        if pressed(Modifiers::COMMAND, Key::Z) {
+            cx.actions.push(Action::Undo);
+        }
         if plain(Key::P) {
             cx.actions.push(Action::Play(Playback { paced: !playback.paced, ..playback }));
         }
@@ -92,8 +103,8 @@ pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
     plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));
     (cx.live && plain(Key::End)).then(|| focus.follow());
     plain(Key::Escape).then(|| focus.back_out());
-    for (number, (tab, ..)) in (1..10).chain([0]).zip(Tab::ALL) {
-        if Key::from_name(&number.to_string()).is_some_and(plain) {
+    for &tab in GROUPS.iter().flat_map(|group| group.tabs) {
+        if Key::from_name(tab.words().2).is_some_and(plain) {
             cx.actions.push(Action::ShowTab(tab));
         }
     }
@@ -118,10 +129,10 @@ pub fn help(ui: &mut Ui) -> bool {
                     }
                 }
             });
-            shares.label(widgets::title(shares, "Shares"));
+            shares.label(widgets::title(shares, "Where a frame's time goes"));
             shares.add(
                 Label::new(
-                    "Each instant of a frame is charged to one share, so that they add up to the frame's \
+                    "Each instant of a frame counts once, in one of these shares, so they add up to the frame's \
                      time. It is the time in which:",
                 )
                 .halign(Align::Min),

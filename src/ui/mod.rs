@@ -43,12 +43,13 @@ mod theme;
 mod thumbnail;
 mod timeline;
 mod verdicts;
+mod welcome;
 mod widgets;
 
 use anyhow::anyhow;
 use eframe::egui::{Context, ViewportBuilder, ViewportCommand};
 
-pub use app::Start;
+pub use app::{Start, first_pictures};
 pub use files::is_capture;
 
 use self::action::Action;

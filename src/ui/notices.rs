@@ -13,6 +13,8 @@ use super::{Action, Cx, format};
 use crate::engine::Inventory;
 
 const MOST_SHOWN: usize = 3;
+/// So much of a failed program's output is repeated in its banner.
+const LAST_WORDS_LINES: usize = 3;
 
 pub struct Notice {
     is_problem: bool,
@@ -131,14 +133,16 @@ pub fn trouble(cx: &Cx, session: &Session, prefs: &Prefs, devices: Option<&Inven
         (_, State::Died(reason)) => Notice::problem(format::sentence(&reason)),
         (_, State::Ended) if cx.capture.threads.is_empty() => {
             let why = cx.capture.notes.last().map(|note| format::sentence(&note.text));
-            let ended = cx
-                .capture
-                .end
-                .as_ref()?
-                .exit_status
-                .map_or(String::new(), |status| format!("The program ended with status {status}. "));
-            Notice::caution(ended + &why.unwrap_or("No OpenCL call was recorded.".into()))
+            let mut text = why.unwrap_or("No OpenCL call was recorded.".into());
+            let live = cx.store.live();
+            if cx.capture.end.as_ref()?.exit_status.is_some_and(|status| status != 0) {
+                for line in live.printed.range(live.printed.len().saturating_sub(LAST_WORDS_LINES)..) {
+                    text += &format!("\n`{}`", line.replace('`', "'"));
+                }
+            }
+            Notice::caution(text)
                 .with("Show its output", Action::ShowTab(Tab::Log))
+                .with("Change the command", Action::AskTrace)
         }
         _ => return None,
     })

@@ -50,6 +50,8 @@ pub struct Prefs {
     pub recent: Vec<PathBuf>,
     pub pipeline: Settings,
     pub trace: TraceForm,
+    /// Whether a plain start shows the welcome card.
+    pub welcome: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,8 +62,11 @@ pub struct Layout {
     pub show_picture: bool,
     pub controls_width: f32,
     pub findings_width: f32,
-    /// These two are fractions of the window's height, so that they suit it at any size.
+    /// These are fractions, so that they suit a window of any size: the picture's part of the width beside the plot,
     pub picture: f32,
+    /// its part of the height in the overview,
+    pub overview_picture: f32,
+    /// and a tab's part of the height.
     pub tabs: f32,
 }
 
@@ -73,8 +78,9 @@ impl Default for Layout {
             show_picture: true,
             controls_width: 244.0,
             findings_width: 320.0,
-            picture: 0.26,
-            tabs: 0.39,
+            picture: 0.38,
+            overview_picture: 0.55,
+            tabs: 0.55,
         }
     }
 }
@@ -91,6 +97,7 @@ impl Default for Prefs {
             recent: Vec::new(),
             pipeline: Settings::default(),
             trace: TraceForm::default(),
+            welcome: true,
         }
     }
 }

@@ -11,7 +11,7 @@ use super::{Action, Cx, format};
 use crate::capture::Capture;
 use crate::record::Level;
 
-const HINT: &str = "Click a frame to see it on the timeline. Wheel zooms, drag pans, and F1 lists the keys.";
+const HINT: &str = "Click a frame for its details, and twice for its timeline. F1 lists the keys.";
 
 /// `spooled_bytes` is the size of the file that a live recording is being written to.
 pub fn bar(ui: &mut Ui, cx: &mut Cx, chores: &mut Vec<Chore>, message: Option<&str>, spooled_bytes: u64) {

@@ -26,6 +26,7 @@ pub struct Palette {
     pub accent: Color32,
     /// The only red.
     pub problem: Color32,
+    /// The only amber. It marks a warning: something here is missing, out of date or not in effect.
     pub caution: Color32,
     pub good: Color32,
 }
@@ -74,8 +75,8 @@ impl Palette {
     /// Built on Okabe and Ito's colours for colour blindness. Neighbours in a stack differ in lightness too.
     pub fn share(&self, share: Share) -> Color32 {
         let (dark, light) = match share {
-            Share::Compile => (0xe69f00, 0xe08e00),
-            Share::Objects => (0xefe45e, 0xe3cf2a),
+            Share::Compile => (0xe0703a, 0xd55e00),
+            Share::Objects => (0xa3b18a, 0x87996b),
             Share::Upload => (0x1fb58c, 0x009e73),
             Share::Kernel => (0x3480d6, 0x1668b8),
             Share::Download => (0x8ad4f5, 0x6cc0ee),
@@ -150,6 +151,8 @@ fn apply(style: &mut Style, palette: &Palette) {
     let visuals = &mut style.visuals;
     (visuals.panel_fill, visuals.window_fill) = (palette.panel, palette.card);
     (visuals.extreme_bg_color, visuals.faint_bg_color) = (palette.canvas, palette.tint(palette.text, 0.035));
+    // A field must show on a dialog, which is as white as the canvas in the light theme.
+    visuals.text_edit_bg_color = Some(if palette.dark { palette.canvas } else { palette.control });
     (visuals.weak_text_color, visuals.hyperlink_color) = (Some(palette.weak), palette.accent);
     (visuals.error_fg_color, visuals.warn_fg_color) = (palette.problem, palette.caution);
     visuals.window_stroke = Stroke::new(1.0, palette.tint(palette.text, 0.22));

@@ -23,6 +23,8 @@ pub enum Icon {
     Left,
     Right,
     Enlarge,
+    Undo,
+    Redo,
 }
 
 impl Icon {
@@ -37,7 +39,8 @@ impl Icon {
         let fill = |points: &[_]| {
             painter.add(Shape::convex_polygon(points.iter().map(at).collect(), colour, Stroke::NONE))
         };
-        let line = |points: &[_]| painter.line(points.iter().map(at).collect(), Stroke::new(1.4, colour));
+        let line =
+            |points: &[(f32, f32)]| painter.line(points.iter().map(at).collect(), Stroke::new(1.4, colour));
         let bar = |left, right| fill(&[(left, -5.0), (right, -5.0), (right, 5.0), (left, 5.0)]);
         match self {
             Self::Play => fill(&[(-4.0, -5.5), (5.0, 0.0), (-4.0, 5.5)]),
@@ -49,6 +52,22 @@ impl Icon {
             Self::Down => line(&[(-4.0, -2.0), (0.0, 2.0), (4.0, -2.0)]),
             Self::Enlarge => [1.0, -1.0]
                 .map(|way| line(&[(0.0, -4.5 * way), (4.5 * way, -4.5 * way), (4.5 * way, 0.0)]))[0],
+            Self::Undo | Self::Redo => {
+                let way = if matches!(self, Self::Undo) { 1.0 } else { -1.0 };
+                let turned = |points: &[(f32, f32)]| {
+                    line(&points.iter().map(|&(x, y)| (x * way, y)).collect::<Vec<_>>())
+                };
+                turned(&[(-2.0, -5.0), (-5.0, -2.0), (-2.0, 1.0)]);
+                turned(&[
+                    (-5.0, -2.0),
+                    (2.0, -2.0),
+                    (4.3, -0.8),
+                    (5.0, 1.3),
+                    (4.3, 3.3),
+                    (2.0, 4.5),
+                    (-1.0, 4.5),
+                ])
+            }
             Self::Left => line(&[(2.0, -4.0), (-2.0, 0.0), (2.0, 4.0)]),
             Self::Right => line(&[(-2.0, -4.0), (2.0, 0.0), (-2.0, 4.0)]),
         };

@@ -183,3 +183,43 @@ fn the_last_good_kernel_runs_until_its_file_is_mended() {
     save("2");
     goes_on();
 }
+
+#[test]
+fn pace_and_undo_start_stretches_and_a_failed_source_is_not_remembered() {
+    let desktop = Desktop::new();
+    let mut window = desktop.open("--device reference --source scene:64x48 --ops gray");
+    let latest_settings = || {
+        let report = desktop.scratch.clscope("report --csv -").args(desktop.spools()).output().unwrap();
+        rows(&report.stdout).last().map(|frame| frame.text("settings").to_owned()).unwrap_or_default()
+    };
+    wait_until(|| latest_settings().ends_with("paced=on"));
+    image::RgbImage::new(20, 10).save(desktop.scratch.path("still.png")).unwrap();
+    desktop.choose("ctrl+o", "still.png");
+    wait_until(|| latest_settings().contains("input=20x10"));
+    desktop.xdotool("key ctrl+z");
+    wait_until(|| latest_settings().contains("input=64x48"));
+    desktop.xdotool("key p");
+    wait_until(|| !latest_settings().contains("paced"));
+    desktop.xdotool("key space");
+
+    desktop.choose("ctrl+e", "frames.csv");
+    wait_until(|| desktop.scratch.path("frames.csv").exists());
+    let frames = desktop.scratch.csv("frames.csv");
+    let mut stretches: Vec<_> = frames.iter().map(|frame| frame.text("stretch")).collect();
+    stretches.dedup();
+    assert_eq!(stretches, ["0", "1", "2", "3"]);
+    for frame in &frames {
+        assert!((frame.number("wall_ms") - frame.number("idle_ms") - frame.number("active_ms")).abs() < 1e-6);
+        assert!(frame.text("device").contains("reference"));
+    }
+
+    desktop.scratch.write("broken.png", "no picture");
+    desktop.choose("ctrl+o", "broken.png");
+    wait_until(|| {
+        desktop.scratch.clscope("report --json -").args(desktop.spools()).succeeds().contains("broken.png")
+    });
+    desktop.xdotool("key ctrl+q");
+    assert!(window.0.wait().unwrap().success());
+    let remembered = &desktop.scratch.json(".config/clscope/window.json")["pipeline"]["source"];
+    assert_eq!(remembered, "scene:64x48:rgb");
+}

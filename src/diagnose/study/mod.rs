@@ -43,7 +43,7 @@ impl Scope {
     }
 
     /// Its part in which the settings are those of its last frame.
-    pub(super) fn latest_stretch(self, capture: &Capture) -> Span {
+    pub fn latest_stretch(self, capture: &Capture) -> Span {
         let mark = capture.frames_touching(self.span).last().and_then(|last| capture.mark_of(last.index));
         let start = mark.and_then(|mark| capture.frame(mark.frame)).map_or(0, |first| first.span.start);
         self.span.intersect(Span::new(start, Nanos::MAX))

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use crate::engine::cl::KernelLimits;
 use crate::engine::replay::{Reply, Request};
 use crate::engine::versions::Proven;
-use crate::engine::{Inventory, Limits, Playback, Settings, TuningKey};
+use crate::engine::{Inventory, Limits, Playback, Settings, Strategy, TuningKey};
 use crate::lifted::Manifest;
 use crate::ops::plan::LocalSize;
 use crate::ops::user::Source;
 use crate::picture::{Layout, Picture};
-use crate::record::{IdCounts, Nanos};
+use crate::record::{IdCounts, Mark, Nanos};
 use crate::source::{CameraInfo, SourceInfo};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,6 +52,8 @@ pub struct Job {
     pub proven: Option<Proven>,
     /// Continue a recording whose worker has ended.
     pub resume: Option<Resume>,
+    /// That worker's last mark and strategy, by which this one names what has changed.
+    pub last_mark: Option<(Mark, Strategy)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +71,7 @@ pub struct Resume {
     pub ids: IdCounts,
     pub now: Nanos,
     pub frames: u32,
+    pub last_frame_end: Nanos,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -155,6 +158,10 @@ impl Launched {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
+    /// The first frame for new settings has come, and their programs are being built.
+    Building {
+        input: Layout,
+    },
     /// New settings are running. The rest of what is in effect is in the stream's mark.
     Running {
         source: SourceInfo,

@@ -1,11 +1,13 @@
 //! Experiments on a pipeline: one change at a time, in alternating runs on the same frames.
 
 mod candidates;
+mod fix;
 mod page;
 mod rates;
 mod rounds;
 mod sizes;
 
+pub use fix::{FixTrial, try_fix};
 pub use rounds::Trial;
 pub use sizes::{BreakEven, SizePoint};
 

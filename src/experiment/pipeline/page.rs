@@ -109,11 +109,14 @@ fn limits_table(limits: &Limits) -> Block {
     let both = |pageable, pinned| {
         format!("{} pageable, {} pinned", rate(limits.rate(pageable)), rate(limits.rate(pinned)))
     };
+    let on_device = |is_upload| limits.pinned_rate(is_upload).map_or("unknown".into(), rate);
     let rows = [
         ("empty launch and wait", duration(limits.empty_launch)),
-        ("upload", both(limits.upload_pageable, limits.upload_pinned)),
-        ("download", both(limits.download_pageable, limits.download_pinned)),
-        ("copy kernel", limits.copy_rate().map_or("unknown".into(), rate)),
+        ("upload, with its call and wait", both(limits.upload_pageable, limits.upload_pinned)),
+        ("pinned upload, on the device", on_device(true)),
+        ("download, with its call and wait", both(limits.download_pageable, limits.download_pinned)),
+        ("pinned download, on the device", on_device(false)),
+        ("copy kernel, on the device", limits.copy_rate().map_or("unknown".into(), rate)),
     ];
     Block::table("ll", &[], rows.map(|(name, value)| Row::of([Cell::quiet(name), value.into()])))
 }

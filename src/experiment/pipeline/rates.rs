@@ -27,14 +27,15 @@ impl Rate {
         self.bytes as f64 / self.time.max(1) as f64
     }
 
-    /// Such as `40% of the copy kernel's`. Empty if there is nothing to compare.
+    /// Such as `40% of the copy kernel's 812.0 GB/s`. Empty if there is nothing to compare.
     pub fn against(&self, limits: &Limits) -> String {
         let (best, whose) = match self.share {
             Share::Kernel => (limits.copy_rate(), "the copy kernel's"),
             share => (limits.pinned_rate(share == Share::Upload), "a pinned one's"),
         };
         let best = best.filter(|_| self.bytes > 0);
-        best.map(|best| format!("{:.0}% of {whose}", 100.0 * self.gb_s() / best)).unwrap_or_default()
+        best.map(|best| format!("{:.0}% of {whose} {best:.1} GB/s", 100.0 * self.gb_s() / best))
+            .unwrap_or_default()
     }
 }
 

@@ -44,7 +44,7 @@ impl Run {
             }
             Ok(Event::Reads(reads)) => self.reads = reads,
             Ok(Event::Exited(status)) => self.status = Some(status),
-            Err(RecvTimeoutError::Timeout) => {}
+            Ok(Event::Picture(_)) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Err(ProgramError::Stopped),
         }
         Ok(())

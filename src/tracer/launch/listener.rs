@@ -12,7 +12,7 @@ use crate::tracer::host::HostWatch;
 use crate::tracer::protocol::layout::FixCounts;
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Open, Process, Stream};
-use crate::tracer::{Launch, LiftRequest, Read};
+use crate::tracer::{Event, Launch, LiftRequest, picture_request};
 use crate::units::count;
 
 struct Speaker {
@@ -36,7 +36,7 @@ pub struct Listener {
 
 impl Listener {
     pub fn new(session: Session, host: HostWatch, begin: &Begin, origin: u64, launch: &Launch) -> Self {
-        let mut stream = Stream::new(Encoder::new(begin), origin, launch);
+        let mut stream = Stream::new(Encoder::new(begin), origin, launch, session.folder());
         if !launch.fixes.is_empty() {
             stream.encoder.trace(&plan_record(0, &launch.fixes));
         }
@@ -64,6 +64,18 @@ impl Listener {
             Err(error) => format!("A launch of `{kernel}` could not be asked for: {error}"),
         };
         self.stream.encoder.note(&Note { at, level: Level::Warning, text });
+    }
+
+    pub fn ask_for_pictures(&mut self, request: &picture_request::Request) {
+        if let Err(error) = self.session.write_picture_request(request) {
+            let (at, text) =
+                (self.stream.time(monotonic_ns()), format!("Pictures could not be asked for: {error}"));
+            self.stream.encoder.note(&Note { at, level: Level::Warning, text });
+        }
+    }
+
+    pub fn take_pictures(&mut self) -> Vec<Event> {
+        picture_events(&mut self.stream)
     }
 
     /// The records of all that has been said since the last call.
@@ -129,11 +141,11 @@ impl Listener {
         stream.encoder.take()
     }
 
-    /// The last records, once the program has ended.
-    pub fn finish(mut self, exit_status: i32, ended: u64) -> (Vec<u8>, Vec<Read>) {
+    /// The last events, once the program has ended.
+    pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<Event> {
         let mut bytes = self.listen_at(ended);
         let at = self.stream.time(ended);
-        for text in self.remarks() {
+        for text in self.remarks(exit_status) {
             self.stream.encoder.note(&Note { at, level: Level::Warning, text });
         }
         if self.stream.commands > 0 {
@@ -147,11 +159,16 @@ impl Listener {
         self.stream.encoder.end(&End { at, exit_status: Some(exit_status), tracer_cost, sites_cost });
         bytes.extend(self.stream.encoder.take());
         self.stream.reads.sort_by_key(|read| read.command);
-        (bytes, self.stream.reads)
+        let mut events = vec![Event::Stream(bytes)];
+        events.extend(picture_events(&mut self.stream));
+        if !self.stream.reads.is_empty() {
+            events.push(Event::Reads(self.stream.reads));
+        }
+        events
     }
 
     /// Why the recording is empty, or not whole.
-    fn remarks(&self) -> Vec<String> {
+    fn remarks(&self, exit_status: i32) -> Vec<String> {
         let (stream, unheard) = (&self.stream, self.session.unheard());
         let mut remarks = Vec::new();
         if unheard > 0 {
@@ -160,6 +177,10 @@ impl Listener {
                 .push(format!("{processes} could not be recorded, for lack of room or access in {folder}."));
         } else if self.session.header().loaded.load(Relaxed) == 0 {
             remarks.push(NEVER_ATTACHED.into());
+        } else if stream.calls == 0 && exit_status != 0 {
+            remarks.push(format!(
+"The program failed with status {exit_status} before its first OpenCL call. Its own output may say why."
+));
         } else if stream.commands == 0 {
             let hint = if stream.mentions_opencv() { opencv::WHEN_IT_USES_OPENCL } else { "" };
             remarks.push(format!("{}{hint}", if stream.calls == 0 { NO_CALLS } else { NO_DEVICE }));
@@ -171,6 +192,10 @@ impl Listener {
         }
         remarks
     }
+}
+
+fn picture_events(stream: &mut Stream) -> Vec<Event> {
+    stream.pictures.drain(..).map(|snapshot| Event::Picture(Box::new(snapshot))).collect()
 }
 
 fn plan_record(at: Nanos, fixes: &[Fix]) -> TraceRecord {

@@ -47,20 +47,20 @@ fn follow(mut program: Program, mut listener: Listener, switches: &Switches, eve
         if let Some(request) = requests.lift {
             listener.lift(&request);
         }
+        if let Some(request) = requests.pictures {
+            listener.ask_for_pictures(&request);
+        }
         let (began, bytes) = (Instant::now(), listener.listen());
         if !bytes.is_empty() {
             send(Event::Stream(bytes));
         }
+        listener.take_pictures().into_iter().for_each(send);
         let status = program.wait(POLL_INTERVAL.saturating_sub(began.elapsed()));
         let ended = monotonic_ns();
         let lines = program.output.iter_mut().flat_map(|output| output.lines(status.is_some()));
         lines.map(Event::Output).for_each(send);
         if let Some(status) = status {
-            let (bytes, reads) = listener.finish(status, ended);
-            send(Event::Stream(bytes));
-            if !reads.is_empty() {
-                send(Event::Reads(reads));
-            }
+            listener.finish(status, ended).into_iter().for_each(send);
             break status;
         }
     };

@@ -34,6 +34,8 @@ pub mod api;
 pub mod fix;
 #[path = "../ownership.rs"]
 pub mod ownership;
+#[path = "../picture_request.rs"]
+pub mod picture_request;
 
 mod attach;
 mod fixes;

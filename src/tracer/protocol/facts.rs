@@ -91,6 +91,13 @@ macro_rules! with_facts {
             37 Arrived { number: u64, hash: u64, kept_at: u64 }
             /// An argument that is given by value, as far as its first bytes.
             38 Value { kernel: u64, index: u32, bytes: &'a [u8] }
+            /// The call's memory answers a pick of a request for pictures. `row_bytes` is 0 unless the call or the
+            /// object has rows, and `order` and `channel` are 0 unless it is an image.
+            39 Picked {
+                number: u32, request: u32, pick: u32, memory: u64, row_bytes: u64, order: u32, channel: u32
+            }
+            /// That picture is in its file, or else `refusal` says why not. Copying it took from `start` to `end`.
+            40 Pictured { number: u32, start: u64, end: u64, refusal: &'a [u8] }
         }
     };
 }

@@ -35,6 +35,8 @@ pub struct SessionHeader {
     pub checks_output: AtomicU32,
     /// Grows each time that the plan's file has been written.
     pub plans: AtomicU32,
+    /// Likewise for the file that asks for pictures.
+    pub picture_requests: AtomicU32,
     /// How many processes have loaded the library.
     pub loaded: AtomicU32,
     /// How many rings have been put in the folder.

@@ -8,6 +8,7 @@ use cl3::memory::{
 use super::command_buffers::{CommandBuffer, Launch};
 use super::handles::{Detail, Tracked};
 use super::parameters::Parameters;
+use super::pictures::Picked;
 use super::scalars::Scalars;
 use super::{Process, Stream, Ticket, text};
 use crate::record::{
@@ -37,6 +38,7 @@ struct Draft {
     buffer: Option<u64>,
     /// The output check's number for what it reads.
     read: Option<u64>,
+    picked: Option<Picked>,
 }
 
 impl Process {
@@ -64,6 +66,9 @@ impl Process {
         }
         if let Some(build) = draft.build.filter(|_| call.object.is_some()) {
             stream.encoder.build(build);
+        }
+        if stream.picture_folder.is_some() {
+            self.note_for_pictures(&call, draft.subject, draft.picked);
         }
         stream.calls += 1;
         let Some(command) = stream.encoder.call(&call) else { return };
@@ -151,6 +156,7 @@ impl Process {
             (Fact::Flags { bits }, _) => draft.flags = bits,
             (Fact::Content { fingerprint }, _) => call.content = Some(fingerprint),
             (Fact::FullHash { hash }, _) => call.full_hash = Some(hash),
+            (Fact::Picked { .. }, _) => draft.picked = Picked::of(fact),
             (Fact::Skipped {}, _) => call.skipped = true,
             (Fact::Read { number }, _) => draft.read = Some(number),
             (Fact::Arrived { number, hash, kept_at }, _) => self.note_arrival(number, hash, kept_at, stream),

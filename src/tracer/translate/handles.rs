@@ -114,11 +114,15 @@ impl Handles {
 
     /// The memory objects that a kernel's arguments name just now.
     pub fn arguments(&self, kernel: u64) -> impl Iterator<Item = MemoryUse> {
-        let arguments = match self.get(kernel) {
-            Some(Tracked { detail: Detail::Kernel { arguments, .. }, .. }) => &arguments[..],
+        self.memory_by_argument(kernel).iter().flatten().copied()
+    }
+
+    /// Each of a kernel's arguments as far as the last that is memory, with None for the others.
+    pub fn memory_by_argument(&self, kernel: u64) -> &[Option<MemoryUse>] {
+        match self.get(kernel) {
+            Some(Tracked { detail: Detail::Kernel { arguments, .. }, .. }) => arguments,
             _ => &[],
-        };
-        arguments.iter().flatten().copied()
+        }
     }
 
     /// The memory that a launch may write, with the bytes of each number if it does so as floats.

@@ -6,18 +6,19 @@ mod command_buffers;
 mod handles;
 mod open_calls;
 mod parameters;
+mod pictures;
 mod reads;
 mod scalars;
 mod sites;
 mod symbols;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ownership::Ownership;
 use super::protocol::{Fact, Facts};
-use super::{Launch, Read};
+use super::{Launch, Read, Snapshot};
 use crate::libraries::opencv;
 use crate::record::{
     CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Level, Missing, Nanos, Note, ObjectId,
@@ -54,12 +55,15 @@ pub struct Stream {
     /// Calls that could not be understood, because the messages that they refer to were lost.
     pub lost: u64,
     pub reads: Vec<Read>,
+    /// Where the pictures' files are. None if no picture is wanted.
+    picture_folder: Option<PathBuf>,
+    pub pictures: Vec<Snapshot>,
     /// The log of a replacement that did not build has been noted.
     has_failed_replacement: bool,
 }
 
 impl Stream {
-    pub fn new(encoder: Encoder, origin: u64, launch: &Launch) -> Self {
+    pub fn new(encoder: Encoder, origin: u64, launch: &Launch, session_folder: &Path) -> Self {
         Self {
             encoder,
             origin,
@@ -81,6 +85,8 @@ impl Stream {
             new_callers: Vec::new(),
             lost: 0,
             reads: Vec::new(),
+            picture_folder: launch.pictures.as_ref().map(|_| session_folder.into()),
+            pictures: Vec::new(),
             has_failed_replacement: false,
         }
     }
@@ -147,6 +153,7 @@ pub struct Process {
     reads: FxHashMap<u64, reads::Half>,
     /// The memory that was last written as floats, and the bytes of each. Only the output check follows that.
     floats: FxHashMap<ObjectId, u8>,
+    pictures: pictures::Pictures,
     /// When its open calls were last written.
     open_calls_at: Nanos,
 }
@@ -188,12 +195,16 @@ impl Process {
                     let maps =
                         std::fs::read_to_string(format!("/proc/{}/maps", self.pid)).unwrap_or_default();
                     let opencv = opencv::is_among(&maps);
+                    self.pictures.is_opencv |= opencv;
                     let thread = Thread { pid: self.pid, tid, process_name: text(process), opencv, name };
                     let id = stream.encoder.thread(&thread);
                     self.lanes.insert(lane, id);
                     self.idle_lanes.insert(id, tid);
                 }
                 Fact::Arrived { number, hash, kept_at } => self.note_arrival(number, hash, kept_at, stream),
+                Fact::Pictured { number, start, end, refusal } => {
+                    self.note_copy(number, stream.span(start, end), refusal, stream)
+                }
                 Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),
                 Fact::Invocation { lane, site, start, end, activation, witness } => {
                     if let Some(&thread) = self.lanes.get(&lane) {
@@ -249,6 +260,7 @@ impl Process {
     /// Writes the device times that have arrived, and what else has been held back long enough by `now`.
     pub fn flush(&mut self, now: Nanos, stream: &mut Stream) {
         self.sites.flush(now, stream);
+        self.pictures.flush(now, stream);
         for DeviceState { clock, batch, .. } in self.devices.values_mut() {
             clock.align(batch, |times| stream.encoder.times(times));
             batch.clear();
@@ -258,6 +270,7 @@ impl Process {
     /// The process will say no more.
     pub fn end(&mut self, stream: &mut Stream) {
         self.sites.end(stream);
+        self.pictures.flush(Nanos::MAX, stream);
         let mut open: Vec<_> = self.tickets.drain().map(|(_, ticket)| ticket.command).collect();
         open.sort_unstable();
         for command in open {

@@ -37,6 +37,17 @@ impl Scalars {
         self.values[index] = bytes.into();
     }
 
+    /// The value of each argument that could be an `int`.
+    pub fn integers(&self) -> impl Iterator<Item = Option<i32>> {
+        self.values.iter().map(|bytes| bytes[..].try_into().ok().map(i32::from_ne_bytes))
+    }
+
+    /// The kind of numbers that the source says an argument points to.
+    pub fn pointee(&self, index: usize) -> Option<Element> {
+        let declared = declaration(self.source.as_ref()?, &self.kernel, index)?.replace("unsigned ", "u");
+        declared.split_once('*')?.0.split_whitespace().find_map(Element::of_type)
+    }
+
     fn described(&self) -> Vec<Scalar> {
         let given = self.values.iter().enumerate().filter(|(_, bytes)| !bytes.is_empty());
         let declared = |index| declaration(self.source.as_ref()?, &self.kernel, index);

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use super::App;
 use crate::engine::Settings;
+use crate::picture::save_raster;
+use crate::pipeline_file::PipelineFile;
+use crate::tracer::Launch;
 use crate::ui::action::{Action, Chore, Request};
 use crate::ui::background::Task;
 use crate::ui::dialogs::Dialog;
 use crate::ui::notices::Notice;
 use crate::ui::panes::{Enlarged, Tab};
-use crate::ui::session::{Origin, Session, Spool};
+use crate::ui::session::{Origin, Session, Spool, Wish};
+use crate::ui::verdicts::Subject;
 use crate::ui::{files, format};
 
 impl App {
@@ -30,12 +34,8 @@ impl App {
                 (self.prefs.pipeline, self.playback.paused) = (*settings, false);
                 self.apply(Action::RunPipeline);
             }
-            Action::UsePipeline(file) => {
-                let device = file.settings.device.clone().or(self.prefs.pipeline.device.clone());
-                self.apply(Action::UseSettings(Box::new(Settings { device, ..file.settings.clone() })));
-                self.story = Some(*file).filter(|file| file.about.is_some() || file.fix.is_some());
-                self.prefs.layout.show_findings |= self.story.is_some();
-            }
+            Action::UsePipeline(file) => self.use_pipeline(*file),
+            Action::MeasureFix(sides) => self.views.tabs.experiments.queue(Subject::Fix(sides)),
             Action::Experiment(fixes) => {
                 if let Some(subject) = self.subject(&self.session.store.read().capture) {
                     self.views.tabs.experiments.queue(subject.trying(fixes));
@@ -57,12 +57,26 @@ impl App {
                 }
             }
             Action::Configure(settings) => self.prefs.pipeline = *settings,
+            Action::Undo => {
+                if let Some(settings) = self.history.undo(&self.prefs.pipeline) {
+                    self.prefs.pipeline = settings.clone();
+                }
+            }
+            Action::Redo => {
+                if let Some(settings) = self.history.redo(&self.prefs.pipeline) {
+                    self.prefs.pipeline = settings.clone();
+                }
+            }
             Action::Play(playback) => self.playback = playback,
             Action::Lift(kernel) => self.lift(kernel),
             Action::OpenLifted(lifted) => self.show_lifted(*lifted, None),
             Action::OpenExample(example) => self.show_example(example),
             Action::CloseLifted => self.close_lifted(),
             Action::CloseStory => self.story = None,
+            Action::CloseWelcome(is_for_good) => {
+                self.is_welcoming = false;
+                self.prefs.welcome &= !is_for_good;
+            }
             Action::Editor(request) => self.obey_editor(request),
             Action::CompareLatest => self.views.tabs.compare = Default::default(),
             Action::CompareWith(side, other) => self.views.tabs.compare.set(side, other),
@@ -78,12 +92,15 @@ impl App {
             Action::Discard(path) => drop(Spool::adopt(path)),
             Action::Show(session) => self.replace_session(*session),
             Action::SavePicture(preview, path) => self.chores.push(files::save_picture(&ctx, preview, path)),
-            Action::RunPipeline if self.session.is_pipeline() => {}
-            Action::RunPipeline => {
-                self.playback.paused = false;
-                let settings = self.prefs.pipeline.clone();
-                self.replace_session(Session::pipeline(&ctx, &self.places.spools, settings, self.playback));
+            Action::SaveRaster(raster, path) => {
+                self.chores.push(files::save(&ctx, path, move |path, _| Ok(save_raster(&raster, path)?)));
             }
+            Action::ShowResultOfGroup(group) => self.views.pictures.traced.choose_group(&group),
+            Action::ShowResultOfCall(at) => {
+                self.views.pictures.traced.choose_call(&self.session.store.read().capture, at)
+            }
+            Action::RunPipeline if self.session.is_pipeline() => {}
+            Action::RunPipeline => self.start_pipeline(),
             Action::ResetPipeline => (self.prefs.pipeline, self.story) = Default::default(),
             Action::UseReference => self.prefs.pipeline.device = Some(crate::engine::REFERENCE.into()),
             Action::TogglePause => {
@@ -106,13 +123,15 @@ impl App {
                 pipeline.restart();
             }
             Action::AskTrace => self.dialog = Some(Dialog::Trace(None)),
-            Action::Trace(launch) => match launch.start() {
-                Ok(trace) => {
-                    self.dialog = None;
-                    self.replace_session(Session::trace(&ctx, &self.places.spools, trace, *launch));
-                }
-                Err(error) => self.dialog = Some(Dialog::Trace(Some(format::sentence(&error.to_string())))),
-            },
+            Action::Trace(launch) => self.trace(*launch, Wish::first()),
+            Action::RunAgain(wish) => {
+                let Some(launch) = self.session.program().map(|program| program.launch.clone()) else {
+                    return;
+                };
+                let on = self.session.store.read().capture.frame_on().clone();
+                self.trace(launch, wish);
+                self.apply(Action::CutOn(on));
+            }
             Action::CutOn(on) => {
                 let store = self.session.store.clone();
                 let task = Task::spawn(&ctx, move |_| {
@@ -130,6 +149,44 @@ impl App {
             Action::List(listing) => self.dialog = Some(Dialog::Listing(listing)),
             Action::Help => self.dialog = Some(Dialog::Help),
             Action::Done(message) => self.message = Some(message),
+            Action::Failed(reason) => self.notices.push(Notice::problem(reason)),
+        }
+    }
+
+    fn start_pipeline(&mut self) {
+        self.playback.paused = false;
+        let (ctx, settings) = (self.session.store.ctx.clone(), self.prefs.pipeline.clone());
+        self.replace_session(Session::pipeline(&ctx, &self.places.spools, settings, self.playback));
+    }
+
+    /// A scenario gets a recording of its own, so that nothing from before it is in its numbers.
+    fn use_pipeline(&mut self, file: PipelineFile) {
+        let device = file.settings.device.clone().or(self.prefs.pipeline.device.clone());
+        let settings = Settings { device, ..file.settings.clone() };
+        self.story = Some(file).filter(|file| file.about.is_some() || file.fix.is_some());
+        let Some(story) = &self.story else { return self.apply(Action::UseSettings(Box::new(settings))) };
+        // At the source's pace, one frame has ended before the next comes, and there is nothing to overlap.
+        let overlaps = |settings: &Settings| settings.strategy.is_pipelined();
+        self.playback.paced =
+            overlaps(&settings) || !story.fix.as_ref().is_some_and(|fix| overlaps(&fix.settings));
+        (self.prefs.pipeline, self.prefs.tab, self.prefs.layout.show_findings) =
+            (settings, Tab::Timeline, true);
+        self.start_pipeline();
+    }
+
+    fn trace(&mut self, launch: Launch, wish: Wish) {
+        let pictures =
+            Some(if self.prefs.layout.show_picture { wish.request.clone() } else { Default::default() });
+        match (Launch { pictures, ..launch.clone() }).start() {
+            Ok(trace) => {
+                let ctx = self.session.store.ctx.clone();
+                self.dialog = None;
+                self.replace_session(Session::trace(&ctx, &self.places.spools, trace, launch, wish));
+                if self.prefs.tab == Tab::Editor {
+                    self.prefs.tab = Tab::Overview;
+                }
+            }
+            Err(error) => self.dialog = Some(Dialog::Trace(Some(format::sentence(&error.to_string())))),
         }
     }
 

@@ -6,17 +6,18 @@ mod lifting;
 mod paths;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
+use eframe::egui::util::undoer::Undoer;
 use eframe::egui::{Context, ThemePreference, Ui, ViewportCommand};
 
 use crate::capture::{Capture, FrameOn};
 use crate::engine::worker::{list_cameras, list_devices};
-use crate::engine::{Inventory, Playback};
+use crate::engine::{Inventory, Playback, Settings};
 use crate::lifted::{Example, Lifted};
 use crate::pipeline_file::PipelineFile;
-use crate::source::CameraInfo;
+use crate::source::{CameraInfo, SourceSpec};
 use crate::tracer::{Console, Launch, Trace};
 use crate::ui::action::Chore;
 use crate::ui::background::Survey;
@@ -33,7 +34,7 @@ use crate::ui::panes::Tab;
 use crate::ui::picture::Pictures;
 use crate::ui::prefs::{Places, Prefs, ThemeChoice};
 use crate::ui::purpose::Purpose;
-use crate::ui::session::{Origin, Session, Spool};
+use crate::ui::session::{Earlier, Origin, Session, Spool, State, Wish};
 use crate::ui::tabs::Tabs;
 use crate::ui::verdicts::{Findings, Subject};
 use crate::ui::{Action, Cx, format, keys, theme};
@@ -52,8 +53,12 @@ pub enum Start {
     Example(&'static Example),
     /// A record stream on standard input.
     Stdin,
-    /// A program that has just been started, how it was, and what to cut its frames on.
+    /// A program that has just been started with [`first_pictures`], how else it was, and what to cut its frames on.
     Trace(Trace, Box<Launch>, FrameOn),
+}
+
+pub fn first_pictures() -> crate::tracer::picture_request::Request {
+    Wish::first().request
 }
 
 /// The panels' own state. It starts afresh with every recording.
@@ -82,7 +87,12 @@ pub struct App {
     pub story: Option<PipelineFile>,
     pub devices: Survey<Inventory>,
     pub cameras: Survey<Vec<CameraInfo>>,
-    pub earlier: Vec<(String, Arc<Spool>)>,
+    pub earlier: Vec<Earlier>,
+    pub is_welcoming: bool,
+    /// Of the pipeline's settings.
+    history: Undoer<Settings>,
+    /// The last source that gave a frame. Only that is remembered for the next start.
+    working_source: SourceSpec,
     pub chores: Vec<Chore>,
     pub notices: Vec<Notice>,
     pub message: Option<String>,
@@ -107,6 +117,9 @@ impl App {
             enlarged: None,
             story: None,
             earlier: Vec::new(),
+            is_welcoming: false,
+            history: Undoer::default(),
+            working_source: prefs.pipeline.source.clone(),
             chores: Vec::new(),
             notices: Spool::orphan(&places.spools).map(Notice::orphan).into_iter().collect(),
             message: None,
@@ -117,7 +130,12 @@ impl App {
             places,
         };
         match start {
-            Start::Pipeline(None) => app.apply(Action::RunPipeline),
+            Start::Pipeline(None) => {
+                app.apply(Action::RunPipeline);
+                if app.prefs.welcome {
+                    (app.is_welcoming, app.prefs.tab) = (true, Tab::Overview);
+                }
+            }
             Start::Pipeline(Some(file)) => {
                 app.prefs.pipeline.device = None;
                 app.apply(Action::UsePipeline(file));
@@ -132,6 +150,7 @@ impl App {
                     &app.places.spools,
                     trace,
                     Launch { console: Console::Captured, ..*launch },
+                    Wish::first(),
                 ));
                 app.apply(Action::CutOn(on));
             }
@@ -140,12 +159,13 @@ impl App {
     }
 
     pub fn replace_session(&mut self, session: Session) {
-        (self.views, self.lifted) = (Views::default(), None);
+        (self.views, self.lifted, self.is_welcoming) = (Views::default(), None, false);
         let old = std::mem::replace(&mut self.session, session);
         if let Some(spool) = old.spool.clone().filter(|_| !old.store.read().capture.threads.is_empty()) {
-            self.earlier.insert(0, (old.describe(), spool));
+            self.earlier
+                .insert(0, Earlier { name: old.describe(), spool, is_trace: old.program().is_some() });
         }
-        self.earlier.retain(|(_, spool)| self.session.path() != Some(&spool.path));
+        self.earlier.retain(|earlier| self.session.path() != Some(&earlier.spool.path));
         self.earlier.truncate(MOST_EARLIER);
         self.message = None;
         self.refocus();
@@ -189,7 +209,11 @@ impl App {
                 && self.editor.has_document(&self.prefs.pipeline.ops);
             keys::shortcuts(ui.ctx(), &mut cx, self.playback, edits);
         }
-        let preview = self.views.pictures.update(&mut cx, self.playback.paused);
+        let preview = self.views.pictures.take_preview(&mut cx, self.playback.paused);
+        if let Some(program) = self.session.program() {
+            let is_on_show = self.lifted.is_none() && self.shows_picture();
+            self.views.pictures.follow_program(&mut cx, program, is_on_show);
+        }
         match &mut self.lifted {
             Some(lifted) => lifted.show(ui, cx.actions, cx.live && cx.offers.fixes),
             None => self.panels(ui, &mut cx, &recording),
@@ -230,8 +254,21 @@ impl App {
             if self.prefs.layout.show_picture || self.views.pictures.save_to.is_some() {
                 pipeline.want_preview(preview);
             }
+            self.note_settings(ui.ctx());
         }
         self.remember(ui.ctx());
+    }
+
+    fn note_settings(&mut self, ctx: &Context) {
+        if ctx.dragged_id().is_some() {
+            return;
+        }
+        // The first forgets what could be redone, if the settings have gone another way since.
+        self.history.feed_state(0.0, &self.prefs.pipeline);
+        self.history.add_undo(&self.prefs.pipeline);
+        if self.session.store.live().state == State::Running {
+            self.working_source = self.prefs.pipeline.source.clone();
+        }
     }
 
     /// What tasks have finished, and what has been dropped on the window.
@@ -281,8 +318,10 @@ impl App {
     }
 
     fn save_prefs(&mut self) -> Result<(), String> {
-        let (before, _) = std::mem::replace(&mut self.saved, (self.prefs.clone(), Instant::now()));
-        let saved = if before == self.prefs { Ok(()) } else { self.prefs.save(&self.places.prefs) };
+        let mut prefs = self.prefs.clone();
+        prefs.pipeline.source = self.working_source.clone();
+        let (before, _) = std::mem::replace(&mut self.saved, (prefs.clone(), Instant::now()));
+        let saved = if before == prefs { Ok(()) } else { prefs.save(&self.places.prefs) };
         saved.map_err(|error| {
             format!("Cannot remember the window's settings in {}: {error}", self.places.prefs.display())
         })

@@ -29,14 +29,15 @@ impl FramingPanel {
             "Frames",
             "A program does not say where its frames are, so they are found from its calls.",
             |ui| {
-                widgets::dropdown(ui, "Cut on", |ui| self.menu(ui, cx));
+                widgets::dropdown(ui, "Start at", |ui| self.menu(ui, cx));
             },
         );
         ui.add(widgets::prose(ui, &text, ui.visuals().text_color()));
         if let Some(OtherCut { on, frames }) = cx.capture.other_cut() {
             let frames = frames.map_or("Frames".into(), |frames| format::counted(frames, "frame"));
             let button = Button::new(format!("{frames} instead, on {on}")).wrap();
-            if ui.add(button).on_hover_text("Another cut is plausible. Click to use it.").clicked() {
+            if ui.add(button).on_hover_text("Frames could also start there. Click to see them so.").clicked()
+            {
                 cx.actions.push(Action::CutOn(on.clone()));
             }
         }

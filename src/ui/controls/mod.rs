@@ -1,11 +1,13 @@
 //! The toolbar, and the panel on the left: the pipeline's controls, or what is known of a recording.
 
+pub mod cameras;
 mod devices;
 mod fixes;
 mod framing;
 mod ops;
 mod recording;
 mod sources;
+mod state;
 mod strategy;
 #[cfg(test)]
 mod tests;
@@ -16,10 +18,11 @@ use eframe::egui::{ScrollArea, Ui};
 pub use toolbar::Toolbar;
 
 use super::editor::Editor;
-use super::purpose::Purpose;
-use super::session::Session;
-use super::{Action, Cx};
+
+use super::session::{Session, State};
+use super::{Cx, format};
 use crate::engine::Settings;
+use crate::ops::misplaced;
 
 #[derive(Default)]
 pub struct Controls {
@@ -54,10 +57,18 @@ impl Controls {
         let shared_memory = cx.capture.main_device().map(|device| device.shared_memory == Some(true));
         ui.scope(|ui| self.strategy.show(ui, &mut settings.strategy, shared_memory));
         ui.add_space(8.0);
-        let stages = cx.store.live().stages.clone();
+        let (stages, input, has_failed) = {
+            let live = cx.store.live();
+            (
+                live.stages.clone(),
+                live.input,
+                matches!(live.state, State::Failed(_)) || live.refused.is_some(),
+            )
+        };
+        let misplaced = input.filter(|_| has_failed).and_then(|input| misplaced(&settings.ops, input));
+        self.ops.misplaced = misplaced.map(|(index, error)| (index, format::sentence(&error.to_string())));
         let mut kernel = |ui: &mut Ui, index, op: &_| editor.card(ui, index, op, cx.actions);
-        if self.ops.show(ui, &mut settings.ops, &stages, &mut kernel) {
-            cx.actions.push(Action::Ask(Purpose::OpenKernel));
-        }
+        let asked = self.ops.show(ui, &mut settings.ops, &stages, &mut kernel);
+        cx.actions.extend(asked);
     }
 }

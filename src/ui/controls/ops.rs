@@ -6,12 +6,17 @@ use eframe::egui::{
 
 use crate::engine::worker::StageInfo;
 use crate::ops::{Chain, KINDS, OpSpec, Param, ParamKind, user};
+use crate::ui::Action;
+use crate::ui::editor::new_kernel;
+use crate::ui::purpose::Purpose;
 use crate::ui::widgets::{self, Icon, quiet_button};
 
 #[derive(Default)]
 pub struct OpsPanel {
     /// The op whose last change was refused, and why.
     refusal: Option<(usize, String)>,
+    /// The op that cannot take what comes before it, and why.
+    pub misplaced: Option<(usize, String)>,
 }
 
 enum Edit {
@@ -24,11 +29,17 @@ enum Edit {
 type KernelCard<'a> = &'a mut dyn FnMut(&mut Ui, usize, &OpSpec) -> Option<(String, String)>;
 
 impl OpsPanel {
-    /// Returns whether a kernel file is to be added.
-    pub fn show(&mut self, ui: &mut Ui, chain: &mut Chain, stages: &[StageInfo], kernel: KernelCard) -> bool {
-        let mut wants_file = false;
+    /// Returns what it takes to add a kernel of the user's, if that is asked for.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        chain: &mut Chain,
+        stages: &[StageInfo],
+        kernel: KernelCard,
+    ) -> Option<Action> {
+        let mut asked = None;
         widgets::heading(ui, "Ops", "What is done to every frame, from top to bottom.", |ui| {
-            add_menu(ui, chain, &mut wants_file)
+            add_menu(ui, chain, &mut asked)
         });
         if chain.0.is_empty() {
             ui.weak("Frames only go to the device and back. Add an op to give it work.");
@@ -41,24 +52,26 @@ impl OpsPanel {
             }
             // A merged stage is named by its ops, and an op that changes nothing has no stage.
             stages.next_if(|stage| stage.label.ends_with(&op.label()));
+            let complaint =
+                self.refusal.iter().chain(&self.misplaced).find(|(refused, _)| *refused == index).cloned();
             ui.push_id(index, |ui| {
-                widgets::card(ui).inner_margin(Margin { left: 8, right: 5, top: 2, bottom: 3 }).show(
-                    ui,
-                    |ui| {
-                        ui.spacing_mut().item_spacing.y = 2.0;
-                        edit = card(ui, index, op, chain.0.len(), kernel).or(edit.take());
-                        if let Some((_, why)) = self.refusal.as_ref().filter(|(refused, _)| *refused == index)
-                        {
-                            ui.add(
-                                Label::new(RichText::new(why).small().color(ui.visuals().error_fg_color))
-                                    .wrap(),
-                            );
-                        }
-                    },
-                );
+                let mut frame =
+                    widgets::card(ui).inner_margin(Margin { left: 8, right: 5, top: 2, bottom: 3 });
+                if complaint.is_some() {
+                    frame.stroke.color = ui.visuals().error_fg_color;
+                }
+                frame.show(ui, |ui| {
+                    ui.spacing_mut().item_spacing.y = 2.0;
+                    edit = card(ui, index, op, chain.0.len(), kernel).or(edit.take());
+                    if let Some((_, why)) = complaint {
+                        ui.add(
+                            Label::new(RichText::new(why).small().color(ui.visuals().error_fg_color)).wrap(),
+                        );
+                    }
+                });
             });
         }
-        let Some(edit) = edit else { return wants_file };
+        let Some(edit) = edit else { return asked };
         self.refusal = None;
         match edit {
             Edit::Swap(first) => chain.0.swap(first, first + 1),
@@ -67,16 +80,22 @@ impl OpsPanel {
                 self.refusal = chain.0[index].set(&name, &value).err().map(|error| (index, error.to_string()))
             }
         }
-        wants_file
+        asked
     }
 }
 
-fn add_menu(ui: &mut Ui, chain: &mut Chain, wants_file: &mut bool) {
+fn add_menu(ui: &mut Ui, chain: &mut Chain, asked: &mut Option<Action>) {
     widgets::dropdown(ui, "Add op", |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 140.0).show(ui, |ui| {
-            let own = Button::new("kernel…").right_text(RichText::new("Your own .cl file").small().weak());
-            *wants_file = ui.add(own).clicked();
+            if widgets::entry(ui, "New kernel", "", "Write your own, starting from one that copies its input")
+            {
+                *asked = Some(Action::Editor(new_kernel()));
+            }
+            if widgets::entry(ui, "Kernel from a file…", "", "Your own .cl file") {
+                *asked = Some(Action::Ask(Purpose::OpenKernel));
+            }
+            ui.separator();
             for kind in KINDS {
                 let name = kind.name.atom_size([88.0, 15.0].into()).atom_align(Align2::LEFT_CENTER);
                 let button = Button::new((name, RichText::new(kind.summary).small().weak()));

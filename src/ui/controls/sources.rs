@@ -1,13 +1,13 @@
 //! The source menu: the built-in scene, cameras and their formats, and files.
 
-use eframe::egui::{Button, Label, RichText, ScrollArea, Ui};
+use eframe::egui::{RichText, Ui};
 
 use crate::engine::Settings;
 use crate::picture::{Format, Layout};
 use crate::source::{CameraInfo, SourceSpec};
 use crate::ui::background::Survey;
 use crate::ui::purpose::Purpose;
-use crate::ui::theme::palette;
+
 use crate::ui::{Action, format, widgets};
 
 const PRELOADED: u32 = 8;
@@ -36,7 +36,7 @@ pub fn menu(
     };
     let response = widgets::dropdown(ui, (RichText::new("Source").weak(), title), |ui| {
         ui.set_width(330.0);
-        let picked = [scene(ui, source), camera(ui, cameras, source)];
+        let picked = [scene(ui, source), super::cameras::list(ui, cameras, Some(source))];
         actions.extend(picked.into_iter().flatten().map(Action::UseSource));
         ui.separator();
         ui.label(widgets::title(ui, "Files"));
@@ -92,48 +92,4 @@ fn scene(ui: &mut Ui, source: &SourceSpec) -> Option<SourceSpec> {
     let kept =
         current.filter(|_| size.is_none()).and_then(|now| Layout::new(format, now.width, now.height).ok());
     Some(SourceSpec::Scene(kept.unwrap_or(Layout { format, width, height })))
-}
-
-fn camera(ui: &mut Ui, cameras: &mut Survey<Vec<CameraInfo>>, source: &SourceSpec) -> Option<SourceSpec> {
-    ui.separator();
-    let mut rescan = cameras.is_untried();
-    widgets::heading(ui, "Cameras", "", |ui| {
-        rescan |= ui.add_enabled(!cameras.is_running(), Button::new("Rescan cameras")).clicked();
-    });
-    if rescan {
-        cameras.start(ui.ctx());
-    }
-    let (found, mut picked) = (cameras.found().map_or(&[][..], Vec::as_slice), None);
-    if found.is_empty() {
-        ui.weak(if cameras.is_running() {
-            "Looking…"
-        } else {
-            cameras.failure().map_or("None was found. Plug one in and rescan.", String::as_str)
-        });
-    }
-    for camera in found {
-        if let Some(problem) = &camera.problem {
-            ui.add(
-                Label::new(RichText::new(format!("{}: {problem}", camera.name)).color(palette(ui).caution))
-                    .wrap(),
-            );
-            continue;
-        }
-        ui.menu_button(format!("{}: {}", camera.index, camera.name), |ui| {
-            ScrollArea::vertical().max_height(420.0).show(ui, |ui| {
-                for format in [None].into_iter().chain(camera.formats.iter().copied().map(Some)) {
-                    let spec = SourceSpec::Camera { index: camera.index, format };
-                    let text = format.map_or("Automatic format".into(), |format| {
-                        let rate = format.fps.map_or(String::new(), |fps| format!(", {fps} fps"));
-                        format!("{}x{} {}{rate}", format.width, format.height, format.pixels.name())
-                    });
-                    if ui.selectable_label(*source == spec, text).clicked() {
-                        picked = Some(spec);
-                        ui.close();
-                    }
-                }
-            });
-        });
-    }
-    picked
 }

@@ -117,8 +117,12 @@ fn twin_devices_can_be_told_apart() {
 #[test]
 fn scenes_and_camera_formats_can_be_picked() {
     let mut cameras = Survey::new(|| {
-        let format = CameraFormat { width: 640, height: 480, pixels: CameraPixels::Nv12, fps: Some(30) };
-        Ok(vec![CameraInfo { index: 2, name: "Test camera".into(), formats: vec![format], problem: None }])
+        use CameraPixels::{Mjpeg, Nv12};
+        let modes = [(640, Nv12, 30), (640, Nv12, 15), (640, Mjpeg, 60), (1280, Nv12, 10), (1280, Mjpeg, 30)];
+        let formats = modes
+            .map(|(width, pixels, fps)| CameraFormat { width, height: 360, pixels, fps: Some(fps) })
+            .into();
+        Ok(vec![CameraInfo { index: 2, name: "Test camera".into(), formats, problem: None }])
     });
     let mut panel = panel(move |ui, settings| {
         let mut actions = Vec::new();
@@ -132,8 +136,15 @@ fn scenes_and_camera_formats_can_be_picked() {
         click(&mut panel, label);
     }
     assert_eq!(panel.state().source.to_string(), "scene:1920x1080:yuyv");
-    for label in ["2: Test camera", "640x480 nv12, 30 fps"] {
+    // Each choice keeps as much of the mode as the camera allows.
+    for (label, expected) in [
+        ("2: Test camera", "camera:2"),
+        ("1280x360", "camera:2:1280x360:mjpeg:30"),
+        ("nv12", "camera:2:1280x360:nv12:10"),
+        ("640x360", "camera:2:640x360:nv12:30"),
+        ("15 fps", "camera:2:640x360:nv12:15"),
+    ] {
         click(&mut panel, label);
+        assert_eq!(panel.state().source.to_string(), expected);
     }
-    assert_eq!(panel.state().source.to_string(), "camera:2:640x480:nv12:30");
 }

@@ -1,26 +1,23 @@
 //! The toolbar.
 
-use std::sync::Arc;
-
 use eframe::egui::{Align, Label, Layout, Ui};
 
-use super::{devices, sources};
-use crate::capture::Basis;
+use super::{devices, sources, state};
+
 use crate::engine::{Inventory, Playback};
 use crate::export::Kind;
 use crate::pipeline_file::{SCENARIOS, scenario};
-use crate::record::{Nanos, Span};
+
 use crate::source::CameraInfo;
 use crate::ui::background::Survey;
 use crate::ui::prefs::{Prefs, ThemeChoice};
 use crate::ui::purpose::Purpose;
-use crate::ui::session::{Session, Spool, State};
+use crate::ui::session::{Earlier, Session, Wish};
 use crate::ui::widgets::{self, Icon, dropdown, entry, icon_button};
 use crate::ui::{Action, Cx, format};
 
-const RATE_OVER_NS: Nanos = 1_500_000_000;
 /// The width that the controls need on one line.
-const ONE_LINE_PX: f32 = 1_230.0;
+const ONE_LINE_PX: f32 = 1_250.0;
 
 pub struct Toolbar<'a> {
     pub session: &'a Session,
@@ -29,7 +26,9 @@ pub struct Toolbar<'a> {
     pub playback: Playback,
     pub devices: &'a mut Survey<Inventory>,
     pub cameras: &'a mut Survey<Vec<CameraInfo>>,
-    pub earlier: &'a [(String, Arc<Spool>)],
+    pub earlier: &'a [Earlier],
+    /// Whether there is a change of settings to undo, and one to redo.
+    pub can_undo: [bool; 2],
 }
 
 impl Toolbar<'_> {
@@ -72,6 +71,7 @@ impl Toolbar<'_> {
             if playback != self.playback {
                 cx.actions.push(Action::Play(playback));
             }
+            self.undo_buttons(ui, cx);
             return;
         }
         if ui
@@ -81,7 +81,9 @@ impl Toolbar<'_> {
         {
             cx.actions.push(Action::RunPipeline);
         }
-        let Some(traced) = self.session.program() else { return };
+        if self.session.program().is_none() {
+            return;
+        }
         if cx.live {
             if ui
                 .button((Icon::Stop.atom(), "Stop"))
@@ -95,11 +97,22 @@ impl Toolbar<'_> {
             .on_hover_text("This recording stays, to compare with.")
             .clicked()
         {
-            cx.actions.extend([
-                Action::Trace(Box::new(traced.launch.clone())),
-                Action::CutOn(cx.capture.frame_on().clone()),
-            ]);
+            cx.actions.push(Action::RunAgain(Wish::first()));
         }
+    }
+
+    fn undo_buttons(&self, ui: &mut Ui, cx: &mut Cx) {
+        let buttons = [
+            (Icon::Undo, "Undo a change of settings (Ctrl+Z)", Action::Undo),
+            (Icon::Redo, "Redo it (Ctrl+Shift+Z)", Action::Redo),
+        ];
+        let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 0.0);
+        for ((icon, name, action), is_possible) in buttons.into_iter().zip(self.can_undo) {
+            if ui.add_enabled_ui(is_possible, |ui| widgets::quiet_button(ui, icon, name)).inner.clicked() {
+                cx.actions.push(action);
+            }
+        }
+        ui.spacing_mut().item_spacing.x = spacing;
     }
 
     fn tools(&mut self, ui: &mut Ui, cx: &mut Cx) {
@@ -124,7 +137,8 @@ impl Toolbar<'_> {
             dropdown(ui, "View", |ui| self.view_menu(ui));
             ui.add_space(4.0);
             if cx.live {
-                self.rate(ui, cx);
+                let words = state::words(ui, cx, self.session, self.playback.paused && cx.offers.editing);
+                ui.add(Label::new(widgets::title(ui, words)).truncate());
             }
         });
     }
@@ -141,7 +155,7 @@ impl Toolbar<'_> {
                 ui.separator();
                 widgets::small(ui, "Not saved, and kept until the window closes");
             }
-            for (name, spool) in self.earlier {
+            for Earlier { name, spool, .. } in self.earlier {
                 offer(ui, name, "", "", Action::Reopen(name.clone(), spool.clone()));
             }
             if !self.prefs.recent.is_empty() {
@@ -177,34 +191,9 @@ impl Toolbar<'_> {
         widgets::small(ui, "Panels");
         let layout = &mut self.prefs.layout;
         ui.checkbox(&mut layout.show_controls, "Controls");
-        ui.checkbox(&mut layout.show_picture, "Picture")
-            .on_hover_text("Without it, the worker copies no previews.");
+        ui.checkbox(&mut layout.show_picture, "Picture").on_hover_text("Without it, no picture is copied.");
         ui.checkbox(&mut layout.show_findings, "Findings and details");
-    }
-
-    fn rate(&self, ui: &mut Ui, cx: &Cx) {
-        let end = cx.capture.frames().last().map_or(0, |frame| frame.span.end);
-        let stretch =
-            crate::ui::focus::Scope::of_stretch(cx.capture, cx.capture.frame_count().saturating_sub(1)).span;
-        let recent = cx.capture.frames_touching(stretch.intersect(Span::new(end - RATE_OVER_NS, end)));
-        let recent = recent.iter().rev().take(2_000).map(|frame| frame.span).reduce(Span::hull);
-        // The one time of a frame stands beside the findings. This only shows that frames are coming.
-        let set = recent.filter(|_| !cx.capture.is_one_run()).map(|span| cx.capture.frame_set(span));
-        let Some(fps) =
-            set.filter(|set| set.basis == Basis::Frames && !set.is_warm_up).and_then(|it| it.rate())
-        else {
-            return;
-        };
-        let rate = match cx.store.live().state {
-            State::Running if self.playback.paused && cx.offers.editing => "paused".into(),
-            State::Starting => "starting".into(),
-            State::Failed(_) | State::Died(_) | State::Dismissed | State::SourceEnded | State::Ended => {
-                "stopped".into()
-            }
-            State::Running => format!("{fps:.*} fps", usize::from(fps < 10.0)),
-        };
-        ui.add(Label::new(widgets::title(ui, rate)).truncate())
-            .on_hover_text("The rate of the latest frames.");
+        ui.checkbox(&mut self.prefs.welcome, "Welcome card at the start");
     }
 }
 

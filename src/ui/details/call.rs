@@ -29,7 +29,9 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, at: CallRef, call: &CallEntry) {
         fact(ui, "Call", format!("{}, {}", call.api.name(), format::time(call.span.duration())));
         show_links(ui, cx, waits(capture, at, command));
         if let Some(site) = call.site() {
-            fact(ui, "From", names::site(capture.site(site))).on_hover_text(capture.site(site).to_string());
+            ui.weak("From");
+            cx.place_link(ui, capture.site(site), &names::site(capture.site(site)));
+            ui.end_row();
         }
         fact(ui, "Called at", format::exact_time(call.span.start));
         if let Some(Ok(stamps)) = command.map(CommandEntry::stamps) {

@@ -4,7 +4,7 @@ use eframe::egui::{
     Align, Align2, Layout, Rect, RichText, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
-use crate::capture::{Basis, Capture, Frame, Share, Stats};
+use crate::capture::{Capture, Frame, Share, Stats};
 use crate::record::{Nanos, Span};
 use crate::ui::background::Derived;
 use crate::ui::theme::{palette, small_font, strong_font};
@@ -19,25 +19,16 @@ type Shares = [Option<Nanos>; Share::ALL.len()];
 struct Average {
     time: Nanos,
     shares: Shares,
-    caption: String,
+
     /// How single frames vary. None for a run.
     single: Option<Stats>,
 }
 
 fn average(capture: &Capture, span: &Span) -> Option<Average> {
     let set = capture.frame_set(*span);
-    let caption = match set.basis {
-        Basis::Run if set.frames().any(|it| it.wall() >= capture.now) => "the whole run".into(),
-        Basis::Run => "the marked range".into(),
-        Basis::Frames if set.is_warm_up => {
-            format!("a frame, over {} of warm-up", format::count(set.count() as u64))
-        }
-        Basis::Frames => format!("a frame, over {}", format::counted(set.count(), "steady frame")),
-    };
     Some(Average {
         time: set.time()?,
         shares: Share::ALL.map(|share| set.mean(|frame| frame.share(share))),
-        caption,
         single: Stats::of(set.frames().map(Frame::active)).filter(|stats| stats.count > 1),
     })
 }
@@ -52,23 +43,25 @@ impl FrameDetails {
     pub fn average(&mut self, ui: &mut Ui, cx: &Cx) {
         let Some((_, Some(average))) = self.average.get(cx.store, &cx.focus.scope(cx.capture).span, average)
         else {
-            ui.weak(
-                "Once there are frames, this shows where their time goes. Click a frame, call or object for \
-                 its details.",
-            );
             return;
         };
-        ui.horizontal(|ui| total(ui, average.time, &average.caption));
+        ui.add_space(6.0);
+        ui.label(widgets::title(ui, "Where the time goes"));
         breakdown(ui, average.time, &average.shares);
         if let Some(single) = average.single {
             let slowest = format::time(single.p95);
-            widgets::small(ui, format!("One frame in 20 takes over {slowest}. Idle time is left out."));
+            widgets::small(ui, format!("One frame in 20 takes over {slowest}."));
         }
     }
 
     pub fn one(&mut self, ui: &mut Ui, cx: &Cx, frame: &Frame) {
         ui.horizontal(|ui| {
-            total(ui, frame.active(), if frame.warm_up { "warm-up" } else { "" });
+            let remark = match (frame.warm_up, frame.disturbed) {
+                (true, _) => "warm-up",
+                (_, true) => "slowed by copying a picture",
+                _ => "",
+            };
+            total(ui, frame.active(), remark);
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 let small = self.thumbnail.show(ui, cx, frame.index, THUMBNAIL_PX);
                 small.map(|small| small.on_hover_ui(|ui| self.thumbnail.show_large(ui, cx, frame.index)));
@@ -83,7 +76,7 @@ impl FrameDetails {
                 .on_hover_text("From its first enqueue to the end of its last command.");
             fact(ui, "Host blocked", format::time(frame.blocked))
                 .on_hover_text("How long its calls waited for the device.");
-            fact(ui, "Hidden", format::known_time(frame.hidden()))
+            fact(ui, "Overlapped", format::known_time(frame.hidden()))
                 .on_hover_text("Device time during which the host was not waiting.");
             let numbers = [
                 ("Launches", counts.launches),

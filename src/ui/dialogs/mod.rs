@@ -47,7 +47,8 @@ fn field(ui: &mut Ui, name: &str, text: &mut String, hint: &str) -> bool {
     let response =
         ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(f32::INFINITY)).accessible_name(name);
     let entered = response.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
-    if !entered && ui.memory(|memory| memory.focused().is_none()) {
+    // After Enter it keeps the keyboard, so that a mistake can be mended at once.
+    if entered || ui.memory(|memory| memory.focused().is_none()) {
         response.request_focus();
     }
     entered

@@ -50,7 +50,7 @@ fn highlighted(ui: &Ui, text: &str) -> LayoutJob {
     for (class, _, piece) in pieces(text) {
         let colour = match class {
             Class::Comment => palette.weak,
-            Class::Number | Class::Quoted => palette.caution,
+            Class::Number | Class::Quoted => palette.share(crate::capture::Share::Sync),
             Class::Word
                 if follows_hash || KEYWORDS.split(' ').any(|word| word == piece.trim_matches('_')) =>
             {

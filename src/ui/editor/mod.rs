@@ -70,6 +70,11 @@ pub struct Editor {
     pub trials: Trials,
 }
 
+pub fn new_kernel() -> Request {
+    let text = include_str!("../../../assets/examples/new_kernel.cl").into();
+    Request::Create { name: "my_kernel.cl".into(), text, replacing: None }
+}
+
 pub fn is_kernel_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
         ["cl", "ocl", "clc"].iter().any(|known| extension.eq_ignore_ascii_case(known))

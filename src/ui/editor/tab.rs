@@ -102,6 +102,9 @@ impl Editor {
             .on_hover_text(op.file().map_or("The op to work on".into(), |file| file.display().to_string()));
         }
         widgets::dropdown(ui, "Add kernel", |ui| {
+            if widgets::entry(ui, "New kernel", "", "One that copies its input, to start from") {
+                ask(Action::Editor(super::new_kernel()));
+            }
             widgets::entry(ui, "From a file…", "", "").then(|| ask(Action::Ask(Purpose::OpenKernel)));
             ui.separator();
             for (name, text) in EXAMPLES {

@@ -6,12 +6,13 @@ use crate::capture::{Capture, Counts, Frame, Share};
 use crate::record::to_ms;
 
 pub const BUSY: [Share; 4] = [Share::Compile, Share::Upload, Share::Kernel, Share::Download];
-/// A count's name, the share whose colour it has, and how to get it.
-type Counted = (&'static str, Share, fn(&Counts) -> u64);
+/// A count's name, and how to get it.
+type Counted = (&'static str, fn(&Counts) -> u64);
+
 pub const COUNTED: [Counted; 3] = [
-    ("kernel objects", Share::Objects, |counts| counts.kernels_created),
-    ("builds", Share::Compile, |counts| counts.builds),
-    ("buffers", Share::Objects, |counts| counts.buffers_created),
+    ("kernel objects", |counts| counts.kernels_created),
+    ("builds", |counts| counts.builds),
+    ("buffers", |counts| counts.buffers_created),
 ];
 
 /// Means over its frames.
@@ -26,6 +27,8 @@ pub struct Column {
     pub slowest: u32,
     pub slowest_ms: f64,
     pub warm_up: bool,
+    /// All its frames were slowed by copying pictures. Where only some were, those are left out.
+    pub disturbed: bool,
 }
 
 /// Which frames to reduce. `per_column` is a power of two, so that columns stay put while the plot moves.
@@ -58,8 +61,11 @@ impl Request {
 impl Column {
     fn of(frames: &[Frame]) -> Option<Self> {
         let mut column = Self { frames: frames.first()?.index..frames.last()?.index + 1, ..Self::default() };
-        let weight = 1.0 / frames.len() as f64;
-        for frame in frames {
+        column.disturbed = frames.iter().all(|frame| frame.disturbed);
+        let is_disturbed = column.disturbed;
+        let counted = frames.iter().filter(|frame| frame.disturbed == is_disturbed);
+        let weight = 1.0 / counted.clone().count() as f64;
+        for frame in counted {
             for share in Share::ALL {
                 column.shares_ms[share as usize] += to_ms(frame.charged(share)) * weight;
             }
@@ -87,7 +93,8 @@ impl Column {
 pub fn ceiling(capture: &Capture, columns: &[Column], height: impl Fn(&Column) -> f64) -> f64 {
     let stretch = |column: &Column| capture.marks.partition_point(|mark| mark.frame <= column.frames.start);
     let usual = |columns: &[Column]| {
-        let mut heights: Vec<_> = columns.iter().filter(|column| !column.warm_up).map(&height).collect();
+        let mut heights: Vec<_> =
+            columns.iter().filter(|column| !column.warm_up && !column.disturbed).map(&height).collect();
         let rank = heights.len().checked_sub(1)? * 9 / 10;
         Some(*heights.select_nth_unstable_by(rank, f64::total_cmp).1)
     };

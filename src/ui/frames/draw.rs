@@ -1,11 +1,11 @@
-//! Draws the frame plot and, on the same axis, the objects that each frame made.
+//! Draws the plot of the frames' times.
 
 use std::ops::RangeInclusive;
 
 use eframe::egui::{Align2, Painter, Response, Shape, Stroke, Ui, pos2};
-use egui_plot::{AxisHints, GridMark, Line, PlotTransform};
+use egui_plot::{AxisHints, Line, PlotTransform};
 
-use super::columns::{BUSY, COUNTED, Column, ceiling};
+use super::columns::{BUSY, Column, ceiling};
 use super::{Mode, PlotOptions};
 use crate::capture::{Capture, Share};
 use crate::record::Nanos;
@@ -13,12 +13,11 @@ use crate::ui::plots::{Bars, tag};
 use crate::ui::theme::{Palette, palette, small_font};
 use crate::ui::{format, plots};
 
-const AXIS_PX: f32 = 84.0;
-/// Room on the right for the last frame's counts.
-const LATEST_PX: f32 = 30.0;
-pub const COUNTS_PX: f32 = 48.0;
+pub const AXIS_PX: f32 = 52.0;
+const MOST_MARK_CHARS: usize = 40;
+const MARK_ROWS: usize = 2;
 
-fn edges(column: &Column) -> [f64; 2] {
+pub fn edges(column: &Column) -> [f64; 2] {
     [column.frames.start, column.frames.end].map(f64::from)
 }
 
@@ -44,7 +43,6 @@ pub fn times(
         }
     };
     let plot = plots::fixed(ui, "frame times", height)
-        .width(ui.available_width() - LATEST_PX)
         .show_axes([false, true])
         .custom_y_axes(plots::axis(ui, AxisHints::new_y().min_thickness(AXIS_PX), labels))
         .y_grid_spacer(move |input| plots::round_marks(input.bounds, (height / 18.0).clamp(3.0, 8.0), 0.0));
@@ -74,7 +72,8 @@ fn stacks(columns: &[Column], show_idle: bool, top: f64, palette: &Palette) -> B
         for share in order.clone().filter(|&share| column.shares_ms[share as usize] > 0.0) {
             let end = base + column.shares_ms[share as usize];
             if base < top {
-                bars.add(edges(column), [base, end.min(top)], palette.share(share));
+                let strength = if column.disturbed { 0.3 } else { 1.0 };
+                bars.add(edges(column), [base, end.min(top)], palette.share(share).gamma_multiply(strength));
             }
             base = end;
         }
@@ -124,7 +123,7 @@ fn overflow<'a>(
             let text = format!("warm-up {}", format::time((height_ms * 1e6) as Nanos));
             free_from = tag(
                 painter,
-                pos2(right + 3.0, top + 18.0),
+                pos2(right + 3.0, top + 34.0),
                 Align2::LEFT_TOP,
                 text,
                 palette.weak,
@@ -135,89 +134,53 @@ fn overflow<'a>(
     }
 }
 
+/// Whole changes, as many as are short enough. The tooltip has them all.
+fn brief(change: &str) -> String {
+    let parts: Vec<_> = change.split(", ").collect();
+    let fitting = (1..=parts.len()).rfind(|&count| parts[..count].join(", ").len() <= MOST_MARK_CHARS);
+    let text = match fitting {
+        Some(count) => parts[..count].join(", "),
+        // An op's name says more than the end of its parameters.
+        None => parts[0].chars().take(MOST_MARK_CHARS).chain(['…']).collect(),
+    };
+    match parts.len() - fitting.unwrap_or(1) {
+        0 => text,
+        more => format!("{text} and {more} more"),
+    }
+}
+
 /// A dashed line where settings changed, saying what did. Later labels win where they would collide.
 fn marks(painter: &Painter, transform: &PlotTransform, capture: &Capture, palette: &Palette) {
     let frame = *transform.frame();
-    let mut free_until = f32::MAX;
-    for mark in capture.marks.iter().rev().filter(|mark| mark.frame > 0) {
-        let x = transform.position_from_point_x(mark.frame.into());
-        if !frame.x_range().contains(x) {
-            continue;
-        }
-        painter.extend(Shape::dashed_line(
-            &[pos2(x, frame.top()), pos2(x, frame.bottom())],
-            Stroke::new(1.0, palette.strong),
-            4.0,
-            3.0,
-        ));
-        let text = format::shorten(&mark.change, 44);
+    let marks = capture.marks.iter().rev().filter(|mark| mark.frame > 0);
+    let marks = marks.map(|mark| (transform.position_from_point_x(mark.frame.into()), &mark.change));
+    let marks = marks.filter(|(x, _)| frame.x_range().contains(*x));
+    for (x, _) in marks.clone() {
+        let ends = [pos2(x, frame.top()), pos2(x, frame.bottom())];
+        painter.extend(Shape::dashed_line(&ends, Stroke::new(1.0, palette.strong), 4.0, 3.0));
+    }
+    let mut free_until = [frame.right(); MARK_ROWS];
+    for (x, change) in marks.filter(|(_, change)| !change.is_empty()) {
+        let text = brief(change);
         let width = painter.layout_no_wrap(text.clone(), small_font(), palette.strong).size().x + 8.0;
-        let left = if x + 8.0 + width < frame.right().min(free_until) { x + 8.0 } else { x - 4.0 - width };
-        if left + width < free_until && !text.is_empty() {
-            free_until = tag(
-                painter,
-                pos2(left, frame.top() + 2.0),
-                Align2::LEFT_TOP,
-                text,
-                palette.strong,
-                palette.canvas,
-            )
-            .left();
+        let fits = |&(left, row): &(f32, usize)| left >= frame.left() && left + width <= free_until[row];
+        // It starts at its line or, for lack of room, ends there.
+        let mut places = [x + 2.0, x - 2.0 - width]
+            .into_iter()
+            .flat_map(|left| (0..MARK_ROWS).map(move |row| (left, row)));
+        if let Some((left, row)) = places.find(fits) {
+            let at = pos2(left, frame.top() + 2.0 + 16.0 * row as f32);
+            free_until[row] = tag(painter, at, Align2::LEFT_TOP, text, palette.strong, palette.canvas).left();
         }
     }
 }
 
-/// A row for each count, each scaled to its own steady frames, and the frame numbers below.
-pub fn counts(ui: &mut Ui, columns: &[Column], x: RangeInclusive<f64>) -> (Response, PlotTransform) {
-    let (palette, rows) = (palette(ui), COUNTED.len());
-    let mut bars = Bars::default();
-    for (row, (_, share, _)) in COUNTED.into_iter().enumerate() {
-        let steady = columns.iter().filter(|column| !column.warm_up).map(|column| column.counts[row]);
-        let (most, base) = (steady.fold(f64::MIN_POSITIVE, f64::max), (rows - 1 - row) as f64);
-        for column in columns.iter().filter(|column| column.counts[row] > 0.0) {
-            bars.add(
-                edges(column),
-                [base + 0.06, base + 0.7 * (column.counts[row] / most).clamp(0.25, 1.0)],
-                palette.share(share),
-            );
-        }
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_mark_keeps_its_words_whole() {
+        let change = "context=per-frame, program=per-frame, transfer=pageable, local=driver";
+        assert_eq!(super::brief(change), "context=per-frame, program=per-frame and 2 more");
+        assert_eq!(super::brief("flat out"), "flat out");
     }
-    let plot = plots::fixed(ui, "frame counts", COUNTS_PX)
-        .width(ui.available_width() - LATEST_PX)
-        .show_axes([false, true])
-        .custom_y_axes(plots::axis(ui, AxisHints::new_y().min_thickness(AXIS_PX), |_| String::new()))
-        .y_grid_spacer(move |_| {
-            (1..rows).map(|row| GridMark { value: row as f64, step_size: 1.0 }).collect()
-        });
-    let bounds = (*x.start(), *x.end());
-    let shown = plot.show(ui, |plot| {
-        plot.set_plot_bounds_x(x);
-        plot.set_plot_bounds_y(0.0..=rows as f64);
-        plot.add(bars);
-    });
-    plots::name(&shown.response, "Kernel objects, builds and buffers made in each frame");
-    let (frame, painter) = (*shown.transform.frame(), ui.painter());
-    let label = |at, anchor, text: &str| painter.text(at, anchor, text, small_font(), palette.weak);
-    for (row, (name, ..)) in COUNTED.into_iter().enumerate() {
-        let y = shown.transform.position_from_point_y((rows - row) as f64 - 0.5);
-        label(pos2(frame.left() - 5.0, y), Align2::RIGHT_CENTER, name);
-        if let Some(last) = columns.last() {
-            let ink = if last.counts[row] > 0.0 { palette.strong } else { palette.weak };
-            painter.text(
-                pos2(frame.right() + 5.0, y),
-                Align2::LEFT_CENTER,
-                format::mean_count(last.counts[row]),
-                small_font(),
-                ink,
-            );
-        }
-    }
-    label(pos2(frame.left() - 5.0, frame.bottom() + 2.0), Align2::RIGHT_TOP, "frame");
-    for mark in plots::round_marks(bounds, frame.width() / 70.0, 1.0) {
-        let x = shown.transform.position_from_point_x(mark.value + 0.5);
-        if frame.x_range().shrink(14.0).contains(x) {
-            label(pos2(x, frame.bottom() + 2.0), Align2::CENTER_TOP, &format::count(mark.value as u64));
-        }
-    }
-    (shown.response, shown.transform)
 }

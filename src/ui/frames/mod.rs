@@ -1,6 +1,7 @@
 //! The frame plot: where each frame's time went, and what each frame created.
 
 mod columns;
+mod counts;
 mod draw;
 mod words;
 
@@ -11,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use self::columns::{Column, Request};
 use super::background::Derived;
 use super::focus::Selection;
+use super::panes::Tab;
 use super::session::State;
 use super::theme::palette;
 use super::thumbnail::Thumbnail;
-use super::{Cx, widgets};
+use super::{Action, Cx, widgets};
 use crate::record::{Nanos, Producer, Span};
 
 /// A live plot shows this much of the past…
@@ -23,7 +25,7 @@ const LIVE_NS: Nanos = 6_000_000_000;
 const CHANGE_NS: Nanos = 30_000_000_000;
 const LEAST_FRAMES: f64 = 8.0;
 const COLUMN_PX: f32 = 2.0;
-const NUMBERS_PX: f32 = 12.0;
+const NUMBERS_PX: f32 = 15.0;
 /// More frames than this are reduced in the background.
 const MOST_INLINE_FRAMES: usize = 4_096;
 
@@ -67,9 +69,17 @@ impl FramePlot {
         ui.spacing_mut().item_spacing.y = 3.0;
         words::header(ui, cx, options, &columns);
         if cx.capture.frames().is_empty() {
-            let advice = match (&cx.store.live().state, cx.capture.begin.producer) {
+            let (state, is_building) = {
+                let live = cx.store.live();
+                (live.state.clone(), live.is_building)
+            };
+            let advice = match (state, cx.capture.begin.producer) {
+                (State::Starting | State::Running, Producer::Engine) if is_building => {
+                    let advice = "The driver is compiling them. The first time, that can take some seconds.";
+                    return widgets::empty_state(ui, "Building the kernels…", advice);
+                }
                 (State::Starting | State::Running, Producer::Engine) => {
-                    "The first can take a while, since its programs are compiled."
+                    "The device and the source are starting."
                 }
                 (State::Starting | State::Running, Producer::Tracer) => {
                     "They appear once the program's calls repeat."
@@ -81,10 +91,12 @@ impl FramePlot {
             };
             return widgets::empty_state(ui, "No frames yet", advice);
         }
-        let (x, height) =
-            (self.first..=self.first + self.width, ui.available_height() - draw::COUNTS_PX - NUMBERS_PX);
-        let times = draw::times(ui, cx.capture, &columns, x.clone(), *options, height.max(24.0));
-        let counts = draw::counts(ui, &columns, x);
+        let (x, room) =
+            (self.first..=self.first + self.width, ui.available_height() - counts::LEGEND_PX - NUMBERS_PX);
+        let counts_px = (room * 0.3).clamp(40.0, 130.0);
+        let times = draw::times(ui, cx.capture, &columns, x.clone(), *options, (room - counts_px).max(24.0));
+        counts::legend(ui, &columns);
+        let counts = counts::plot(ui, &columns, x, counts_px);
         overlay(ui, cx, &times.1, times.1.frame().union(*counts.1.frame()));
         for (response, transform) in [times, counts] {
             self.interact(ui, cx, response, &transform, &columns, options.mode);
@@ -163,9 +175,12 @@ impl FramePlot {
         if response.clicked() {
             cx.focus.reveal(cx.capture, Selection::Frame(column.slowest));
         }
+        if response.double_clicked() {
+            cx.actions.push(Action::ShowTab(Tab::Timeline));
+        }
         if !response.dragged() {
             response.on_hover_ui_at_pointer(|ui| {
-                words::tooltip(ui, column, mode);
+                words::tooltip(ui, cx.capture, column, mode);
                 self.thumbnail.show_large(ui, cx, column.slowest);
             });
         }

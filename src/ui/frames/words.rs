@@ -4,31 +4,32 @@ use eframe::egui::{Align, Button, Layout, Ui};
 
 use super::columns::{BUSY, COUNTED, Column};
 use super::{Mode, PlotOptions};
-use crate::capture::Share;
+use crate::capture::{Capture, Share};
 use crate::record::Nanos;
+use crate::ui::theme::palette;
 use crate::ui::{Cx, format, widgets};
 
 pub fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Column]) {
-    widgets::strip(ui, 390.0, |ui| {
+    widgets::strip(ui, 370.0, |ui| {
         ui.label(widgets::title(ui, "Frames")).on_hover_text(
-            "Click a frame to see it on the timeline. Drag to mark a range, turn the wheel to zoom, and \
+            "Click a frame to select it. Drag to mark a range, turn the wheel to zoom, and \
              drag with the right button to pan.",
         );
         let modes = [
             (
                 Mode::Shares,
-                "Shares",
-                "Each instant of a frame is charged to one share, so they add up to its time.",
+                "Stacked",
+                "Where each frame's time went. Each instant counts once, so the parts add up.",
             ),
             (
                 Mode::Busy,
-                "Busy times",
+                "Sums",
                 "The plain sums of compile, upload, kernel and download times, overlapping or not.",
             ),
         ];
         widgets::choice(ui, &mut options.mode, &modes);
         if options.mode == Mode::Shares {
-            ui.checkbox(&mut options.show_idle, "Show idle")
+            ui.checkbox(&mut options.show_idle, "Idle")
                 .on_hover_text(format!("Idle: {}.", Share::Idle.meaning()));
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
@@ -51,17 +52,26 @@ pub fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Co
             let is_drawn = |&share: &Share| match (options.mode, share) {
                 (Mode::Busy, _) => BUSY.contains(&share),
                 (_, Share::Idle) => options.show_idle,
-                (_, Share::Unknown | Share::Source) => occurs(share),
-                _ => true,
+                _ => occurs(share),
             };
             for share in Share::ALL.into_iter().filter(is_drawn) {
                 widgets::share_entry(ui, share);
+            }
+            if columns.iter().any(|column| column.disturbed) {
+                widgets::legend_entry(
+                    ui,
+                    palette(ui).share(Share::Kernel).gamma_multiply(0.3),
+                    "picture copied",
+                )
+                .on_hover_text(
+                    "Faint frames were slowed by copying a picture for this window. No figure counts them.",
+                );
             }
         });
     });
 }
 
-pub fn tooltip(ui: &mut Ui, column: &Column, mode: Mode) {
+pub fn tooltip(ui: &mut Ui, capture: &Capture, column: &Column, mode: Mode) {
     let ms = |ms: f64| format::known_time((!ms.is_nan()).then_some((ms * 1e6).round() as Nanos));
     let warm_up = if column.warm_up { " (warm-up)" } else { "" };
     let title = match column.frames.len() {
@@ -74,6 +84,12 @@ pub fn tooltip(ui: &mut Ui, column: &Column, mode: Mode) {
         ),
     };
     ui.label(widgets::title(ui, title));
+    if column.disturbed {
+        ui.weak("Copying a picture slowed it, so no figure counts it.");
+    }
+    if let Some(mark) = capture.mark_of(column.slowest).filter(|mark| !mark.change.is_empty()) {
+        ui.weak(format!("Since frame {}: {}", mark.frame, mark.change));
+    }
     let times: Vec<_> = match mode {
         Mode::Shares => Share::ALL
             .map(|share| (share, column.shares_ms[share as usize]))

@@ -5,7 +5,11 @@ use eframe::egui::{
     TextureOptions, Vec2, pos2, vec2,
 };
 
-use crate::picture::{Format, KeyPoint, Layout, View};
+use itertools::Itertools;
+
+use super::pixels::Pixels;
+use crate::picture::KeyPoint;
+use crate::ui::format;
 use crate::ui::theme::{ink_on, small_font};
 
 /// No texture is larger, whatever the picture's size.
@@ -23,12 +27,12 @@ pub struct Pane(Option<(([u32; 4], u64), TextureHandle)>);
 impl Pane {
     /// `place` is where the whole picture lies, which after zooming is mostly outside the painter's clip.
     /// `version` must change when the picture does.
-    pub fn paint(&mut self, painter: &Painter, picture: View, version: u64, place: Rect) {
-        let crop @ [left, top, right, bottom] = visible(picture.layout, place, painter.clip_rect());
+    pub fn paint(&mut self, painter: &Painter, picture: &dyn Pixels, version: u64, place: Rect) {
+        let crop @ [left, top, right, bottom] = visible(picture.size(), place, painter.clip_rect());
         if left >= right || top >= bottom {
             return;
         }
-        let pixel = pixel_size(picture.layout, place);
+        let pixel = pixel_size(picture.size(), place);
         let texture = match &mut self.0 {
             Some((sampled, texture)) if *sampled == (crop, version) => texture,
             stale => &mut stale.insert(((crop, version), upload(painter.ctx(), picture, crop, pixel.x))).1,
@@ -44,34 +48,27 @@ impl Pane {
     }
 }
 
-fn pixel_size(layout: Layout, place: Rect) -> Vec2 {
-    place.size() / vec2(layout.width as f32, layout.height as f32)
+fn pixel_size([width, height]: [u32; 2], place: Rect) -> Vec2 {
+    place.size() / vec2(width as f32, height as f32)
 }
 
 /// The left, top, right and bottom of the pixels that show.
-fn visible(layout: Layout, place: Rect, clip: Rect) -> [u32; 4] {
-    let [from, to] = [clip.min, clip.max].map(|corner| (corner - place.min) / pixel_size(layout, place));
-    [
-        from.x as u32,
-        from.y as u32,
-        (to.x.ceil() as u32).min(layout.width),
-        (to.y.ceil() as u32).min(layout.height),
-    ]
+fn visible(size: [u32; 2], place: Rect, clip: Rect) -> [u32; 4] {
+    let [from, to] = [clip.min, clip.max].map(|corner| (corner - place.min) / pixel_size(size, place));
+    [from.x as u32, from.y as u32, (to.x.ceil() as u32).min(size[0]), (to.y.ceil() as u32).min(size[1])]
 }
 
 fn upload(
     ctx: &Context,
-    picture: View,
+    picture: &dyn Pixels,
     [left, top, right, bottom]: [u32; 4],
     pixel_px: f32,
 ) -> TextureHandle {
     let (width, height) = (right - left, bottom - top);
     let step = width.max(height).div_ceil(MOST_TEXELS) as usize;
     let size = [width, height].map(|side| (side as usize).div_ceil(step));
-    let image = match picture.layout.format {
-        Format::Rgb if size[0] * size[1] == picture.layout.pixels() => {
-            ColorImage::from_rgb(size, picture.data)
-        }
+    let image = match picture.as_rgb() {
+        Some(rgb) if size == picture.size().map(|side| side as usize) => ColorImage::from_rgb(size, rgb),
         _ => {
             let row = |y| (left as usize..right as usize).step_by(step).map(move |x| picture.rgb_at(x, y));
             let pixels = (top as usize..bottom as usize).step_by(step).flat_map(row);
@@ -87,22 +84,9 @@ fn upload(
     ctx.load_texture("picture", image, options)
 }
 
-/// A pixel's numbers: its level, its two weights, or its red, green and blue.
-pub fn values(picture: View, x: usize, y: usize) -> Vec<String> {
-    let at = y * picture.layout.width as usize + x;
-    match picture.layout.format {
-        Format::Gray => vec![picture.data[at].to_string()],
-        Format::Weights => picture.data.as_chunks().0[at * 2..][..2]
-            .iter()
-            .map(|&bytes| format!("{:.3}", f32::from_ne_bytes(bytes)))
-            .collect(),
-        _ => picture.rgb_at(x, y).map(|level| level.to_string()).into(),
-    }
-}
-
-pub fn paint_values(painter: &Painter, picture: View, place: Rect) {
+pub fn paint_values(painter: &Painter, picture: &dyn Pixels, place: Rect) {
     let (pixel, [left, top, right, bottom]) =
-        (pixel_size(picture.layout, place), visible(picture.layout, place, painter.clip_rect()));
+        (pixel_size(picture.size(), place), visible(picture.size(), place, painter.clip_rect()));
     if pixel.x < VALUES_FROM_PX {
         return;
     }
@@ -117,15 +101,24 @@ pub fn paint_values(painter: &Painter, picture: View, place: Rect) {
         painter.text(
             middle,
             Align2::CENTER_CENTER,
-            values(picture, x, y).join("\n"),
+            picture.values(x, y).iter().map(|value| short(value)).join("\n"),
             small_font(),
             ink_on(Color32::from_rgb(r, g, b)),
         );
     }
 }
 
-pub fn paint_points(painter: &Painter, points: &[KeyPoint], layout: Layout, place: Rect) {
-    let pixel = pixel_size(layout, place);
+/// A float's full digits would not fit in its pixel. The caption has them.
+fn short(value: &str) -> String {
+    match value.parse::<f64>() {
+        Ok(number) if value.len() > 6 && (0.01..1e4).contains(&number.abs()) => format::number(number),
+        Ok(number) if value.len() > 6 => format!("{number:.1e}"),
+        _ => value.into(),
+    }
+}
+
+pub fn paint_points(painter: &Painter, points: &[KeyPoint], size: [u32; 2], place: Rect) {
+    let pixel = pixel_size(size, place);
     let places = points
         .iter()
         .map(|point| place.min + vec2(f32::from(point.x) + 0.5, f32::from(point.y) + 0.5) * pixel);

@@ -7,6 +7,7 @@ mod store;
 mod stream;
 mod thumbnails;
 mod traced;
+mod wish;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ pub use self::traced::Traced;
 pub use snapshot::Snapshot;
 pub use spool::Spool;
 pub use store::{DETAIL_BUDGET_BYTES, State, Store};
+pub use wish::{Answer, Target, Wish};
 
 use super::format;
 use crate::capture::{Capture, Recording};
@@ -43,6 +45,13 @@ pub struct Offers {
     pub fixes: bool,
 }
 
+/// A recording that has given way to another, and exists only in its spool.
+pub struct Earlier {
+    pub name: String,
+    pub spool: Arc<Spool>,
+    pub is_trace: bool,
+}
+
 pub struct Session {
     name: String,
     pub store: Arc<Store>,
@@ -57,9 +66,9 @@ impl Session {
         session
     }
 
-    pub fn trace(ctx: &Context, spools: &Path, trace: Trace, launch: Launch) -> Self {
+    pub fn trace(ctx: &Context, spools: &Path, trace: Trace, launch: Launch, wish: Wish) -> Self {
         let mut session = Self::spooled(ctx, spools, "Traced program");
-        session.origin = Origin::Trace(Box::new(Traced::new(session.store.clone(), trace, launch)));
+        session.origin = Origin::Trace(Box::new(Traced::new(session.store.clone(), trace, launch, wish)));
         session
     }
 
@@ -126,7 +135,8 @@ impl Session {
     }
 
     pub fn offers(&self) -> Offers {
-        Offers { pictures: self.is_pipeline(), editing: self.is_pipeline(), fixes: self.program().is_some() }
+        let (editing, fixes) = (self.is_pipeline(), self.program().is_some());
+        Offers { pictures: editing || fixes, editing, fixes }
     }
 
     /// The program that this window has started. A command that came in a capture is never run.

@@ -28,12 +28,15 @@ pub struct Pipeline {
     /// The open request for a preview.
     asked: Option<PreviewRequest>,
     asked_at: Instant,
+    /// The settings of the last worker, when it was sent away.
+    left_with: Settings,
 }
 
 impl Pipeline {
     pub fn new(store: Arc<Store>, settings: Settings, playback: Playback) -> Self {
         Self {
             store,
+            left_with: settings.clone(),
             settings,
             playback,
             worker: None,
@@ -48,6 +51,17 @@ impl Pipeline {
     /// Brings the worker in line with the controls. `settings` is None while they are being dragged.
     pub fn tick(&mut self, settings: Option<&Settings>, playback: Playback) {
         if let Some(settings) = settings.filter(|&settings| *settings != self.settings) {
+            if !self.restarting {
+                self.left_with = self.settings.clone();
+            }
+            if settings.source != self.settings.source {
+                // It counts as running again only when the new source has given a frame.
+                self.store.update(|live| {
+                    if matches!(live.state, State::Running | State::SourceEnded) {
+                        live.state = State::Starting;
+                    }
+                });
+            }
             self.settings = settings.clone();
             // New settings are worth a new worker, if the last one has died.
             self.restarting |= matches!(self.store.live().state, State::Died(_));
@@ -84,13 +98,17 @@ impl Pipeline {
             return self.restart();
         }
         self.send(Order::Reload);
+        if self.playback.paused {
+            // Nothing is built until a frame needs it.
+            self.step();
+        }
         self.asked = None;
     }
 
     /// Ends the worker, and goes on with the same recording in a new one.
     pub fn restart(&mut self) {
         self.dismiss();
-        self.restarting = true;
+        (self.restarting, self.left_with) = (true, self.settings.clone());
     }
 
     fn dismiss(&self) {
@@ -103,9 +121,13 @@ impl Pipeline {
         if held && !self.held {
             self.store.update(|live| live.state = State::Dismissed);
             self.send(Order::Stop);
-            self.restarting = true;
+            (self.restarting, self.left_with) = (true, self.settings.clone());
         }
         self.held = held;
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.held
     }
 
     pub fn is_gone(&self) -> bool {
@@ -144,15 +166,21 @@ impl Pipeline {
     }
 
     fn start(&mut self) {
-        let resume = {
+        let (resume, mut last_mark) = {
             let recording = self.store.read();
-            let capture = &recording.capture;
-            recording.ids().map(|ids| Resume { ids, now: capture.now, frames: capture.frame_count() })
+            let (capture, last_frame_end) = (&recording.capture, recording.capture.frames_end());
+            let resume =
+                |ids| Resume { ids, now: capture.now, frames: capture.frame_count(), last_frame_end };
+            (recording.ids().map(resume), capture.marks.last().cloned())
         };
+        if let Some(mark) = last_mark.as_mut().filter(|_| self.left_with.device == self.settings.device) {
+            mark.device = None;
+        }
         let job = Job {
             settings: self.settings.clone(),
             playback: self.playback,
             resume,
+            last_mark: last_mark.map(|mark| (mark, self.left_with.strategy)),
             keep_last_good: true,
             proven: self.store.live().proven.clone(),
             ..Job::default()
@@ -163,6 +191,9 @@ impl Pipeline {
                 self.store.update(|live| live.state = State::Starting);
                 let store = self.store.clone();
                 self.worker = Some((worker.remote().clone(), thread::spawn(move || listen(worker, &store))));
+                if self.playback.paused && self.left_with != self.settings {
+                    self.step();
+                }
             }
             Err(error) => self.store.update(|live| live.state = State::Died(error.to_string())),
         }
@@ -179,9 +210,18 @@ fn listen(mut worker: Worker, store: &Store) {
     let reason = loop {
         match worker.next(Duration::from_secs(3_600)) {
             Heard::Message(Message::Records(bytes)) => {
+                let frames = store.read().capture.frame_count();
                 if let Err(error) = store.feed(&bytes) {
                     break error.to_string();
                 }
+                let recording = store.read();
+                let has_got_through = recording
+                    .capture
+                    .marks
+                    .last()
+                    .is_some_and(|mark| recording.capture.frame_count() > mark.frame.max(frames));
+                let mut live = store.live();
+                live.is_building &= !(has_got_through && live.state == State::Running);
             }
             Heard::Message(Message::Preview(preview)) => {
                 let recording = store.read();
@@ -199,8 +239,11 @@ fn listen(mut worker: Worker, store: &Store) {
                 Event::Running { stages, refused, .. } => {
                     (live.state, live.stages, live.refused) = (State::Running, stages, refused)
                 }
+                Event::Building { input } => (live.input, live.is_building) = (Some(input), true),
                 Event::SourceEnded => live.state = State::SourceEnded,
-                Event::Failed(reason) => (live.state, live.refused) = (State::Failed(reason), None),
+                Event::Failed(reason) => {
+                    (live.state, live.refused, live.is_building) = (State::Failed(reason), None, false)
+                }
                 _ => {}
             }),
             Heard::Message(Message::Printed(line)) => store.print(line),

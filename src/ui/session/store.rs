@@ -9,8 +9,10 @@ use std::time::Duration;
 use eframe::egui::Context;
 
 use super::thumbnails::Thumbnails;
+use super::wish::Answer;
 use crate::capture::Recording;
 use crate::engine::worker::{Preview, StageInfo};
+use crate::picture::Layout;
 use crate::record::StreamError;
 
 /// What a live recording may keep in memory. Its file keeps everything.
@@ -42,6 +44,10 @@ pub enum State {
 pub struct Live {
     pub state: State,
     pub stages: Vec<StageInfo>,
+    /// What the source gives, once it has given something.
+    pub input: Option<Layout>,
+    /// New settings have got their first frame, and have yet to get it through.
+    pub is_building: bool,
     /// Why the last good kernel runs, and not the one that was asked for.
     pub refused: Option<String>,
     /// The last good kernels, for the next worker.
@@ -49,6 +55,8 @@ pub struct Live {
     /// The sources of its kernels, with what the driver says of them.
     pub described: Vec<Arc<crate::ops::user::Source>>,
     pub preview: Option<Arc<Preview>>,
+    /// A traced program's pictures, until they are shown.
+    pub answers: Vec<Answer>,
     pub thumbnails: Thumbnails,
     pub printed: VecDeque<String>,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use super::{State, Store};
+use super::{Answer, State, Store, Wish};
 use crate::tracer::{Event, Launch, Stopper, Switches, Trace};
 
 pub struct Traced {
@@ -11,11 +11,18 @@ pub struct Traced {
     pub switches: Switches,
     /// How to run it again.
     pub launch: Launch,
+    /// The pictures that it was asked for as it started.
+    pub first_wish: Wish,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Traced {
-    pub fn new(store: Arc<Store>, Trace { events, stopper, switches }: Trace, launch: Launch) -> Self {
+    pub fn new(
+        store: Arc<Store>,
+        Trace { events, stopper, switches }: Trace,
+        launch: Launch,
+        first_wish: Wish,
+    ) -> Self {
         let listen = move || {
             let mut fed = Ok(());
             store.live().state = State::Running;
@@ -23,6 +30,14 @@ impl Traced {
                 match event {
                     Event::Stream(bytes) => fed = fed.and_then(|()| store.feed(&bytes)),
                     Event::Output(line) => store.print(line),
+                    Event::Picture(snapshot) => {
+                        let answer = Answer::from(*snapshot);
+                        store.update(|live| {
+                            // Many processes can answer while nobody looks.
+                            live.answers.retain(|old| old.pick != answer.pick);
+                            live.answers.push(answer);
+                        });
+                    }
                     Event::Reads(_) => {}
                     Event::Exited(_) => break,
                 }
@@ -32,7 +47,7 @@ impl Traced {
                 live.state = fed.map_or_else(|error| State::Died(error.to_string()), |()| State::Ended)
             });
         };
-        Self { stopper, switches, launch, thread: Some(thread::spawn(listen)) }
+        Self { stopper, switches, launch, first_wish, thread: Some(thread::spawn(listen)) }
     }
 
     /// The tracer kills a program that ignores the request, so this returns within seconds.

@@ -175,7 +175,7 @@ impl Lines {
         let scope = cx.focus.scope(cx.capture).span;
         let has_steady =
             !cx.capture.is_one_run() && cx.capture.frames_in(scope).iter().any(|frame| !frame.warm_up);
-        let title = if has_steady { "Per steady frame" } else { "In total" };
+        let title = if has_steady { "Per frame" } else { "In total" };
         let mut chosen = view;
         let click = table.show(ui, cx, None, selected, |ui| {
             if is_trace {

@@ -17,6 +17,7 @@ use self::population::Population;
 use self::sheet::Target;
 use self::view::{Click, Kind, Table};
 use super::background::Derived;
+use super::focus::Selection;
 use super::histogram::Histogram;
 use super::panes::Tab;
 use super::spotlight::{Group, Spotlight};
@@ -70,10 +71,18 @@ impl Tables {
     }
 }
 
-/// A click shows a row's details, and a double click shows it on the timeline.
+/// A click shows a row's details and its picture, and a double click shows it on the timeline.
 fn follow(cx: &mut Cx, click: Option<Click>) {
     match click {
-        Some(Click { target: Target::One(selection), double: false }) => cx.focus.select(selection),
+        Some(Click { target: Target::One(selection), double: false }) => {
+            cx.focus.select(selection);
+            if let Selection::Call(at) = selection {
+                cx.actions.push(Action::ShowResultOfCall(at));
+            }
+        }
+        Some(Click { target: Target::Group(group), double: false }) => {
+            cx.actions.push(Action::ShowResultOfGroup(group))
+        }
         Some(Click { target: Target::One(selection), double: true }) => {
             cx.focus.reveal(cx.capture, selection);
             cx.actions.push(Action::ShowTab(Tab::Timeline));

@@ -151,8 +151,9 @@ impl Sheet {
         let lines: Vec<_> = kept.into_iter().map(line).collect();
         let heading = |(index, column): (usize, &Column<Row>)| {
             let cells = lines.iter().map(|line| &line.cells[index]);
-            let texts =
-                cells.filter(|cell| matches!(cell, Cell::Text(_) | Cell::Instant(_))).map(Cell::shown);
+            let texts = cells
+                .filter(|cell| matches!(cell, Cell::Text(_) | Cell::Instant(_) | Cell::Id(_)))
+                .map(Cell::shown);
             Heading { longest: texts.map(|text| text.width()).max().unwrap_or(0), ..column.heading }
         };
         Self { headings: columns.iter().enumerate().map(heading).collect(), lines, total }

@@ -1,6 +1,11 @@
 //! The whole window, driven as a user would, without a display or a worker.
 
+mod answers;
+mod canvas;
 mod imports;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod pictures;
+mod views;
 mod window;
 
 use std::path::PathBuf;
@@ -26,6 +31,7 @@ fn clicking_a_frame_shows_it_on_the_timeline_and_in_the_details() {
     let frame = window.app().session.store.read().capture.frame(17).unwrap().span;
     assert!(view.hull(frame) == view && view.duration() < 2 * frame.duration());
 
+    window.click("Timeline");
     window.click("Commands");
     window.wait_for("3 commands");
     window.harness.query_all_by_label("Copy").next().unwrap().click();
@@ -78,6 +84,7 @@ fn the_wheel_zooms_at_the_pointer_and_keys_step_through_frames() {
 #[test]
 fn a_dragged_range_limits_tables_and_exports() {
     let mut window = Window::new();
+    window.click("Costs");
     window.click("Kernels");
     window.wait_for("1 kernel");
     assert!(window.shows("Frames 30–39, the latest settings"));
@@ -102,6 +109,7 @@ fn a_search_and_a_histogram_bar_lead_to_their_calls() {
     window.wait_for("Ran for");
 
     window.drag(&[window.in_plot(3.0)]);
+    window.click("Costs");
     window.click("Kernels");
     window.wait_for("Histogram of times");
     window.drag(&[window.rect("Histogram of times").lerp_inside([0.975, 0.9])]);
@@ -117,6 +125,7 @@ fn every_tab_and_menu_draws_in_both_themes() {
         window.click(theme);
         assert_eq!(window.harness.ctx.global_style().visuals.dark_mode, theme == "Dark");
         window.press(Modifiers::NONE, Key::Escape);
+        window.click("Costs");
         for (tab, expected) in [
             ("Calls", "clFinish"),
             ("Objects", "2 rows"),
@@ -173,7 +182,7 @@ fn a_trace_shows_its_lines_and_can_be_cut_anew() {
         sample_trace(&folder.path().join("app.py"))
     });
     assert!(window.shows("All 12 frames"));
-    window.click("Lines");
+    window.click("Costs");
     window.wait_for("cv2.mean");
     assert_eq!(
         window.harness.query_all_by_label("app.py:2").count(),
@@ -182,7 +191,7 @@ fn a_trace_shows_its_lines_and_can_be_cut_anew() {
     );
     window.until("the source", |window| window.harness.query_by_label("app.py").is_some());
 
-    window.click("Cut on");
+    window.click("Start at");
     window.click("kernel:step");
     window.wait_for("each launch of step");
     assert!(window.app().session.store.read().capture.frames().len() >= 24);
@@ -191,7 +200,7 @@ fn a_trace_shows_its_lines_and_can_be_cut_anew() {
 #[test]
 fn a_trace_that_mostly_sleeps_opens_its_lines_on_the_hosts() {
     let mut window = Window::on(|_| sleepy_trace());
-    window.click("Lines");
+    window.click("Costs");
     window.wait_for("usleep → nanosleep");
     assert!(window.shows("app.c:11") && window.shows("sleep"));
     window.click("OpenCL calls");
@@ -201,7 +210,7 @@ fn a_trace_that_mostly_sleeps_opens_its_lines_on_the_hosts() {
 #[test]
 fn a_window_with_nothing_new_stops_repainting() {
     let mut window = Window::new();
-    window.wait_for("steady frames");
+    window.wait_for("frames after warm-up");
     window.until("rest", |window| {
         window.harness.output().viewport_output.values().all(|output| output.repaint_delay == Duration::MAX)
     });
@@ -220,7 +229,7 @@ fn a_finding_leads_to_its_evidence() {
 #[test]
 fn compare_follows_the_last_change_and_takes_another_capture() {
     let mut window = Window::new();
-    window.click("Compare");
+    window.click("Changes");
     window.wait_for("1.09 ms → 800 µs");
     assert!(window.shows("faster by 0.286"));
     let other = window.file("sample.clscope");
@@ -282,6 +291,7 @@ fn a_recording_that_a_crash_left_behind_is_recovered() {
 #[test]
 fn the_tabs_take_the_room_and_give_it_back() {
     let mut window = Window::new();
+    window.click("Timeline");
     let (usual, layout) = (window.rect("Timeline lanes"), window.app().prefs.layout);
     window.press(Modifiers::NONE, Key::Z);
     assert!(window.rect("Timeline lanes").height() > usual.height() + 100.0);

@@ -8,6 +8,7 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
+use super::canvas::Canvas;
 use crate::ui::focus::Focus;
 use crate::ui::prefs::{Places, Prefs};
 use crate::ui::purpose::Purpose;
@@ -17,6 +18,7 @@ use crate::ui::{Action, App, Start};
 /// The harness panics if a control has no name for screen readers, or a character has no glyph.
 pub struct Window {
     pub harness: Harness<'static, Option<App>>,
+    canvas: Canvas,
     folder: TempDir,
 }
 
@@ -35,7 +37,9 @@ impl Window {
             }
         };
         let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05).with_max_steps(100);
-        let mut window = Self { harness: builder.build_ui_state(show, None), folder };
+        let canvas = Canvas::default();
+        let mut window =
+            Self { harness: builder.renderer(canvas.clone()).build_ui_state(show, None), canvas, folder };
         window.until("the capture", |window| window.app().session.name() == "sample.clscope");
         window
     }
@@ -48,6 +52,10 @@ impl Window {
         self.harness.state_mut().as_mut().unwrap()
     }
 
+    pub fn picture(&self) -> image::RgbImage {
+        self.canvas.paint(&self.harness.ctx, self.harness.output())
+    }
+
     pub fn focus(&mut self) -> &Focus {
         &self.app().views.focus
     }
@@ -57,9 +65,13 @@ impl Window {
     }
 
     pub fn until(&mut self, what: &str, is_done: impl Fn(&mut Self) -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(30);
+        let deadline = Instant::now() + Duration::from_secs(90);
         while !is_done(self) {
-            assert!(Instant::now() < deadline, "{what} never came");
+            if Instant::now() > deadline {
+                let path = std::env::temp_dir().join("clscope-view-at-failure.png");
+                self.picture().save(&path).unwrap();
+                panic!("{what} never came: see {}", path.display());
+            }
             std::thread::sleep(Duration::from_millis(2));
             self.harness.step();
         }

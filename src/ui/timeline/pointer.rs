@@ -5,9 +5,10 @@ use eframe::egui::{CursorIcon, Pos2, Rect, Response, Ui};
 use super::blocks::{Block, SAMPLES, Subject};
 use super::paint::Brush;
 use super::ruler::AXIS_PX;
+use crate::record::Site;
 use crate::ui::focus::Selection;
 use crate::ui::spotlight::{Group, Spotlight};
-use crate::ui::{Cx, format, names, widgets};
+use crate::ui::{Action, Cx, format, names, widgets};
 
 pub fn handle(
     cx: &mut Cx,
@@ -28,12 +29,21 @@ pub fn handle(
     if response.clicked() {
         match (frame, hovered.map(|block| (block.subject, block.span))) {
             (Some(frame), _) => cx.focus.select(Selection::Frame(frame.index)),
-            (_, Some((Subject::Call(at) | Subject::Run(at), _))) => cx.focus.select(Selection::Call(at)),
+            (_, Some((Subject::Call(at) | Subject::Run(at), _))) => {
+                cx.focus.select(Selection::Call(at));
+                cx.actions.push(Action::ShowResultOfCall(at));
+            }
+            (_, Some((Subject::Host { place: Some(place), .. }, _))) => {
+                let (own, _) = capture.host.path(place);
+                cx.open_source(&Site { file: own.file.clone(), line: own.line, ..Site::default() });
+            }
             (_, Some((Subject::Site(site), _))) => {
                 let span = cx.focus.scope(capture).span;
                 cx.focus.spotlight =
                     Some(Spotlight::Occurrences { group: Group::Site(site), span, times: None });
                 cx.focus.following = false;
+                cx.actions.push(Action::ShowResultOfGroup(Group::Site(site)));
+                cx.open_source(capture.site(site));
             }
             (_, Some((_, span))) => cx.focus.fit(span),
             (None, None) => cx.focus.selection = None,
@@ -66,12 +76,15 @@ fn tooltip(ui: &mut Ui, brush: &Brush, block: &Block) {
             lines.push("A build, or compilation inferred from a first launch's late start.".into())
         }
         Subject::Blind => lines.push("A command without device times may have run here.".into()),
-        Subject::Host { state, .. } => {
+        Subject::Host { state, place } => {
             lines
                 .push(format!("The thread {} here. This is sampled, so its edges are rough.", state.doing()));
-            lines.push("The Lines tab has each line's time.".into());
+            lines.extend(place.map(|_| "Click to see the line.".into()));
         }
-        Subject::Site(_) => lines.push("Click to pick out all its calls.".into()),
+        Subject::Site(site) => {
+            let and_line = if brush.capture.site(site).file.is_some() { ", and to see the line" } else { "" };
+            lines.push(format!("Click to pick out all its calls{and_line}."));
+        }
         Subject::Call(at) | Subject::Run(at) => {
             let Some(call) = brush.capture.call(at) else { return };
             if block.subject == Subject::Call(at) {

@@ -1,19 +1,19 @@
 //! The Compare tab: two stretches of this recording, or this one and another, side by side.
 
-use std::sync::Arc;
-
 use eframe::egui::{Label, RichText, ScrollArea, Ui};
 
-use super::{figure, grid, verdict};
+use super::{changes, figure, grid, verdict};
 use crate::capture::{Basis, Capture, Share};
-use crate::diagnose::{Compared, Comparison, Side, compare};
+use crate::diagnose::{
+    Compared, Comparison, FindingChange, LineChange, Side, compare, finding_changes, line_changes,
+};
 use crate::record::Span;
 use crate::ui::action::Other;
 use crate::ui::background::Derived;
 use crate::ui::focus::Scope;
 use crate::ui::histogram::Histogram;
 use crate::ui::purpose::Purpose;
-use crate::ui::session::Spool;
+use crate::ui::session::Earlier;
 use crate::ui::theme::{palette, strong_font};
 use crate::ui::{Action, Cx, format, widgets};
 
@@ -55,13 +55,29 @@ impl Pick {
     }
 }
 
-type Outcome = Result<(Comparison, Option<Histogram>), String>;
+struct Outcome {
+    comparison: Comparison,
+    histogram: Option<Histogram>,
+    findings: Vec<FindingChange>,
+    lines: Vec<LineChange>,
+}
+
+fn work_out(capture: &Capture, picks: &[Pick; 2]) -> Result<Outcome, String> {
+    let sides = picks.each_ref().map(|pick| pick.side(capture));
+    let comparison = compare(sides).map_err(|error| error.to_string())?;
+    let histogram = Histogram::of(&comparison.frame_times.each_ref().map(Vec::as_slice));
+    // A finding's cost is for a frame on one side, and must not stand beside one for a whole run.
+    let bases = sides.map(|side| side.capture.frame_set(side.span).basis);
+    let findings = if bases[0] == bases[1] { finding_changes(sides) } else { Vec::new() };
+    Ok(Outcome { lines: line_changes(sides, comparison.basis), findings, histogram, comparison })
+}
 
 #[derive(Default)]
 pub struct Compare {
     /// None follows the last change of settings.
     picks: [Option<Pick>; 2],
-    outcome: Derived<[Pick; 2], Outcome>,
+    outcome: Derived<[Pick; 2], Result<Outcome, String>>,
+    has_asked_for_last_run: bool,
 }
 
 impl Compare {
@@ -69,7 +85,7 @@ impl Compare {
         self.picks[side] = Some(Pick::Other(other));
     }
 
-    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, earlier: &[(String, Arc<Spool>)]) {
+    pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, earlier: &[Earlier]) {
         let capture = cx.capture;
         let starts = capture.marks.iter().rev().map(|mark| mark.frame).filter(|&frame| frame > 0);
         let stretches: Vec<_> = starts.chain([0]).take(MOST_STRETCHES).map(Pick::Stretch).collect();
@@ -77,6 +93,16 @@ impl Compare {
             capture.frames_in(pick.side(capture).span).last().is_some_and(|last| !last.warm_up)
         };
         let defaults = [stretches.iter().skip(1).find(is_steady), stretches.first()];
+        // A program whose fixes have stayed the same is compared with its run before.
+        if let Some(last_run) = earlier.iter().find(|earlier| earlier.is_trace)
+            && cx.offers.fixes
+            && stretches.len() == 1
+            && self.picks[0].is_none()
+            && !std::mem::replace(&mut self.has_asked_for_last_run, true)
+        {
+            let name = Some(format!("The run before: {}", last_run.name));
+            cx.actions.push(Action::Use(Purpose::Compare { side: 0, name }, last_run.spool.path.clone()));
+        }
         let picks = [0, 1].map(|side| self.picks[side].clone().or(defaults[side].cloned()));
         ui.horizontal(|ui| {
             for (side, pick) in picks.iter().enumerate() {
@@ -88,36 +114,24 @@ impl Compare {
             }
         });
         let [Some(before), Some(after)] = picks else {
-            let advice = "Change a setting, and the frames before and after it are compared here. Or choose \
+            let advice = "Change a setting or run the program again, and before and after are compared here. Or choose \
                           a marked range or another capture above.";
             return widgets::empty_state(ui, "Nothing to compare yet", advice);
         };
         let key = [before, after];
-        let outcome = self.outcome.get(cx.store, &key, |capture, picks| {
-            let comparison = compare(picks.each_ref().map(|pick| pick.side(capture)))
-                .map_err(|error| error.to_string())?;
-            let histogram = Histogram::of(&comparison.frame_times.each_ref().map(Vec::as_slice));
-            Ok((comparison, histogram))
-        });
+        let outcome = self.outcome.get(cx.store, &key, work_out);
         match outcome.filter(|(picks, _)| *picks == key).map(|(_, outcome)| outcome) {
-            Some(Ok((comparison, histogram))) => drop(
-                ScrollArea::both().auto_shrink(false).show(ui, |ui| show(ui, comparison, histogram.as_ref())),
-            ),
+            Some(Ok(outcome)) => {
+                drop(ScrollArea::both().auto_shrink(false).show(ui, |ui| show(ui, cx, outcome)))
+            }
             Some(Err(reason)) => {
-                widgets::empty_state(ui, "Waiting for steady frames", &format::sentence(reason))
+                widgets::empty_state(ui, "Waiting for frames after warm-up", &format::sentence(reason))
             }
             None => {}
         }
     }
 
-    fn menu(
-        &mut self,
-        ui: &mut Ui,
-        cx: &mut Cx,
-        side: usize,
-        stretches: &[Pick],
-        earlier: &[(String, Arc<Spool>)],
-    ) {
+    fn menu(&mut self, ui: &mut Ui, cx: &mut Cx, side: usize, stretches: &[Pick], earlier: &[Earlier]) {
         if widgets::entry(ui, "Follow the last change of settings", "", "") {
             self.picks[side] = None;
         }
@@ -127,7 +141,7 @@ impl Compare {
             }
         }
         ui.separator();
-        for (name, spool) in earlier {
+        for Earlier { name, spool, .. } in earlier {
             if widgets::entry(ui, name, "", "An earlier recording of this window") {
                 cx.actions.push(Action::Use(
                     Purpose::Compare { side, name: Some(name.clone()) },
@@ -141,12 +155,12 @@ impl Compare {
     }
 }
 
-fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
+fn show(ui: &mut Ui, cx: &mut Cx, Outcome { comparison, histogram, findings, lines }: &Outcome) {
     let (palette, frame) = (palette(ui), comparison.frame);
     let width = ui.available_width();
     ui.horizontal_top(|ui| {
         ui.vertical(|ui| {
-            ui.set_width((width * 0.3).clamp(260.0, 460.0));
+            ui.set_width((width * 0.24).clamp(250.0, 420.0));
             let times = format!("{} → {}", format::time(frame.before), format::time(frame.after));
             ui.label(RichText::new(times).font(strong_font(19.0)).color(palette.strong));
             if comparison.basis == Basis::Run {
@@ -157,7 +171,7 @@ fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
             ui.add(Label::new(verdict(ui, &frame)).wrap());
             let [before, after] =
                 comparison.frame_times.each_ref().map(|times| format::count(times.len() as u64));
-            let method = format!("Means of {before} and {after} steady frames, without idling.");
+            let method = format!("Means of {before} and {after} frames after warm-up.");
             widgets::small(ui, method + " They ran at different times, so other load counts too.")
                 .on_hover_text("Experiments run their sides in turn, which cancels such drift.");
             if let Some(histogram) = histogram {
@@ -180,14 +194,25 @@ fn show(ui: &mut Ui, comparison: &Comparison, histogram: Option<&Histogram>) {
                 comparison.kernels.iter().take(40).for_each(|kernel| row(ui, kernel, false));
             });
         };
-        if width >= 1_150.0 {
-            ui.vertical(times);
+        let mut causes = |ui: &mut Ui| {
+            changes::by_finding(ui, findings);
+            ui.add_space(6.0);
+            changes::by_line(ui, cx, lines);
+            ui.add_space(6.0);
+        };
+        let totals = |ui: &mut Ui| {
+            times(ui);
+            ui.add_space(6.0);
+            counts(ui, comparison);
+        };
+        if width >= 1_330.0 {
+            ui.vertical(causes);
             ui.add_space(14.0);
-            ui.vertical(|ui| counts(ui, comparison));
+            ui.vertical(totals);
         } else {
             ui.vertical(|ui| {
-                times(ui);
-                counts(ui, comparison);
+                causes(ui);
+                totals(ui);
             });
         }
     });

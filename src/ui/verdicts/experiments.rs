@@ -7,7 +7,7 @@ use crate::capture::FrameOn;
 use crate::diagnose::Measurement;
 use crate::engine::Settings;
 use crate::experiment::Watch;
-use crate::experiment::pipeline::{Plan, Report, what_if};
+use crate::experiment::pipeline::{FixTrial, Plan, Report, try_fix, what_if};
 use crate::experiment::program::{self, USUAL_ROUNDS};
 use crate::record::Fix;
 use crate::tracer::Launch;
@@ -19,11 +19,14 @@ use crate::ui::{Action, Cx, format, widgets};
 pub enum Subject {
     Pipeline(Settings),
     Program(Box<program::Plan>),
+    /// A scenario's faulty settings, and its fixed ones.
+    Fix(Box<[Settings; 2]>),
 }
 
 enum Results {
     Pipeline(Box<(Settings, Report)>),
     Program(Box<program::Report>),
+    Fix(Result<FixTrial, String>),
 }
 
 impl Subject {
@@ -56,6 +59,10 @@ impl Subject {
                 Results::Pipeline(Box::new((plan.settings, report)))
             }
             Self::Program(plan) => Results::Program(Box::new(program::run(&plan, watch)?)),
+            Self::Fix(sides) => match try_fix(&sides[0], &sides[1], watch) {
+                Err(error) if (watch.cancelled)() => return Err(error.into()),
+                trial => Results::Fix(trial.map_err(|error| error.to_string())),
+            },
         })
     }
 }
@@ -76,6 +83,8 @@ pub struct Experiments {
     stage: Stage,
     /// What they have shown of a program, latest first.
     pub measurements: Vec<Measurement>,
+    /// What they have shown of a scenario's fix.
+    pub fix_trial: Option<Result<FixTrial, String>>,
 }
 
 impl Experiments {
@@ -90,6 +99,15 @@ impl Experiments {
         matches!(self.stage, Stage::Queued(_) | Stage::Running(_))
     }
 
+    /// None unless they are under way.
+    pub fn progress(&self) -> Option<f32> {
+        if let Stage::Running(task) = &self.stage {
+            Some(task.fraction())
+        } else {
+            self.is_busy().then_some(0.0)
+        }
+    }
+
     pub fn tick(&mut self, ctx: &Context, machine_is_free: bool) {
         self.stage = match std::mem::take(&mut self.stage) {
             Stage::Queued(subject) if machine_is_free => {
@@ -97,6 +115,10 @@ impl Experiments {
             }
             Stage::Running(task) => match task.poll() {
                 None => Stage::Running(task),
+                Some(Ok(Results::Fix(trial))) => {
+                    self.fix_trial = Some(trial);
+                    Stage::Idle
+                }
                 Some(Ok(results)) => {
                     if let Results::Program(report) = &results {
                         let new = report.measurements();
@@ -151,7 +173,7 @@ impl Experiments {
             }
             (stage, Some(subject)) => {
                 let advice = match subject {
-                    Subject::Pipeline(_) => {
+                    Subject::Pipeline(_) | Subject::Fix(_) => {
                         "Each switch is changed in turn, on these frames and this \
                                              device, and its gain and output are checked. You also get the \
                                              CPU's time and the device's limits. The live stream stands \

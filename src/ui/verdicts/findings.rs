@@ -3,13 +3,14 @@
 use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
 
 use super::Means;
-use crate::capture::Capture;
+use crate::capture::{Basis, Capture};
 use crate::diagnose::{self, Diagnosis, Finding, Measurement, Place, Severity};
-use crate::record::{Fix, Span};
+use crate::record::{Fix, Site, Span};
 use crate::ui::background::Derived;
+use crate::ui::focus::Selection;
 use crate::ui::panes::Tab;
 use crate::ui::spotlight::Spotlight;
-use crate::ui::theme::palette;
+use crate::ui::theme::{palette, strong_font};
 use crate::ui::widgets::prose;
 use crate::ui::{Action, Cx, format, widgets};
 
@@ -17,7 +18,8 @@ const MOST_PLACES: usize = 4;
 
 #[derive(Default)]
 pub struct Findings {
-    findings: Derived<(Span, bool, Vec<Measurement>), Diagnosis>,
+    /// With what its frame time is the time of.
+    findings: Derived<(Span, bool, Vec<Measurement>), (Diagnosis, String)>,
     /// The rules in the order on show. It holds still under the pointer, while live costs trade places.
     order: Vec<&'static str>,
     /// The rule that the user has opened. Until then, the first is open unless it is harmless.
@@ -28,13 +30,29 @@ pub struct Findings {
 
 impl Findings {
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx, means: Means) {
-        let key = (cx.focus.scope(cx.capture).span, cx.live, means.measurements.to_vec());
+        let key = (cx.focus.scope(cx.capture).span, cx.live, means.experiments.measurements.clone());
         let found = self.findings.get(cx.store, &key, find).map(|(_, diagnosis)| diagnosis);
         let has_ended = !cx.live && cx.capture.end.is_some();
-        let Some(diagnosis) = found.filter(|diagnosis| diagnosis.frame_time > 0 || has_ended) else {
-            ui.weak("Findings appear with the first frames.");
+        let Some((diagnosis, caption)) = found.filter(|(diagnosis, _)| diagnosis.frame_time > 0 || has_ended)
+        else {
+            let is_building = cx.store.live().is_building;
+            ui.weak(if is_building {
+                "The kernels are being built…"
+            } else {
+                "Findings appear with the first frames."
+            });
             return;
         };
+        if diagnosis.frame_time > 0 {
+            ui.horizontal(|ui| {
+                let time = RichText::new(format::time(diagnosis.frame_time)).font(strong_font(21.0));
+                ui.label(time.color(palette(ui).strong));
+                ui.add(Label::new(RichText::new(caption).small().weak()).wrap()).on_hover_text(
+"Waiting for a paced source is left out. So are the first frames, which pay for setting up, and any \
+                     that were slowed by copying a picture.",
+);
+            });
+        }
         ui.add(prose(ui, &diagnosis.verdict, palette(ui).strong));
         for caveat in &diagnosis.caveats {
             ui.add(prose(ui, caveat, ui.visuals().weak_text_color()));
@@ -61,24 +79,38 @@ impl Findings {
             }
             if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
                 let lit = &cx.focus.spotlight;
-                let is_lit = matches!(lit, Some(Spotlight::Evidence { title, .. }) if title == finding.rule);
+                let is_lit =
+                    matches!(lit, Some(Spotlight::Evidence { title, .. }) if *title == finding.title);
                 let closes = is_open && (is_lit || finding.calls.is_empty());
                 self.open = Some((!closes).then_some(finding.rule));
                 self.has_just_opened = !closes && !is_open;
                 cx.focus.spotlight = None;
                 if !closes && !finding.calls.is_empty() {
-                    light_up(cx, finding);
+                    light_up(cx, finding, None);
                 }
             }
         }
     }
 }
 
-fn find(capture: &Capture, (span, live, measurements): &(Span, bool, Vec<Measurement>)) -> Diagnosis {
+fn find(
+    capture: &Capture,
+    (span, live, measurements): &(Span, bool, Vec<Measurement>),
+) -> (Diagnosis, String) {
     let usual = if *live { diagnose::Scope::LIVE } else { diagnose::Scope::REPORT };
-    let mut diagnosis = diagnose::diagnose(capture, diagnose::Scope { span: *span, ..usual });
+    let scope = diagnose::Scope { span: *span, ..usual };
+    let mut diagnosis = diagnose::diagnose(capture, scope);
     diagnosis.take_in(measurements);
-    diagnosis
+    let set = capture.frame_set(scope.latest_stretch(capture));
+    let frames = format::counted(set.undisturbed().count(), "frame");
+    let caption = match set.basis {
+        Basis::Run if set.frames().all(|it| it.wall() < capture.now) => "for the marked range".into(),
+        Basis::Run if *live => "for the run so far".into(),
+        Basis::Run => "for the whole run".into(),
+        Basis::Frames if set.is_warm_up => format!("a frame\nthe mean of {frames}, still warming up"),
+        Basis::Frames => format!("a frame\nthe mean of {frames} after warm-up"),
+    };
+    (diagnosis, caption)
 }
 
 /// Switches the fix on in a running program, and measures it on one that has ended.
@@ -97,15 +129,27 @@ fn try_button(ui: &mut Ui, cx: &mut Cx, fix: &Fix, on: &[Fix]) {
     }
 }
 
-fn light_up(cx: &mut Cx, finding: &Finding) {
-    cx.light_up(Spotlight::Evidence { title: finding.rule.into(), calls: finding.calls.as_slice().into() });
+/// Picks out a finding's calls, and selects the costliest: of them all, or of those that one place made.
+fn light_up(cx: &mut Cx, finding: &Finding, place: Option<&Site>) {
+    let capture = cx.capture;
+    let calls = finding.calls.iter().filter_map(|&at| Some((at, capture.call(at)?)));
+    let costliest = calls.max_by_key(|(_, call)| {
+        let run = capture.command_of(call).and_then(|command| command.run());
+        let is_there = call.site().map(|id| capture.site(id)) == place;
+        (place.is_some() && is_there, run.map_or(0, Span::duration).max(call.span.duration()))
+    });
+    cx.light_up(Spotlight::Evidence { title: finding.title.clone(), calls: finding.calls.as_slice().into() });
+    if let Some((at, _)) = costliest {
+        cx.focus.pending_step = None;
+        cx.focus.reveal(capture, Selection::Call(at));
+    }
 }
 
 fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, means: Means) {
     let palette = palette(ui);
     let colour = match finding.severity {
         Severity::Problem => palette.problem,
-        Severity::Note => palette.caution,
+        Severity::Note => palette.text,
         Severity::Harmless => palette.good,
     };
     let mut frame = widgets::card(ui);
@@ -131,6 +175,9 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, means: Means
             return;
         }
         ui.add(prose(ui, &finding.summary, palette.text));
+        for place in finding.places.iter().take(MOST_PLACES) {
+            place_row(ui, cx, finding, place);
+        }
         if !finding.fix.is_empty() {
             ui.add(prose(ui, &format!("Fix: {}", finding.fix), palette.strong));
         }
@@ -150,23 +197,28 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, means: Means
             if !finding.calls.is_empty()
                 && ui.button("Show evidence").on_hover_text("Pick out its calls on the timeline").clicked()
             {
-                light_up(cx, finding);
+                light_up(cx, finding, None);
             }
         });
-        for place in finding.places.iter().take(MOST_PLACES) {
-            place_row(ui, place);
-        }
+
         ui.add(prose(ui, &finding.evidence, palette.weak));
     });
 }
 
-fn place_row(ui: &mut Ui, Place { site, time }: &Place) {
+fn place_row(ui: &mut Ui, cx: &mut Cx, finding: &Finding, Place { site, time }: &Place) {
     ui.horizontal(|ui| {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            ui.label(time.map(format::time).unwrap_or_default());
+            match time.map(format::time) {
+                Some(time) if finding.calls.is_empty() => drop(ui.label(time)),
+                Some(time) => {
+                    if ui.link(time).on_hover_text("Show its costliest call on the timeline").clicked() {
+                        light_up(cx, finding, Some(site));
+                    }
+                }
+                None => {}
+            }
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                let text = format!("{}  {}", site.place(), site.function);
-                ui.add(Label::new(text.trim()).truncate().selectable(false));
+                cx.place_link(ui, site, format!("{}  {}", site.place(), site.function).trim());
             });
         });
     });

@@ -1,5 +1,6 @@
 //! What is wrong and what would mend it: findings, a scenario's story, experiments and comparison.
 
+mod changes;
 mod compare;
 mod experiments;
 mod findings;
@@ -16,7 +17,7 @@ pub use findings::Findings;
 use super::panes::Tab;
 use super::theme::palette;
 use super::{Action, Cx, widgets};
-use crate::diagnose::{Difference, Measurement};
+use crate::diagnose::Difference;
 use crate::engine::Settings;
 use crate::pipeline_file::PipelineFile;
 use crate::record::Fix;
@@ -30,10 +31,17 @@ pub struct Means<'a> {
     /// Those that are switched on in a traced program.
     pub fixes: &'a [Fix],
     pub can_experiment: bool,
-    pub measurements: &'a [Measurement],
+    pub experiments: &'a Experiments,
 }
 
-pub fn panel(ui: &mut Ui, cx: &mut Cx, findings: &mut Findings, means: Means) {
+/// `below` draws what follows the findings.
+pub fn panel(
+    ui: &mut Ui,
+    cx: &mut Cx,
+    findings: &mut Findings,
+    means: Means,
+    below: impl FnOnce(&mut Ui, &mut Cx),
+) {
     let help =
         "What the records show, most at stake first. Costs are for one frame, or for the run if it has none.";
     widgets::heading(ui, "Findings", help, |ui| {
@@ -49,11 +57,12 @@ pub fn panel(ui: &mut Ui, cx: &mut Cx, findings: &mut Findings, means: Means) {
     });
     ScrollArea::vertical().id_salt("findings").auto_shrink(false).show(ui, |ui| {
         if let Some((file, settings)) = means.story.zip(means.settings)
-            && story::show(ui, cx, file, settings)
+            && story::show(ui, cx, file, settings, means.experiments)
         {
             cx.actions.push(Action::CloseStory);
         }
         findings.show(ui, cx, means);
+        below(ui, cx);
     });
 }
 
@@ -65,7 +74,7 @@ fn verdict(ui: &Ui, difference: &Difference) -> RichText {
 fn judged(ui: &Ui, text: String, is_gain: Option<bool>) -> RichText {
     let palette = palette(ui);
     RichText::new(text)
-        .color(is_gain.map_or(palette.weak, |is_gain| if is_gain { palette.good } else { palette.caution }))
+        .color(is_gain.map_or(palette.weak, |is_gain| if is_gain { palette.good } else { palette.problem }))
 }
 
 /// A small table whose first column is followed by this many columns of [`figure`]s.

@@ -68,8 +68,7 @@ fn cell(ui: &mut Ui, Cell { text, tone }: &Cell, side: char) {
         Tone::Plain => palette.text,
         Tone::Quiet => palette.weak,
         Tone::Gain => palette.good,
-        Tone::Loss => palette.caution,
-        Tone::Wrong => palette.problem,
+        Tone::Loss | Tone::Wrong => palette.problem,
     };
     let short = format::shorten(text, LONGEST_CELL_CHARS);
     let label = RichText::new(&short).color(colour);

@@ -1,16 +1,24 @@
-//! A scenario's or pipeline file's own words: what to look at, and its fix.
+//! A scenario's or pipeline file's own words: its question, what to look at, its fix, and the measured answer.
 
-use eframe::egui::Ui;
+use eframe::egui::{Label, ProgressBar, Ui};
+
+use super::Experiments;
 
 use crate::engine::Settings;
 use crate::pipeline_file::PipelineFile;
-use crate::ui::panes::Tab;
+
 use crate::ui::theme::palette;
 use crate::ui::widgets::{self, Icon};
 use crate::ui::{Action, Cx};
 
 /// Returns whether it was closed.
-pub fn show(ui: &mut Ui, cx: &mut Cx, file: &PipelineFile, current: &Settings) -> bool {
+pub fn show(
+    ui: &mut Ui,
+    cx: &mut Cx,
+    file: &PipelineFile,
+    current: &Settings,
+    experiments: &Experiments,
+) -> bool {
     let (palette, mut closed) = (palette(ui), false);
     let frame = widgets::card(ui)
         .fill(palette.tint(palette.accent, 0.12))
@@ -19,6 +27,9 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, file: &PipelineFile, current: &Settings) -
         widgets::heading(ui, file.title.as_deref().unwrap_or("Pipeline"), "", |ui| {
             closed = widgets::quiet_button(ui, Icon::Close, "Close the scenario's notes").clicked();
         });
+        if let Some(question) = &file.question {
+            ui.add(widgets::prose(ui, question, palette.strong));
+        }
         let Some(fix) = &file.fix else {
             return file.about.iter().for_each(|about| drop(ui.add(widgets::prose(ui, about, palette.text))));
         };
@@ -38,6 +49,13 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, file: &PipelineFile, current: &Settings) -
         if let Some(text) = if is_fixed { &fix.about } else { &file.about } {
             ui.add(widgets::prose(ui, text, palette.text));
         }
+        if let Some(fraction) = experiments.progress() {
+            widgets::small(ui, "Measuring. The variants take turns, flat out, on the same frames.");
+            ui.add(ProgressBar::new(fraction).desired_height(6.0).fill(palette.accent))
+                .accessible_name("Progress of the measurement");
+            return;
+        }
+        answer(ui, file, experiments);
         if is_fixed {
             if ui.button("Bring the fault back").clicked() {
                 cx.actions.push(Action::UseSettings(faulty));
@@ -47,11 +65,31 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, file: &PipelineFile, current: &Settings) -
             .clicked()
         {
             cx.actions.extend([
+                Action::MeasureFix(Box::new([*faulty, *fixed.clone()])),
                 Action::UseSettings(fixed),
                 Action::CompareLatest,
-                Action::ShowTab(Tab::Compare),
             ]);
         }
     });
     closed
+}
+
+fn answer(ui: &mut Ui, file: &PipelineFile, experiments: &Experiments) {
+    match &experiments.fix_trial {
+        Some(Ok(trial)) => {
+            if file.question.is_some() {
+                ui.add(Label::new(widgets::title(ui, format!("Answer: {}", trial.answer()))).wrap());
+            }
+            ui.add(widgets::prose(ui, &trial.evidence(), palette(ui).strong));
+            widgets::small(ui, format!("Measured in turns and flat out, on {}.", trial.device));
+        }
+        Some(Err(reason)) => {
+            ui.add(widgets::prose(
+                ui,
+                &format!("The fix could not be measured: {reason}"),
+                palette(ui).problem,
+            ));
+        }
+        None => {}
+    }
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memmap2::MmapRaw;
@@ -15,7 +16,7 @@ use crate::tracer::protocol::layout::{
     LIFT_FILE, OWN_FILE, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
 };
 use crate::tracer::translate::Open;
-use crate::tracer::{Launch, LiftRequest};
+use crate::tracer::{Launch, LiftRequest, picture_request};
 
 const PREFIX: &str = "clscope-trace-";
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -63,6 +64,9 @@ impl Session {
         if let Some(request) = &launch.lift {
             session.write_lift(request)?;
         }
+        if let Some(request) = &launch.pictures {
+            session.write_picture_request(request)?;
+        }
         Ok(session)
     }
 
@@ -75,20 +79,25 @@ impl Session {
             }
             plan += &format!("{fix}\0");
         }
-        self.publish(PLAN_FILE, plan.as_bytes())
+        self.publish(PLAN_FILE, plan.as_bytes(), &self.header().plans)
     }
 
     pub fn write_lift(&self, LiftRequest { kernel, launch, folder }: &LiftRequest) -> io::Result<()> {
         let mut request = std::path::absolute(folder)?.into_os_string();
         request.push(format!("\0{kernel}\0{launch}\0"));
-        self.publish(LIFT_FILE, request.as_encoded_bytes())
+        self.publish(LIFT_FILE, request.as_encoded_bytes(), &self.header().plans)
     }
 
-    fn publish(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+    pub fn write_picture_request(&self, request: &picture_request::Request) -> io::Result<()> {
+        self.publish(picture_request::FILE, request.text().as_bytes(), &self.header().picture_requests)
+    }
+
+    /// `count` is what the library watches for a new file of that name.
+    fn publish(&self, name: &str, bytes: &[u8], count: &AtomicU32) -> io::Result<()> {
         let draft = self.folder().join(name).with_extension("new");
         fs::write(&draft, bytes)?;
         fs::rename(draft, self.folder().join(name))?;
-        self.header().plans.fetch_add(1, Release);
+        count.fetch_add(1, Release);
         Ok(())
     }
 

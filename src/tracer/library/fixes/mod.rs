@@ -12,6 +12,7 @@ pub mod contexts;
 pub mod kernels;
 pub mod launches;
 mod lift;
+mod lookups;
 mod notices;
 mod objects;
 pub mod programs;

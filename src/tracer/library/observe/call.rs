@@ -41,6 +41,8 @@ pub struct Call {
     /// What it has enqueued, if anything.
     pub command: Command,
     pending: Option<(Queue, Pending)>,
+    /// Says that it has answered a request for a picture.
+    pub picked: Option<Fact<'static>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -89,6 +91,7 @@ impl Call {
             wants_times: process.is_timing.load(Relaxed),
             command: Command::default(),
             pending: None,
+            picked: None,
         })
     }
 
@@ -245,6 +248,9 @@ impl Call {
     #[inline(never)]
     pub fn finish(&mut self) {
         let Self { process, thread, end, .. } = *self;
+        if let Some(picked) = self.picked.take() {
+            self.define(picked);
+        }
         // Only once it is sent may another thread collect the times, which must follow the call in the ring.
         let is_sent = process.send(&self.message);
         if let Some(open) = self.lane.open_call {
@@ -256,8 +262,8 @@ impl Call {
             (false, Some((_, pending))) => unsafe { self.loader.release(pending.event) },
             (_, None) => {}
         }
-        if let Some(output) = process.output.as_ref().filter(|_| !matches!(self.collect, Collect::IfDue)) {
-            output.hash_what_has_arrived(process);
+        if !matches!(self.collect, Collect::IfDue) {
+            process.take_in_what_has_arrived();
         }
         let collecting = process.queues.wants(self.collect, end).then(|| thread.clock.now().max(end));
         if collecting.is_some() {

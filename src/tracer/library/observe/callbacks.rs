@@ -69,10 +69,9 @@ fn as_program(status: Option<i32>, callback: impl FnOnce()) {
     let is_early = status > Some(cl::COMPLETE);
     if status == Some(cl::COMPLETE)
         && let Some(process) = Process::current()
-        && let Some(output) = &process.output
     {
         let was_inside = INSIDE.replace(true);
-        output.hash_what_has_arrived(process);
+        process.take_in_what_has_arrived();
         INSIDE.set(was_inside);
     }
     let (was_inside, was_in_callback) = (INSIDE.replace(false), IN_CALLBACK.replace(true));

@@ -22,11 +22,13 @@ pub struct Region {
     size: [usize; 3],
     /// The distances from a row to the next, and from a slice to the next.
     pitches: [usize; 2],
+    /// The bytes in a row, if the program has spoken of several. Otherwise 0.
+    pub row_bytes: usize,
 }
 
 impl Region {
     pub fn linear(address: Address, bytes: usize) -> Self {
-        Self { address, size: [bytes, 1, 1], pitches: [bytes; 2] }
+        Self { address, size: [bytes, 1, 1], pitches: [bytes; 2], row_bytes: 0 }
     }
 
     /// A pitch of 0 means that there are no gaps.
@@ -35,9 +37,10 @@ impl Region {
         let row = if pitches[0] == 0 { width } else { pitches[0] };
         let slice = if pitches[1] == 0 { row.saturating_mul(height) } else { pitches[1] };
         let address = address.wrapping_add(origin[0] + origin[1] * row + origin[2] * slice);
-        let region = Self { address, size, pitches: [row, slice] };
+        let row_bytes = if height > 1 { width } else { 0 };
+        let region = Self { address, size, pitches: [row, slice], row_bytes };
         let has_gaps = (height > 1 && row != width) || (depth > 1 && slice != width * height);
-        if has_gaps { region } else { Self::linear(address, region.bytes()) }
+        if has_gaps { region } else { Self { row_bytes, ..Self::linear(address, region.bytes()) } }
     }
 
     pub fn bytes(self) -> usize {

@@ -8,6 +8,7 @@ mod host_memory;
 pub mod loaders;
 mod message;
 mod output;
+mod pictures;
 pub mod process;
 mod queues;
 mod repeats;

@@ -21,6 +21,7 @@ use crate::observe::functions::Known;
 use crate::observe::host_memory::HostMemory;
 use crate::observe::message::Message;
 use crate::observe::output::Output;
+use crate::observe::pictures::Pictures;
 use crate::observe::queues::Queues;
 use crate::ownership::Ownership;
 use crate::python::Python;
@@ -34,8 +35,8 @@ static CURRENT: AtomicPtr<Process> = AtomicPtr::new(null_mut());
 static UNRECORDED: AtomicBool = AtomicBool::new(false);
 
 pub struct Session {
-    folder: PathBuf,
-    header: &'static SessionHeader,
+    pub folder: PathBuf,
+    pub header: &'static SessionHeader,
     pub device_times: bool,
     time_every: u32,
     pub sites: bool,
@@ -67,7 +68,6 @@ pub fn session() -> Option<&'static Session> {
     SESSION.get_or_init(join).as_ref()
 }
 
-/// Maps a file for good, with its pages present so that no later write has to fault.
 pub struct Process {
     pub session: &'static Session,
     pub header: &'static RingHeader,
@@ -78,6 +78,7 @@ pub struct Process {
     pub host_memory: HostMemory,
     /// None unless it is checked.
     pub output: Option<Output>,
+    pub pictures: Pictures,
     /// None unless objects are tracked.
     fixes: Option<Fixes>,
     /// The launcher's count of plans, when we last read one.
@@ -121,6 +122,7 @@ impl Process {
             queues: Queues::default(),
             known: Mutex::default(),
             host_memory: HostMemory::default(),
+            pictures: Pictures::default(),
             output: (session.header.checks_output.load(Relaxed) != 0).then(Output::new),
             fixes: (session.header.tracks_objects.load(Relaxed) != 0).then(|| Fixes::new(&header.fix_counts)),
             plans: AtomicU32::new(0),
@@ -145,6 +147,14 @@ impl Process {
             layer.take_lift_request(&fs::read(self.session.folder.join(LIFT_FILE)).unwrap_or_default());
         }
         Some(layer)
+    }
+
+    /// The program is about to hear that commands have ended, and may then change what they have brought.
+    pub fn take_in_what_has_arrived(&self) {
+        if let Some(output) = &self.output {
+            output.hash_what_has_arrived(self);
+        }
+        self.pictures.send_what_has_arrived(self);
     }
 
     /// Whether it is not one that this process was forked from.

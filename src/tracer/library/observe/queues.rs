@@ -111,6 +111,10 @@ impl Queues {
         lock(&self.state).queues.get(&queue).is_some_and(|queue| !queue.out_of_order)
     }
 
+    pub fn may_hold_events(&self) -> bool {
+        !self.holds_no_events.load(Relaxed)
+    }
+
     pub fn any_forced(&self) -> bool {
         lock(&self.state).any_forced
     }

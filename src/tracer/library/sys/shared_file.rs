@@ -21,14 +21,19 @@ pub fn map(file: &File, bytes: usize) -> Option<Address> {
     (address != Address::MAX).then_some(address)
 }
 
-/// Makes a file of zeros and maps it. None if there is no room for it.
-pub fn create(path: &Path, bytes: usize) -> Option<(File, Address)> {
+/// Whether the process may write so large a file. Passing its limit raises a signal.
+pub fn is_allowed(bytes: usize) -> bool {
     const RLIMIT_FSIZE: i32 = 1;
     let mut limits = [u64::MAX; 2];
     // SAFETY: `limits` is laid out as an `rlimit64`.
     unsafe { getrlimit64(RLIMIT_FSIZE, &mut limits) };
-    // Passing that limit raises a signal, and so would touching a page for which the disk has no room.
-    let file = (bytes as u64 <= limits[0]).then(|| File::create_new(path).ok())??;
+    bytes as u64 <= limits[0]
+}
+
+/// Makes a file of zeros and maps it. None if there is no room for it.
+pub fn create(path: &Path, bytes: usize) -> Option<(File, Address)> {
+    let file = is_allowed(bytes).then(|| File::create_new(path).ok())??;
+    // Touching a page for which the disk has no room would raise a signal.
     let has_room = posix_fallocate64(file.as_raw_fd(), 0, bytes as i64) == 0;
     let Some(address) = has_room.then(|| map(&file, bytes)).flatten() else {
         fs::remove_file(path).ok()?;

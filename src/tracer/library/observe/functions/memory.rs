@@ -147,7 +147,7 @@ impl Call {
     pub unsafe fn define_buffer(&mut self, handle: u64, flags: u64, bytes: usize, host: Address) {
         self.define(Fact::Memory { handle, bytes: bytes as u64, flags, is_image: false, is_view: false });
         // SAFETY: the caller's promise.
-        unsafe { self.made_from(flags, Region::linear(host, bytes)) };
+        unsafe { self.made_from(handle as Address, flags, Region::linear(host, bytes)) };
     }
 
     unsafe fn define_image(&mut self, handle: Memory, flags: u64, host: Address, pitches: [usize; 2]) {
@@ -169,16 +169,21 @@ impl Call {
             _ => (1, 1),
         };
         // SAFETY: likewise.
-        unsafe { self.made_from(flags, Region::rectangle(host, [0; 3], [width, height, depth], pitches)) };
+        unsafe {
+            self.made_from(handle.0, flags, Region::rectangle(host, [0; 3], [width, height, depth], pitches))
+        };
     }
 
     /// What a memory object starts with is an upload, unless kernels will only write over it.
-    unsafe fn made_from(&mut self, flags: u64, host: Region) {
+    unsafe fn made_from(&mut self, memory: Address, flags: u64, host: Region) {
         let is_input = flags & cl::MEM_USE_HOST_PTR != 0 && flags & cl::MEM_WRITE_ONLY == 0;
         if is_input || flags & cl::MEM_COPY_HOST_PTR != 0 {
             // SAFETY: the driver has just copied these bytes or taken them over, and the program has yet to
             // return from that call.
-            self.content(unsafe { self.process.host_memory.content(host, false, true) });
+            unsafe {
+                self.content(self.process.host_memory.content(host, false, true));
+                self.offer_upload(memory, host, false);
+            }
         }
     }
 

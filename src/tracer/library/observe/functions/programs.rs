@@ -189,13 +189,17 @@ functions! { call, result, exported: true;
             let ours = call.layer.as_mut().and_then(|layer| layer.local_size.take());
             let local = ours.as_deref().map_or(local, |size| if size.is_empty() { std::ptr::null() } else { size.as_ptr() });
             call.shape(dims, offset, global, local);
+            call.offer_launch(kernel);
         },
         always { call.subject(kernel.bits()); };
     60 EnqueueTask clEnqueueTask(
         queue: Queue, kernel: Kernel, count: u32, list: *const Event, event: *mut Event
     ) -> i32, command(queue, count, list, event),
         fixed launches::task,
-        then { call.add(Fact::Dimension { global: 1, local: 1, offset: 0 }) },
+        then {
+            call.add(Fact::Dimension { global: 1, local: 1, offset: 0 });
+            call.offer_launch(kernel);
+        },
         always { call.subject(kernel.bits()); };
     61 EnqueueNativeKernel clEnqueueNativeKernel(
         queue: Queue, function: Address, arguments: Address, bytes: usize, object_count: u32,

@@ -202,8 +202,13 @@ impl Call {
     unsafe fn transfer(&mut self, memory: Address, is_write: bool, blocking: u32, host: Region) {
         self.uses(memory, is_write);
         self.moves(blocking, host);
-        if !is_write {
+        if is_write {
+            // SAFETY: the program must keep the bytes until the command has ended, and has not heard of it yet.
+            unsafe { self.offer_upload(memory, host, false) };
+        } else {
             self.brings(host, blocking);
+            // SAFETY: the caller's promise.
+            unsafe { self.offer_read(memory, host, blocking) };
         }
         if is_write || blocking != 0 {
             // SAFETY: the program must keep the bytes until the command has ended, and has not heard of it
@@ -219,12 +224,26 @@ impl Call {
     }
 
     /// Either side may be the host's or the device's.
-    pub fn copy_shared(&mut self, from: Address, to: Address, bytes: usize, blocking: u32) {
+    ///
+    /// # Safety
+    /// The driver must have just accepted the copy.
+    pub unsafe fn copy_shared(&mut self, from: Address, to: Address, bytes: usize, blocking: u32) {
         self.copy(from, to, bytes);
         self.moves(blocking, Region::linear(0, bytes));
         let (host_memory, target) = (&self.process.host_memory, Region::linear(to, bytes));
         if self.process.output.is_some() && !host_memory.is_devices(target) {
             self.brings(target, blocking);
+        }
+        if self.wants_pictures() {
+            let source = Region::linear(from, bytes);
+            // SAFETY: the driver has just accepted both sides.
+            unsafe {
+                match (host_memory.is_devices(source), host_memory.is_devices(target)) {
+                    (false, true) => self.offer_upload(to, source, false),
+                    (true, false) => self.offer_read(from, target, blocking),
+                    _ => {}
+                }
+            }
         }
     }
 
@@ -242,6 +261,8 @@ impl Call {
         self.tell(|layer| layer.note_map(memory, 1));
         if flags & cl::MAP_READ != 0 {
             self.brings(region, blocking);
+            // SAFETY: the caller's promise.
+            unsafe { self.offer_read(memory, region, blocking) };
         }
         let Command { queue, event, ticket } = self.command;
         let unready = (blocking == 0).then(|| Unready { queue, event, ticket, queued_at: sys::now() });
@@ -259,6 +280,7 @@ impl Call {
         if let Some(output) = &self.process.output {
             output.forget(map.region);
         }
+        self.process.pictures.forget(self.process, map.region);
         if map.flags == cl::MAP_READ {
             return Some((map, None));
         }
@@ -266,7 +288,10 @@ impl Call {
             self.collect_now();
         }
         // SAFETY: whatever the arguments are, this is a region that a driver has mapped and not yet unmapped.
-        Some((map, unsafe { host_memory.content(map.region, true, true) }))
+        unsafe {
+            self.offer_upload(memory, map.region, true);
+            Some((map, host_memory.content(map.region, true, true)))
+        }
     }
 
     fn unmap(&mut self, memory: Address, map: Option<(OpenMap, Option<Content>)>) {
