@@ -16,6 +16,8 @@ use crate::ops::user::DEFAULT_MARK;
 
 const LINE_PX: f32 = 17.0;
 const NUMBERS_PX: f32 = 44.0;
+/// Of the rows in which a long line goes on.
+const INDENT_COLUMNS: usize = 2;
 
 pub struct Listing {
     pub title: String,
@@ -42,7 +44,7 @@ fn wrap(lines: &[String], columns: usize) -> Vec<Row> {
             if used > columns {
                 let (end, used_by_then) = after_space.take().unwrap_or((at, columns));
                 rows.push((index, start..end));
-                (start, used) = (end, used - used_by_then);
+                (start, used) = (end, INDENT_COLUMNS + used - used_by_then);
             }
             if character == ' ' && used > columns / 2 {
                 after_space = Some((at + 1, used));
@@ -143,7 +145,8 @@ impl Listing {
                     let at = pos2(rect.left() + left - 10.0, y);
                     ui.painter().text(at, Align2::RIGHT_CENTER, index + 1, font.clone(), palette.weak);
                 }
-                let at = pos2(rect.left() + left, y);
+                let indent = if part.start == 0 { 0.0 } else { INDENT_COLUMNS as f32 * character_px };
+                let at = pos2(rect.left() + left + indent, y);
                 ui.painter().text(at, Align2::LEFT_CENTER, &line[part.clone()], font.clone(), palette.text);
             }
         });
@@ -157,6 +160,6 @@ mod tests {
         let lines = ["".to_owned(), "blur(image, 5, größe)".into(), "x".repeat(25)];
         let rows: Vec<_> =
             super::wrap(&lines, 12).into_iter().map(|(index, part)| &lines[index][part]).collect();
-        assert_eq!(rows, ["", "blur(image, ", "5, größe)", "xxxxxxxxxxxx", "xxxxxxxxxxxx", "x"]);
+        assert_eq!(rows, ["", "blur(image, ", "5, größe)", "xxxxxxxxxxxx", "xxxxxxxxxx", "xxx"]);
     }
 }

@@ -56,7 +56,8 @@ pub enum Spotlight {
 impl Spotlight {
     pub fn title(&self, capture: &Capture) -> String {
         match self {
-            Self::Search(text) | Self::Evidence { title: text, .. } => text.clone(),
+            Self::Search(text) => text.clone(),
+            Self::Evidence { title, .. } => title.replace('`', ""),
             Self::Occurrences { group, times: None, .. } => group.name(capture),
             Self::Occurrences { group, times: Some(times), .. } => {
                 format!(

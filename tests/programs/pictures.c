@@ -38,9 +38,9 @@ int main(int argc, char **argv) {
     for (int frame = atoi(argv[2]); frame > 0; frame--) {
         OK(clEnqueueWriteBuffer(queue, input, CL_TRUE, 0, sizeof colour, colour, 0, NULL, NULL));
         OK(clEnqueueNDRangeKernel(queue, scale, 2, NULL, size, NULL, 0, NULL, NULL));
-        if (order) OK(clEnqueueBarrier(queue));
+        if (order) OK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
         OK(clEnqueueNDRangeKernel(queue, invert, 2, NULL, size, NULL, 0, NULL, NULL));
-        if (order) OK(clEnqueueBarrier(queue));
+        if (order) OK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
 
         if (!strcmp(mode, "event")) {
             cl_event read;

@@ -132,10 +132,21 @@ fn offered(contents: &Contents, seen_channels: Option<usize>, hints: &Hints) -> 
     }
     by_width.retain(|it| count.is_multiple_of(it.row) || hints.is_opencv);
     // First those whose height is stated too, and among them the ones that lie on their long side.
-    by_width.sort_by_key(|it| (!is_side(count / it.row), it.row / it.channels < count / it.row));
+    by_width.sort_by_key(|it| {
+        let (width, height) = (it.row / it.channels, count / it.row);
+        (!states_both(hints, width, height), !is_side(height), width < height)
+    });
     candidates.extend(by_width);
     candidates.retain(|it| it.row / it.channels >= LEAST_SIDE && count / it.row >= 2);
     candidates
+}
+
+/// One number does not count as both sides.
+fn states_both(hints: &Hints, width: usize, height: usize) -> bool {
+    [&hints.arguments, &hints.global].into_iter().any(|numbers| {
+        let times = |side| numbers.iter().filter(|&&number| number == side).count();
+        times(width) > 0 && times(height) > usize::from(width == height)
+    })
 }
 
 /// The widths that leave no part of a row over, those nearest to a usual shape first.

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use eframe::egui::{Align2, Color32, Response, Ui, pos2};
-use egui_plot::{AxisHints, Line, LineStyle, PlotTransform};
+use eframe::egui::{Align2, Color32, Response, Shape, Stroke, Ui, pos2};
+use egui_plot::{AxisHints, PlotPoint, PlotTransform};
 
 use super::columns::{COUNTED, Column};
 use super::draw::{AXIS_PX, edges};
@@ -15,11 +15,11 @@ pub const LEGEND_PX: f32 = 18.0;
 
 /// In the order of [`COUNTED`]. Only builds are always costly, so only they get a loud colour. The dashes let
 /// equal counts show through each other.
-fn pens(palette: &Palette) -> [(Color32, LineStyle); COUNTED.len()] {
+fn pens(palette: &Palette) -> [(Color32, Option<f32>); COUNTED.len()] {
     [
-        (palette.share(Share::Objects), LineStyle::Solid),
-        (palette.share(Share::Compile), LineStyle::Dashed { length: 6.0 }),
-        (palette.weak, LineStyle::Dashed { length: 2.5 }),
+        (palette.share(Share::Objects), None),
+        (palette.share(Share::Compile), Some(6.0)),
+        (palette.weak, Some(2.5)),
     ]
 }
 
@@ -59,17 +59,21 @@ pub fn plot(
     let shown = plot.show(ui, |plot| {
         plot.set_plot_bounds_x(x);
         plot.set_plot_bounds_y(-top * 0.16..=top);
-        for (n, (colour, style)) in pens(palette).into_iter().enumerate() {
-            let mut points = Vec::new();
-            for run in columns.chunk_by(|a, b| a.counts[n] == b.counts[n]) {
-                let count = run[0].counts[n].min(top * 1.1);
-                points.extend([[edges(&run[0])[0], count], [edges(&run[run.len() - 1])[1], count]]);
-            }
-            plot.line(
-                Line::new(COUNTED[n].0, points).color(colour).style(style).width(1.5).allow_hover(false),
-            );
-        }
     });
+    let painter = ui.painter_at(*shown.transform.frame());
+    for (n, (colour, dash_px)) in pens(palette).into_iter().enumerate() {
+        let mut points = Vec::new();
+        for run in columns.chunk_by(|a, b| a.counts[n] == b.counts[n]) {
+            let count = run[0].counts[n].min(top * 1.1);
+            let ends = [edges(&run[0])[0], edges(&run[run.len() - 1])[1]];
+            points.extend(ends.map(|x| shown.transform.position_from_point(&PlotPoint::new(x, count))));
+        }
+        let stroke = Stroke::new(1.5, colour);
+        match dash_px {
+            Some(dash_px) => painter.extend(Shape::dashed_line(&points, stroke, dash_px, dash_px)),
+            None => painter.extend(points.array_windows().map(|&ends| Shape::line_segment(ends, stroke))),
+        }
+    }
     plots::name(&shown.response, "Kernel objects, builds and buffers made in each frame");
 
     let frame = *shown.transform.frame();

@@ -211,7 +211,7 @@ fn overlay(ui: &Ui, cx: &Cx, transform: &PlotTransform, rect: Rect) {
         over(Span::new(view.start + margin, view.end - margin)).filter(|_| !cx.focus.following)
     {
         painter.rect_filled(
-            Rect::from_x_y_ranges(shown.x_range().expand(1.0), rect.top() - 4.0..=rect.top() - 1.0),
+            Rect::from_x_y_ranges(shown.x_range().expand(1.0), rect.top() - 1.0..=rect.top() + 2.0),
             1,
             palette.accent,
         );

@@ -1,17 +1,18 @@
 //! A memory object after the edited kernel, as a picture or as numbers, with its difference from the original's.
 
+use std::sync::Arc;
+
 use eframe::egui::{
     Color32, ColorImage, DragValue, Image, RichText, ScrollArea, TextStyle, TextureHandle, TextureOptions, Ui,
 };
 
 use crate::lifted::Manifest;
-use crate::picture::Element;
+use crate::picture::{self, Element, Raster};
 use crate::ui::theme::palette;
 use crate::ui::{format, widgets};
 
 /// Larger pictures are sampled.
 const MOST_SIDE: usize = 1_024;
-const NOT_A_NUMBER: Color32 = Color32::MAGENTA;
 
 /// How a memory object's bytes are read.
 #[derive(Clone, Copy, PartialEq)]
@@ -185,24 +186,17 @@ fn draw(ui: &Ui, form: Form, [original, edited]: &[Vec<u8>; 2]) -> Drawn {
     let stride = form.width.max(rows).div_ceil(MOST_SIDE);
     let size = [form.width.div_ceil(stride), rows.div_ceil(stride)];
     let sampled = || (0..size[0] * size[1]).map(|at| (at / size[0] * form.width + at % size[0]) * stride);
-    let values = |data, pixel| form.element.numbers(pixel_bytes(form, data, pixel));
 
-    let finite = sampled().flat_map(|pixel| values(edited, pixel).take(3)).filter(|value| value.is_finite());
-    let (low, high) = match form.element {
-        Element::Uchar => (0.0, 255.0),
-        _ => {
-            finite.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default()
+    let Form { element, channels, width, .. } = form;
+    let picture = picture::Form { element, channels, width, height: None, is_bgr: false };
+    let raster = Raster::new(Arc::new(edited.clone()), picture);
+    let ([low, high], [width, whole_rows]) = (raster.range, raster.size());
+    let colour = |pixel: usize| {
+        if pixel >= width * whole_rows {
+            return Color32::TRANSPARENT;
         }
-    };
-    let colour = |pixel| {
-        let level = |value: f64| ((value - low) / (high - low) * 255.0) as u8;
-        match values(edited, pixel).take(3).collect::<Vec<_>>()[..] {
-            ref values if values.iter().any(|value| value.is_nan()) => NOT_A_NUMBER,
-            [gray] => Color32::from_gray(level(gray)),
-            [red, green] => Color32::from_rgb(level(red), level(green), 0),
-            [red, green, blue] => Color32::from_rgb(level(red), level(green), level(blue)),
-            _ => Color32::TRANSPARENT,
-        }
+        let [red, green, blue] = raster.rgb_at(pixel % width, pixel / width);
+        Color32::from_rgb(red, green, blue)
     };
 
     // Each texel shows the largest difference under it, so that sampling hides none.

@@ -73,7 +73,10 @@ fn a_kernels_result_is_copied_on_request_and_its_frames_are_left_out() {
     window.until("the stages", |window| window.harness.query_by_value("4 of 4: Read back").is_some());
     window.click("Costs");
     window.click("Kernels");
-    window.click("scale");
+    window.wait_for("2 kernels");
+    // The histogram's title can have the same name, and comes first.
+    window.harness.query_all_by_label("scale").last().unwrap().click();
+    window.harness.run_steps(2);
     window.click("Overview");
     window.wait_for("120x80 float, 0.25 to 49.5");
     assert_is_the_floats(&saved(&mut window));

@@ -1,6 +1,6 @@
 //! The parts of a comparison that say what changed by finding and by line.
 
-use eframe::egui::{RichText, Ui};
+use eframe::egui::{Label, RichText, Ui};
 
 use super::{figure, grid};
 use crate::diagnose::{Cost, FindingChange, LineChange};
@@ -8,6 +8,7 @@ use crate::ui::theme::palette;
 use crate::ui::{Cx, format, names};
 
 const MOST_LINES: usize = 8;
+const TITLE_PX: f32 = 300.0;
 
 pub fn by_finding(ui: &mut Ui, changes: &[FindingChange]) {
     if changes.is_empty() {
@@ -16,8 +17,10 @@ pub fn by_finding(ui: &mut Ui, changes: &[FindingChange]) {
     let palette = palette(ui);
     grid(ui, &["Finding", "Before", "After", ""], 2, |ui| {
         for FindingChange { title, costs } in changes {
-            let title = title.replace('`', "");
-            ui.label(format::shorten(&title, 46)).on_hover_text(title);
+            ui.vertical(|ui| {
+                ui.set_width(TITLE_PX);
+                ui.add(Label::new(title.replace('`', "")).wrap());
+            });
             for cost in costs {
                 let text = match cost {
                     None => format::ABSENT.into(),
@@ -51,7 +54,12 @@ pub fn by_line(ui: &mut Ui, cx: &mut Cx, changes: &[LineChange]) {
                 figure(ui, format::known_time(cost));
             }
             let change = costs[1].unwrap_or(0) - costs[0].unwrap_or(0);
-            figure(ui, format!("{}{}", if change < 0 { "−" } else { "+" }, format::time(change.abs())));
+            let sign = match change {
+                ..0 => "−",
+                0 => "",
+                1.. => "+",
+            };
+            figure(ui, format!("{sign}{}", format::time(change.abs())));
             ui.end_row();
         }
     });

@@ -8,7 +8,9 @@ pub mod page;
 mod report;
 mod story;
 
-use eframe::egui::{Align, Grid, Layout, Response, RichText, ScrollArea, Ui};
+use eframe::egui::{
+    Align, Grid, Layout, Response, RichText, ScrollArea, TextStyle, TextWrapMode, Ui, WidgetText,
+};
 
 pub use compare::Compare;
 pub use experiments::{Experiments, Subject};
@@ -99,10 +101,16 @@ fn grid(ui: &mut Ui, headings: &[&str], figures: usize, rows: impl FnOnce(&mut U
 
 /// A cell of a column of numbers.
 fn figure(ui: &mut Ui, text: impl Into<RichText>) -> Response {
-    let size = [64.0, ui.spacing().interact_size.y].into();
+    let text = WidgetText::from(text.into()).into_galley(
+        ui,
+        Some(TextWrapMode::Extend),
+        f32::INFINITY,
+        TextStyle::Body,
+    );
+    let size = [text.size().x.max(64.0), ui.spacing().interact_size.y].into();
     let cell = |ui: &mut Ui| {
         ui.set_min_size(size);
-        ui.label(text.into())
+        ui.label(text)
     };
     ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), cell).inner
 }
