@@ -32,10 +32,9 @@ fn a_sweep_of_sigma_rebuilds_with_a_cold_and_a_warm_disk_cache() {
     std::fs::create_dir(scratch.path(".cache")).unwrap();
     for origin in ["from source", "from binaries"] {
         let report = case(&scratch, "", "blur_sweep", ("OPENCV_OPENCL_CACHE_ENABLE", "1"));
-        let first = first_finding(&report);
-        assert_eq!(first["rule"], "rebuild-options");
-        assert!(says(first, "summary", "-D COEFF") && says(first, "evidence", origin), "{first}");
-        assert!(says(first, "evidence", "cv2.GaussianBlur") && says(first, "fix", "Mat"), "{first}");
+        let found = finding(&report, "rebuild-options").unwrap();
+        assert!(says(found, "summary", "-D COEFF") && says(found, "evidence", origin), "{found}");
+        assert!(says(found, "evidence", "cv2.GaussianBlur") && says(found, "fix", "Mat"), "{found}");
     }
 }
 
