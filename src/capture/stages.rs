@@ -90,6 +90,8 @@ impl Capture {
 /// having been filled earlier in the frame, and by being used later.
 fn find_results(stages: &mut [Stage]) {
     let mut filled = FxHashSet::<ObjectId>::default();
+    let transfers = stages.iter().filter(|stage| !matches!(stage.kind, StageKind::Launch(_)));
+    let largest_transfer = transfers.map(|stage| stage.bytes[0]).max().unwrap_or(u64::MAX);
     for n in 0..stages.len() {
         let (stage, later) = stages[n..].split_first_mut().expect("there is an nth");
         if matches!(stage.kind, StageKind::Launch(_)) {
@@ -97,7 +99,8 @@ fn find_results(stages: &mut [Stage]) {
                 let MemoryUse { object, written } = stage.objects[argument];
                 (written, !filled.contains(&object), later.iter().any(|it| it.uses(object)), argument)
             };
-            let largest = stage.bytes.iter().copied().max().unwrap_or(0);
+            // Counters and tables are far smaller than a picture, and a model of one can be far larger.
+            let largest = stage.bytes.iter().copied().max().unwrap_or(0).min(largest_transfer);
             let pictures = (0..stage.objects.len()).filter(|&it| stage.bytes[it] >= largest / 64);
             stage.result = pictures.max_by_key(rank).unwrap_or(0);
         }
@@ -163,6 +166,17 @@ impl Stages {
 mod tests {
     use super::*;
 
+    const MODEL: u32 = 8;
+    const COUNTER: u32 = 9;
+
+    fn bytes_of(object: u32) -> u64 {
+        match object {
+            MODEL => 1_000_000,
+            COUNTER => 10,
+            _ => 10_000,
+        }
+    }
+
     /// Each step is its name, and the objects that it is given.
     fn stages(is_loop: bool, steps: &[(&str, &[u32])]) -> Stages {
         let stage = |&(name, objects): &(&str, &[u32])| Stage {
@@ -173,7 +187,7 @@ mod tests {
             },
             call: CallRef::new(Default::default(), 0),
             site: None,
-            bytes: objects.iter().map(|&object| if object == 9 { 10 } else { 10_000 }).collect(),
+            bytes: objects.iter().map(|&object| bytes_of(object)).collect(),
             result: 0,
             objects: objects.iter().map(|&id| MemoryUse { object: ObjectId(id), written: true }).collect(),
         };
@@ -183,10 +197,10 @@ mod tests {
     }
 
     const FRAME: [(&str, &[u32]); 7] = [
-        ("up", &[9]),
+        ("up", &[COUNTER]),
         ("up", &[1]),
-        ("blur", &[2, 1, 9]),
-        ("blur", &[2, 3, 9]),
+        ("blur", &[2, 1, COUNTER]),
+        ("blur", &[2, 3, COUNTER]),
         ("blur", &[3, 4, 5]),
         ("read", &[4]),
         ("up", &[4]),
@@ -197,6 +211,12 @@ mod tests {
         let stages = stages(true, &FRAME);
         assert_eq!((stages.input(), stages.output()), (Some(1), Some(5)));
         assert_eq!([2, 3, 4].map(|n| stages.list[n].result), [0, 1, 1]);
+    }
+
+    #[test]
+    fn a_mask_is_the_result_beside_a_far_larger_model() {
+        let stages = stages(true, &[("up", &[1]), ("subtract", &[1, 2, MODEL]), ("read", &[2])]);
+        assert_eq!(stages.list[1].result, 1);
     }
 
     #[test]

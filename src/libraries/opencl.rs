@@ -104,6 +104,9 @@ pub fn advice(topic: Topic) -> &'static str {
         MachineBusy => {
             "Stop the other work (`top` shows it), or give this program cores of its own, and measure again."
         }
+        WatcherBusy => {
+            "There are too few cores for both. Take figures without the window, with `clscope trace` or `clscope run`."
+        }
         LaunchBound => {
             "Do more in each launch: cover the whole picture with one, merge kernels, or process several \
              pictures at once. Small work is often faster on the CPU."

@@ -181,6 +181,7 @@ pub fn advice(topic: Topic) -> Option<&'static str> {
              `copyTo` it. In Python, have the allocator keep freed memory: MALLOC_MMAP_MAX_=0 and \
              MALLOC_TRIM_THRESHOLD_=1000000000 in the environment."
         }
-        Polling | Drift | UnusedPrograms | HostBound | HostAsleep | HostLocked | MachineBusy => return None,
+        Polling | Drift | UnusedPrograms | HostBound | HostAsleep | HostLocked | MachineBusy
+        | WatcherBusy => return None,
     })
 }

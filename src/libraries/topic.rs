@@ -39,6 +39,7 @@ pub enum Topic {
     HostLocked,
     PageFaults,
     MachineBusy,
+    WatcherBusy,
     LaunchBound,
     TransferBound,
     CpuFallback,

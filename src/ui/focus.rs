@@ -207,6 +207,7 @@ impl Scope {
         match (self.is_range, self.span.start, self.span.end) {
             (true, ..) => format!("{frames}, a range of {}", format::time(self.span.duration())),
             (false, ..) if capture.is_one_run() => "The whole run".into(),
+            (false, ..) if capture.frames().is_empty() => String::new(),
             (false, 0, NO_END) => format!("All {}", format::counted(capture.frames().len(), "frame")),
             (false, _, NO_END) => format!("{frames}, the latest settings"),
             (false, ..) => format!("{frames}, earlier settings"),

@@ -44,9 +44,10 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let in_calls = on_cores.without(&study.own_code);
     study.set_aside(&in_calls, (study.time_of(&study.unbilled(&in_calls)) as f64 * part) as Nanos);
 
+    let (taker, topic) = taker(&crowding);
     let mut finding = study.finding(Draft {
         rule: "machine-busy",
-        title: format!("{} keeps the program from its cores", taker(&crowding)),
+        title: format!("{taker} keeps the program from its cores"),
         role: Role::Limit,
         cost: Cost::Estimated(lost),
         bill: Some(&in_kernels),
@@ -64,14 +65,14 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     });
     finding.places.extend(study.host_places(&study.host.time, |time| time.waiting));
     finding.places.sort_by_key(|place| std::cmp::Reverse(place.time));
-    vec![study.advise(finding, Topic::MachineBusy)]
+    vec![study.advise(finding, topic)]
 }
 
-fn taker(crowding: &Crowding) -> &'static str {
+fn taker(crowding: &Crowding) -> (&'static str, Topic) {
     match crowding.others.max(crowding.clscope).max(crowding.stolen) {
-        most if most == crowding.others => "Other work on this machine",
-        most if most == crowding.clscope => "clscope itself",
-        _ => "The hypervisor",
+        most if most == crowding.others => ("Other work on this machine", Topic::MachineBusy),
+        most if most == crowding.clscope => ("clscope itself", Topic::WatcherBusy),
+        _ => ("The hypervisor", Topic::MachineBusy),
     }
 }
 

@@ -84,11 +84,22 @@ pub fn guess(data: &[u8], hints: &Hints) -> Guess {
         _ => *roughness <= least * TOLERANCE,
     };
     let square = Candidate { row: contents.count().isqrt().max(1), channels: 1, evidence: Evidence::Pixels };
-    let Candidate { row, channels, evidence } = rated.iter().find(is_good).map_or(square, |(it, _)| *it);
+    let good = rated.iter().find(is_good);
+    let Candidate { row, channels, evidence } = good.map_or(square, |&good| single_row(good, &rated));
 
     let height = stated_height(contents.count(), row, hints).filter(|_| evidence == Evidence::Arguments);
     let form = Form { element, channels, width: row / channels, height, is_bgr: hints.is_opencv };
     Guess { form, evidence, is_firm: seen_channels.is_some() }
+}
+
+/// Two or three rows side by side also look like the rows above them, only less so than one does.
+fn single_row((chosen, roughness): (Candidate, f64), rated: &[(Candidate, f64)]) -> Candidate {
+    let parts =
+        rated.iter().filter(|(it, _)| chosen.row.is_multiple_of(it.row) && it.channels == chosen.channels);
+    match parts.min_by(|a, b| a.1.total_cmp(&b.1)) {
+        Some(&(part, least)) if least < roughness && chosen.evidence != Evidence::Transfer => part,
+        _ => chosen,
+    }
 }
 
 fn of_image(ImageFormat { order, channel }: ImageFormat, row_bytes: usize) -> Option<Form> {

@@ -63,6 +63,13 @@ fn the_pixels_tell_a_width_from_a_height() {
 }
 
 #[test]
+fn two_rows_are_not_taken_for_one() {
+    let grainy = bytes(1).into_iter().enumerate().map(|(n, level)| level / 2 + noise(n) / 4);
+    let hints = Hints { arguments: vec![2 * WIDTH, HEIGHT / 2, WIDTH], ..Hints::default() };
+    assert_eq!(found(&grainy.collect::<Vec<_>>(), &hints), (Element::Uchar, 1, WIDTH, Evidence::Arguments));
+}
+
+#[test]
 fn noise_and_black_take_the_form_that_the_arguments_state() {
     let hints = Hints { arguments: vec![3, HEIGHT, WIDTH], ..Hints::default() };
     for data in [(0..WIDTH * HEIGHT * 3).map(noise).collect(), vec![0; WIDTH * HEIGHT * 3]] {
