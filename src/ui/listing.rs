@@ -16,8 +16,6 @@ use crate::ops::user::DEFAULT_MARK;
 
 const LINE_PX: f32 = 17.0;
 const NUMBERS_PX: f32 = 44.0;
-/// Of the rows in which a long line goes on.
-const INDENT_COLUMNS: usize = 2;
 
 pub struct Listing {
     pub title: String,
@@ -34,6 +32,11 @@ pub struct Listing {
 /// A line's index, and the part of it that fits a row.
 type Row = (usize, Range<usize>);
 
+/// The columns before the rows in which a long line goes on.
+fn indent(line: &str, columns: usize) -> usize {
+    (line.len() - line.trim_start_matches(' ').len() + 2).min(columns / 3)
+}
+
 /// Breaks long lines, after a space where there is one in the second half of the row.
 fn wrap(lines: &[String], columns: usize) -> Vec<Row> {
     let mut rows = Vec::new();
@@ -44,7 +47,7 @@ fn wrap(lines: &[String], columns: usize) -> Vec<Row> {
             if used > columns {
                 let (end, used_by_then) = after_space.take().unwrap_or((at, columns));
                 rows.push((index, start..end));
-                (start, used) = (end, INDENT_COLUMNS + used - used_by_then);
+                (start, used) = (end, indent(line, columns) + used - used_by_then);
             }
             if character == ' ' && used > columns / 2 {
                 after_space = Some((at + 1, used));
@@ -145,8 +148,8 @@ impl Listing {
                     let at = pos2(rect.left() + left - 10.0, y);
                     ui.painter().text(at, Align2::RIGHT_CENTER, index + 1, font.clone(), palette.weak);
                 }
-                let indent = if part.start == 0 { 0.0 } else { INDENT_COLUMNS as f32 * character_px };
-                let at = pos2(rect.left() + left + indent, y);
+                let indent = if part.start == 0 { 0 } else { indent(line, columns) };
+                let at = pos2(rect.left() + left + indent as f32 * character_px, y);
                 ui.painter().text(at, Align2::LEFT_CENTER, &line[part.clone()], font.clone(), palette.text);
             }
         });

@@ -80,7 +80,11 @@ pub fn show(ui: &mut Ui, document: &mut Document, refusal: Option<&str>) -> bool
     if !complaints.is_empty() {
         let frame =
             Frame::new().fill(palette.tint(palette.problem, 0.16)).inner_margin(Margin::symmetric(8, 4));
-        let height = (14.0 + 20.0 * complaints.len() as f32).min(ui.available_height() / 3.0);
+        let (font, width) = (TextStyle::Body.resolve(ui.style()), ui.available_width() - 30.0);
+        let rows =
+            |text: &str| ui.painter().layout(text.into(), font.clone(), palette.text, width).rows.len();
+        let rows: usize = complaints.iter().map(|complaint| rows(complaint.text)).sum();
+        let height = (12.0 + 18.0 * rows as f32).min(ui.available_height() / 3.0);
         Panel::bottom("complaints").frame(frame).resizable(false).exact_size(height).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
                 (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (2.0, 16.0);

@@ -205,7 +205,7 @@ fn show(ui: &mut Ui, cx: &mut Cx, Outcome { comparison, histogram, findings, lin
             ui.add_space(6.0);
             counts(ui, comparison);
         };
-        if width >= 1_330.0 {
+        if width >= 1_560.0 {
             ui.vertical(causes);
             ui.add_space(14.0);
             ui.vertical(totals);
