@@ -59,6 +59,9 @@ def open_window(clscope: str, arguments: list[str], size: tuple[int, int]) -> It
                     window.xdotool("search", "--sync", "--onlyvisible", "--name", ". clscope$", "windowfocus")
                     yield window
                 finally:
-                    process.terminate()
+                    # While a traced program runs, the first signal is passed on to it.
+                    while process.poll() is None:
+                        process.terminate()
+                        time.sleep(1)
         finally:
             server.terminate()
