@@ -66,7 +66,7 @@ def main() -> None:
         print("| ---: " * 9 + "|")
         started, changes = time.monotonic(), 0
         for minute in (options.minutes * part / PARTS for part in range(1, PARTS + 1)):
-            samples = []
+            samples: list[list[int]] = []
             while not samples or time.monotonic() < started + 60 * minute:
                 file.write_text(pipeline(choices, options.device, video))
                 window.open(file)

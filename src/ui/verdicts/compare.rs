@@ -122,7 +122,7 @@ impl Compare {
         let outcome = self.outcome.get(cx.store, &key, work_out);
         match outcome.filter(|(picks, _)| *picks == key).map(|(_, outcome)| outcome) {
             Some(Ok(outcome)) => {
-                drop(ScrollArea::both().auto_shrink(false).show(ui, |ui| show(ui, cx, outcome)))
+                ScrollArea::both().auto_shrink(false).show(ui, |ui| show(ui, cx, outcome));
             }
             Some(Err(reason)) => {
                 widgets::empty_state(ui, "Waiting for frames after warm-up", &format::sentence(reason))

@@ -208,14 +208,12 @@ fn card(ui: &mut Ui, cx: &mut Cx, finding: &Finding, is_open: bool, means: Means
 fn place_row(ui: &mut Ui, cx: &mut Cx, finding: &Finding, Place { site, time }: &Place) {
     ui.horizontal(|ui| {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            match time.map(format::time) {
-                Some(time) if finding.calls.is_empty() => drop(ui.label(time)),
-                Some(time) => {
-                    if ui.link(time).on_hover_text("Show its costliest call on the timeline").clicked() {
-                        light_up(cx, finding, Some(site));
-                    }
+            if let Some(time) = time.map(format::time) {
+                if finding.calls.is_empty() {
+                    ui.label(time);
+                } else if ui.link(time).on_hover_text("Show its costliest call on the timeline").clicked() {
+                    light_up(cx, finding, Some(site));
                 }
-                None => {}
             }
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 cx.place_link(ui, site, format!("{}  {}", site.place(), site.function).trim());
