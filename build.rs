@@ -23,6 +23,7 @@ fn main() {
     if !is("CARGO_CFG_TARGET_OS", "linux") || !is("CARGO_CFG_TARGET_ENV", "gnu") {
         return;
     }
+    println!("cargo::rustc-cfg=can_trace");
     let from_cargo = |name| var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let mut rustc = Command::new(from_cargo("RUSTC"));
     rustc.args([

@@ -4,25 +4,25 @@
 //! shared memory, as `protocol/` lays down. `launch/` starts the program and listens, and `translate/` turns
 //! what it hears into a record stream.
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(can_trace)]
 mod host;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(can_trace)]
 mod launch;
 pub mod lift_files;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(can_trace)]
 mod ownership;
 // Each side has a use for only a part of it.
 #[allow(dead_code)]
 pub mod picture_request;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(can_trace)]
 mod protocol;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(can_trace)]
 mod translate;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU32, Ordering};
+
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -158,18 +158,39 @@ impl Switches {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Stopper(Arc<AtomicU32>);
+pub struct Stopper(Arc<Mutex<Option<Stop>>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stop {
+    Interrupt,
+    Ask,
+    Kill,
+}
 
 impl Stopper {
     /// Asks the program to end (SIGTERM). It is killed if asked again, or if it still runs 3 seconds later.
     pub fn stop(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.request(Stop::Ask);
+    }
+
+    /// Like `stop`, but as Ctrl-C does (SIGINT).
+    pub fn interrupt(&self) {
+        self.request(Stop::Interrupt);
+    }
+
+    fn request(&self, stop: Stop) {
+        let mut wish = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *wish = Some(if wish.is_some() { Stop::Kill } else { stop });
+    }
+
+    fn wish(&self) -> Option<Stop> {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum TraceError {
-    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    #[cfg(not(can_trace))]
     #[error(
         "tracing works only on Linux with glibc. Trace on a Linux machine with `clscope trace --capture \
          FILE`, and open the file here"
@@ -197,7 +218,7 @@ pub enum TraceError {
 /// To be called last, with the program's exit status. If Ctrl-C ended the program, this may end us likewise, so
 /// that a shell's loop of traces ends too.
 pub fn repeat_interrupt(_exit_status: i32) {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(can_trace)]
     launch::repeat_interrupt(_exit_status);
 }
 
@@ -239,9 +260,9 @@ impl Launch {
                 return Err(TraceError::Clash(other.clone(), fix.clone()));
             }
         }
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        return launch::start(self);
-        #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+        #[cfg(can_trace)]
+        return launch::start(self, None);
+        #[cfg(not(can_trace))]
         Err(TraceError::Unsupported)
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::system::{Ring, Session, monotonic_ns};
+use super::session::{Ring, Session};
+use super::system::{self, monotonic_ns};
 use crate::libraries::opencv;
 use crate::record::fix::Refusal;
 use crate::record::{Begin, Encoder, End, Fix, FixCalls, FixKind, Level, Nanos, Note, Plan, TraceRecord};
@@ -26,8 +27,8 @@ struct Speaker {
 }
 
 pub struct Listener {
-    session: Session,
     speakers: Vec<Speaker>,
+    session: Session,
     stream: Stream,
     host: HostWatch,
     cost: u64,
@@ -176,7 +177,7 @@ impl Listener {
             remarks
                 .push(format!("{processes} could not be recorded, for lack of room or access in {folder}."));
         } else if self.session.header().loaded.load(Relaxed) == 0 {
-            remarks.push(NEVER_ATTACHED.into());
+            remarks.push(system::NEVER_ATTACHED.into());
         } else if stream.calls == 0 && exit_status != 0 {
             remarks.push(format!(
 "The program failed with status {exit_status} before its first OpenCL call. Its own output may say why."
@@ -215,8 +216,6 @@ fn take_fix_counts(counts: &FixCounts, encoder: &mut Encoder) {
     }
 }
 
-const NEVER_ATTACHED: &str = "The tracer never attached. It cannot enter a program that is linked \
-                              statically, is set-uid, or is built for another processor or C library.";
 const NO_CALLS: &str = "The tracer attached, but the program made no OpenCL call. If it starts its work in \
                         a container, on another machine, through sudo or with a cleared environment, run \
                         `clscope trace` there.";

@@ -1,31 +1,39 @@
 //! The launcher: starts the program with the library in it, and follows it on a thread of its own.
 
-mod linux;
 mod listener;
+mod output;
+mod program;
+mod session;
+#[cfg_attr(unix, path = "linux/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
+use std::process::Stdio;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::host::HostWatch;
 use super::{Event, Launch, Stopper, Switches, Trace, TraceError};
 use crate::record::{Begin, Producer};
-use linux as system;
+
 use listener::Listener;
+use program::Program;
+use session::Session;
+use system::monotonic_ns;
 pub use system::repeat_interrupt;
-use system::{Program, Session, install, monotonic_ns};
 
 /// A ring holds several times this much of the busiest program's calls.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const QUEUED_EVENTS: usize = 512;
 
-pub fn start(launch: &Launch) -> Result<Trace, TraceError> {
+/// `pipes` are the program's input, output and errors, in place of the launch's console.
+pub fn start(launch: &Launch, pipes: Option<[Stdio; 3]>) -> Result<Trace, TraceError> {
     let session = Session::new(launch)?;
-    let environment = install::environment(launch, &install::unpack(session.folder())?, session.folder());
     let mut begin =
         Begin::now(Producer::Tracer, launch.command.iter().map(|word| word.display().to_string()).collect());
     begin.time_every = launch.bursts();
     let (stopper, origin) = (Stopper::default(), monotonic_ns());
-    let program = Program::start(launch, environment, stopper.clone())?;
+    let program = Program::start(launch, &session, pipes, stopper.clone())?;
     let host = HostWatch::start(launch, program.id(), origin)?;
     let (sender, events) = sync_channel(QUEUED_EVENTS);
     let (launch, switches) = (launch.clone(), Switches::default());

@@ -11,7 +11,7 @@
 //! | `observe` | Forwarding and recording them |
 //! | `fixes` | Changing what they do, and lifting a launch, if the launcher asks for that |
 //! | `python` | The interpreter's stack and its extension modules |
-//! | `sys` | glibc, raw memory, the native stack and the OpenCL libraries |
+//! | `sys` | The operating system, raw memory, the native stack and the OpenCL libraries |
 //!
 //! Each uses only those below it.
 

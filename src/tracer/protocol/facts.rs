@@ -1,7 +1,7 @@
 //! What the library tells the launcher. Both come from one build, so this can change freely.
 //!
 //! A message is a run of facts, each a tag and its fields in the machine's byte order. The facts after a
-//! `Call` belong to that call. Handles are the driver's own, and times are `CLOCK_MONOTONIC` nanoseconds.
+//! `Call` belong to that call. Handles are the driver's own, and times are the monotonic clock's nanoseconds.
 
 /// Whether a call belongs to the same call of a library as the one before it from the same line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ macro_rules! with_facts {
                 name: &'a [u8], platform: &'a [u8], vendor: &'a [u8], version: &'a [u8], driver: &'a [u8]
             }
             /// A thread, or with `nested` the callbacks that run within its calls.
-            20 Lane { lane: u32, tid: u64, nested: bool, name: &'a [u8], process: &'a [u8] }
+            20 Lane { lane: u32, tid: u64, nested: bool, name: &'a [u8], process: &'a [u8], libraries: &'a [u8] }
             /// A return address, as an offset into its file. The innermost comes first.
             21 Frame { offset: u64, in_executable: bool, file: &'a [u8] }
             /// Gives the frames before it a number.

@@ -190,11 +190,14 @@ impl Process {
                         stream,
                     );
                 }
-                Fact::Lane { lane, tid, nested, name, process } => {
+                Fact::Lane { lane, tid, nested, name, process, libraries } => {
                     let name = text(name) + if nested { " (callbacks)" } else { "" };
-                    let maps =
-                        std::fs::read_to_string(format!("/proc/{}/maps", self.pid)).unwrap_or_default();
-                    let opencv = opencv::is_among(&maps);
+                    let libraries = if cfg!(windows) {
+                        text(libraries)
+                    } else {
+                        std::fs::read_to_string(format!("/proc/{}/maps", self.pid)).unwrap_or_default()
+                    };
+                    let opencv = opencv::is_among(&libraries);
                     self.pictures.is_opencv |= opencv;
                     let thread = Thread { pid: self.pid, tid, process_name: text(process), opencv, name };
                     let id = stream.encoder.thread(&thread);

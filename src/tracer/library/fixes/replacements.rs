@@ -4,7 +4,6 @@
 //! mentions the kernel, and stands only if it has it. Otherwise the program is built as it asked.
 
 use std::ffi::{CString, c_char};
-use std::os::unix::ffi::OsStrExt;
 
 use super::Layer;
 use super::builds::Request;
@@ -95,7 +94,7 @@ impl Layer {
                 _ => {}
             }
         }
-        if let Some(folder) = own_folder.map(|folder| folder.as_os_str().as_bytes()) {
+        if let Some(folder) = own_folder.map(|folder| folder.as_os_str().as_encoded_bytes()) {
             let quote: &[u8] = if folder.contains(&b' ') { b"\"" } else { b"" };
             let joined = [b"-I ", quote, folder, quote, b" ", options.to_bytes()].concat();
             options = CString::new(joined).map_or(options, Into::into);

@@ -3,13 +3,12 @@
 //! No preprocessor runs here. Every include counts, whatever condition it is under, and so does every file that its
 //! name could mean.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::objects::Recipe;
 use crate::fix::Refusal;
 use crate::sys::full_hash;
+use crate::sys::path_from;
 
 const MOST_FILES: usize = 1_000;
 
@@ -46,8 +45,8 @@ impl Sources {
         let (words, mut folders) = (split_options(options), Vec::new());
         for (n, word) in words.iter().enumerate() {
             match word.strip_prefix(b"-I") {
-                Some([]) => folders.extend(words.get(n + 1).map(|folder| path(folder))),
-                Some(folder) => folders.push(path(folder)),
+                Some([]) => folders.extend(words.get(n + 1).map(|folder| path_from(folder))),
+                Some(folder) => folders.push(path_from(folder)),
                 // These name files in other ways.
                 None if word.starts_with(b"-i") || word.starts_with(b"@") => {
                     sources.objection = Some(Refusal::IncludesUnknown);
@@ -79,7 +78,7 @@ impl Sources {
             let places = places.chain(folders.iter().map(PathBuf::as_path));
             let paths = places
                 .chain([Path::new("")])
-                .filter_map(|folder| folder.join(path(name)).canonicalize().ok());
+                .filter_map(|folder| folder.join(path_from(name)).canonicalize().ok());
             let mut meant = None;
             for path in paths.filter(|path| path.is_file()) {
                 meant = meant.or(self.add_file(&path, folders));
@@ -103,8 +102,11 @@ impl Sources {
     }
 
     pub fn includes_hash(&self) -> u64 {
-        let parts =
-            self.includes.files.iter().flat_map(|file| [file.path.as_os_str().as_bytes(), &file.bytes]);
+        let parts = self
+            .includes
+            .files
+            .iter()
+            .flat_map(|file| [file.path.as_os_str().as_encoded_bytes(), &file.bytes]);
         parts.fold(0, |seed, part| full_hash(part, seed))
     }
 
@@ -120,10 +122,6 @@ impl Sources {
 
 pub fn has_includes(source: &[u8]) -> bool {
     source.split(|&byte| byte == b'\n').any(|line| included_name(line).is_some())
-}
-
-fn path(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
 }
 
 fn contains(text: &[u8], word: &str) -> bool {

@@ -150,9 +150,9 @@ impl Layer {
                 fixes.layer(loader, false).pay_owed_wait();
             }
         }
-        // Handlers run in reverse order, so this one runs before the driver has begun to take itself apart.
+
         AT_EXIT.get_or_init(|| {
-            sys::atexit(pay);
+            sys::at_exit(pay);
             (std::process::id(), self.fixes, self.loader)
         });
         self.is_skipped = true;

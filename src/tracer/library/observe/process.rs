@@ -2,9 +2,8 @@
 //!
 //! A forked child abandons its parent's state, locks and all, and makes its own when it has something to say.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -57,11 +56,11 @@ pub fn session() -> Option<&'static Session> {
             unsafe { &*(shared_file::map(&file, size_of::<SessionHeader>())? as *const SessionHeader) };
         header.loaded.fetch_add(1, Relaxed);
         // SAFETY: `forked` does nothing that a forked child may not.
-        unsafe { sys::pthread_atfork(0, 0, forked) };
+        unsafe { sys::in_forked_children(forked) };
         let (device_times, sites) = (header.device_times.load(Relaxed) != 0, header.sites.load(Relaxed) != 0);
         let own = fs::read(folder.join(OWN_FILE)).unwrap_or_default();
         let own = own.split(|&byte| byte == 0).filter(|path| !path.is_empty());
-        let ownership = Ownership::new(&own.map(|path| OsStr::from_bytes(path).into()).collect::<Vec<_>>());
+        let ownership = Ownership::new(&own.map(sys::path_from).collect::<Vec<_>>());
         let time_every = header.time_every.load(Relaxed);
         Some(Session { folder, header, device_times, time_every, sites, ownership })
     };

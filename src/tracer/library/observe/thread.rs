@@ -1,10 +1,9 @@
 //! What the library keeps for each thread.
 //!
-//! It is freed by a pthread key, not by Rust's own thread-local destructors: those run at the start of
+//! It is freed by the system's own hook, not by Rust's own thread-local destructors: those run at the start of
 //! `exit`, before the static destructors in which programs release their OpenCL objects.
 
 use std::cell::{Cell, RefCell};
-use std::sync::OnceLock;
 
 use crate::layout::OpenCall;
 use crate::observe::message::{Fact, Message};
@@ -14,7 +13,7 @@ use crate::sys::clock::Clock;
 use crate::sys::handles::Queue;
 use crate::sys::loader::Loader;
 use crate::sys::stack::StackCache;
-use crate::sys::{self, Address};
+use crate::sys::{self, Address, ThreadFacts};
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
@@ -62,16 +61,10 @@ impl Thread {
             // SAFETY: it is the box from below, and the thread is in no call of ours.
             drop(unsafe { Box::from_raw(thread as *mut Thread) });
         }
-        static KEY: OnceLock<Option<u32>> = OnceLock::new();
         let thread = Box::into_raw(Box::<Self>::default());
-        // SAFETY: `key` is valid to write, and `thread` stays alive until `end` runs.
+        // SAFETY: `thread` stays alive until `end` runs.
         unsafe {
-            let mut key = 0;
-            if let Some(key) =
-                *KEY.get_or_init(|| (sys::pthread_key_create(&mut key, end) == 0).then_some(key))
-            {
-                sys::pthread_setspecific(key, thread as Address);
-            }
+            sys::at_thread_end(end, thread as Address);
             CURRENT.set(Some(&*thread));
             &*thread
         }
@@ -91,13 +84,10 @@ impl Thread {
 
     #[cold]
     fn announce(&self, process: &Process) -> Lane {
-        let read = |path| std::fs::read(path).unwrap_or_default();
-        let link = std::fs::read_link("/proc/thread-self").unwrap_or_default();
-        let tid = link.file_name().and_then(|name| name.to_str()?.parse().ok()).unwrap_or(0);
+        let ThreadFacts { id, name, process_name, libraries } = &sys::describe_thread();
         let (lane, depth) = (process.number(), self.depth.get());
-        let (name, program) = (read("/proc/thread-self/comm"), read("/proc/self/comm"));
-        let (name, program) = (name.trim_ascii_end(), program.trim_ascii_end());
-        if process.send(&Message::of(Fact::Lane { lane, tid, nested: depth > 0, name, process: program })) {
+        let fact = Fact::Lane { lane, tid: *id, nested: depth > 0, name, process: process_name, libraries };
+        if process.send(&Message::of(fact)) {
             let mut lanes = self.lanes.borrow_mut();
             let length = lanes.len().max(depth + 1);
             lanes.resize(length, Lane::default());

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::frames::Layout;
 use super::type_of;
-use crate::sys::{self, Address, RTLD_DEFAULT, symbol};
+use crate::sys::{self, Address, global_symbol};
 
 /// A `PyObject *`.
 pub type Object = Address;
@@ -69,7 +69,7 @@ python_api! {
 }
 
 fn find(name: &CStr) -> Option<Address> {
-    Some(symbol(RTLD_DEFAULT, name)).filter(|&address| address != 0)
+    Some(global_symbol(name)).filter(|&address| address != 0)
 }
 
 pub struct Python {

@@ -8,7 +8,7 @@
 //! Only function pointers change. The Python objects keep their identity, type, name and documentation.
 //! The offsets here have been the same in every CPython with an interpreter lock since 3.8.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, OsStr, c_int};
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -66,8 +66,9 @@ pub fn wrap_init(name: &CStr, real: Address, links_opencl: bool, around: Around)
 
 fn is_left_alone(module: &Module) -> bool {
     // SAFETY: Python has just loaded the module.
-    let file = String::from_utf8_lossy(unsafe { sys::text(module.name) });
-    module.is_executable || file.contains("/lib-dynload/") || file.contains("/numpy/")
+    let file = unsafe { module.file() };
+    let is_left_alone = |folder: &OsStr| ["lib-dynload", "DLLs", "numpy"].iter().any(|name| folder == *name);
+    module.is_executable || file.iter().any(is_left_alone)
 }
 
 /// Runs a `PyInit_` function.

@@ -46,7 +46,7 @@ impl Clock {
     fn read(&self, before: u64) -> u64 {
         let ns = sys::now();
         let took = ticks().unwrap_or(0).wrapping_sub(before);
-        if took < SLOWEST_READING_TICKS && counter_is_steady() {
+        if took < SLOWEST_READING_TICKS && sys::counter_is_steady() {
             let (reading, base) = (Reading { ticks: before + took / 2, ns }, self.base.get());
             self.latest.set(reading);
             if BASELINE_NS.contains(&(ns - base.ns)) {
@@ -67,16 +67,6 @@ fn ticks() -> Option<u64> {
     return Some(unsafe { std::arch::x86_64::_rdtsc() });
     #[cfg(not(target_arch = "x86_64"))]
     None
-}
-
-/// The kernel withdraws the counter from its list if it varies in rate or between cores.
-fn counter_is_steady() -> bool {
-    static IS_STEADY: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    *IS_STEADY.get_or_init(|| {
-        let sources =
-            std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-        sources.is_ok_and(|sources| sources.split_whitespace().any(|source| source == "tsc"))
-    })
 }
 
 #[cfg(test)]

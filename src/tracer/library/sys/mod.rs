@@ -1,4 +1,5 @@
-//! The bottom of the library: glibc, the program's memory and stack, and the OpenCL libraries that it has loaded.
+//! The bottom of the library: the operating system, the program's memory and stack, and the OpenCL libraries that it
+//! has loaded.
 
 pub mod cl;
 pub mod clock;
@@ -8,36 +9,37 @@ mod hash;
 pub mod loader;
 mod map;
 mod memory;
-mod modules;
 pub mod places;
-pub mod shared_file;
 pub mod stack;
+#[cfg_attr(unix, path = "linux/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
-use std::ffi::{c_int, c_long};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use hash::full_hash;
 pub use map::{Map, WordHasher};
 pub use memory::{joined_texts, property_list, read, slice, text, write};
-pub use modules::{Dlsym, Module, RTLD_DEFAULT, RTLD_NEXT, is_ours, real_dlsym, symbol};
+pub use system::*;
 
 /// A pointer to something whose type does not concern us.
 pub type Address = usize;
 
-unsafe extern "C" {
-    pub safe fn atexit(handler: extern "C" fn()) -> c_int;
-    pub fn pthread_atfork(prepare: Address, parent: Address, child: extern "C" fn()) -> c_int;
-    pub fn pthread_key_create(key: *mut u32, destroy: unsafe extern "C" fn(Address)) -> c_int;
-    pub fn pthread_setspecific(key: u32, value: Address) -> c_int;
-    fn clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int;
+/// What the system says of the calling thread.
+pub struct ThreadFacts {
+    pub id: u64,
+    pub name: Vec<u8>,
+    pub process_name: Vec<u8>,
+    /// The names of the process's libraries, each after a slash. Empty where the launcher can look for itself.
+    pub libraries: Vec<u8>,
 }
 
-pub fn now() -> u64 {
-    const CLOCK_MONOTONIC: c_int = 1;
-    let mut time = [0; 2];
-    // SAFETY: `time` is laid out as a `timespec`.
-    unsafe { clock_gettime(CLOCK_MONOTONIC, &mut time) };
-    time[0] as u64 * 1_000_000_000 + time[1] as u64
+/// Whether an address lies in this library.
+pub fn is_ours(address: Address) -> bool {
+    static OURS: OnceLock<Range<Address>> = OnceLock::new();
+    let find = || Module::containing(is_ours as *const () as Address).map_or(0..0, |module| module.addresses);
+    OURS.get_or_init(find).contains(&address)
 }
 
 /// A panic aborts, so no lock is ever poisoned.

@@ -8,9 +8,7 @@
 //! and made anew in another size, and may end in anything at all, on which an unwinder would crash. There we
 //! look no further than the function that called us.
 
-use std::cell::Cell;
-use std::ffi::c_int;
-
+use crate::sys::unwind::{backtrace, own_stack};
 use crate::sys::{Address, Map, is_ours};
 
 pub const DEEPEST: usize = 48;
@@ -23,32 +21,6 @@ pub struct Frame {
     pub returns_to: Address,
     /// Its stack pointer.
     pub pointer: Address,
-}
-
-/// The lowest and the highest address of the stack that the thread was given. Both are 0 if they are unknown.
-fn own_stack() -> (Address, Address) {
-    /// A main thread without a limit is said to own all down to the next mapping, which may yet grow.
-    const LARGEST: usize = 1 << 30;
-    thread_local!(static BOUNDS: Cell<Option<(Address, Address)>> = const { Cell::new(None) });
-    unsafe extern "C" {
-        safe fn pthread_self() -> Address;
-        fn pthread_getattr_np(thread: Address, attributes: &mut [u64; 16]) -> c_int;
-        fn pthread_attr_getstack(attributes: &[u64; 16], lowest: &mut Address, bytes: &mut usize) -> c_int;
-        fn pthread_attr_destroy(attributes: &mut [u64; 16]) -> c_int;
-    }
-    BOUNDS.get().unwrap_or_else(|| {
-        let (mut attributes, mut lowest, mut bytes) = ([0; 16], 0, 0);
-        // SAFETY: the array is larger than a `pthread_attr_t`, and is used only once it has been filled.
-        unsafe {
-            if pthread_getattr_np(pthread_self(), &mut attributes) == 0 {
-                pthread_attr_getstack(&attributes, &mut lowest, &mut bytes);
-                pthread_attr_destroy(&mut attributes);
-            }
-        }
-        let bounds = (lowest + bytes.saturating_sub(LARGEST), lowest + bytes);
-        BOUNDS.set(Some(bounds));
-        bounds
-    })
 }
 
 #[inline(never)]
@@ -77,6 +49,12 @@ struct Check<T> {
     otherwise: Step<T>,
 }
 
+/// A decision tree over the words of the stack.
+///
+/// Many stacks can reach us at the same position, so a position alone says little. Each `Check` compares one word with
+/// a return address that some known stack had there. If it is equal, the next check is further out on that stack; if
+/// not, it is the first in which another known stack differs. A path ends at the value of the stack that passed all
+/// its checks, or at `Unknown`, where the new stack is unwound and its remaining checks are hung in.
 pub struct StackCache<T> {
     /// The first step for each stack position and kind of call.
     first: Map<(Address, usize), Step<T>>,
@@ -124,8 +102,7 @@ impl<T: Copy> StackCache<T> {
     ) -> Option<T> {
         let (depth, ceiling) = if is_on_own_stack() { (depth, own_stack().1) } else { (1, Address::MAX) };
         let mut walk = Walk { depth, floor: 0, ceiling, frames: Vec::new(), slots: Vec::new() };
-        // SAFETY: `walk` outlives the call.
-        unsafe { _Unwind_Backtrace(visit, &raw mut walk as Address) };
+        backtrace(&mut |frame| walk.visit(frame));
         let value = describe(&walk.frames)?;
         if self.checks.len() > MOST_CHECKS {
             *self = Self::default();
@@ -162,62 +139,27 @@ struct Walk {
     slots: Vec<Slot>,
 }
 
-extern "C" fn visit(context: Address, walk: Address) -> c_int {
-    const GO_ON: c_int = 0;
-    const STOP: c_int = 5;
-    /// Some processors sign a stored return address in its upper bits.
-    const ADDRESS_BITS: u64 = (1 << 48) - 1;
-    // SAFETY: the unwinder has passed us its context, and the walk that we gave it.
-    let ((address, top), walk) = unsafe { (position(context), &mut *(walk as *mut Walk)) };
-    let floor = std::mem::replace(&mut walk.floor, top);
-    if walk.frames.is_empty() && is_ours(address) {
-        return GO_ON;
+impl Walk {
+    /// Takes in the next frame outwards, and returns whether to go on.
+    fn visit(&mut self, Frame { returns_to, pointer }: Frame) -> bool {
+        /// Some processors sign a stored return address in its upper bits.
+        const ADDRESS_BITS: u64 = (1 << 48) - 1;
+        let floor = std::mem::replace(&mut self.floor, pointer);
+        if self.frames.is_empty() && is_ours(returns_to) {
+            return true;
+        }
+        // A frame that is not just above the last one lies on another stack, as behind a signal handler.
+        if returns_to == 0 || floor == 0 || pointer < floor || pointer > self.ceiling {
+            return false;
+        }
+        // SAFETY: the range is the frame of the function that this one called.
+        let slot_at = |at| Slot { at, holds: unsafe { (at as *const Address).read_volatile() } };
+        let mut slots = (floor..pointer).step_by(size_of::<Address>()).rev().map(slot_at);
+        let Some(slot) = slots.find(|slot| slot.holds as u64 & ADDRESS_BITS == returns_to as u64) else {
+            return false;
+        };
+        self.frames.push(Frame { returns_to, pointer });
+        self.slots.push(slot);
+        self.frames.len() < self.depth
     }
-    // A frame that is not just above the last one lies on another stack, as behind a signal handler.
-    if address == 0 || floor == 0 || top < floor || top > walk.ceiling {
-        return STOP;
-    }
-    // SAFETY: the range is the frame of the function that this one called.
-    let slot_at = |at| Slot { at, holds: unsafe { (at as *const Address).read_volatile() } };
-    let mut slots = (floor..top).step_by(size_of::<Address>()).rev().map(slot_at);
-    let Some(slot) = slots.find(|slot| slot.holds as u64 & ADDRESS_BITS == address as u64) else {
-        return STOP;
-    };
-    walk.frames.push(Frame { returns_to: address, pointer: top });
-    walk.slots.push(slot);
-    if walk.frames.len() < walk.depth { GO_ON } else { STOP }
-}
-
-unsafe extern "C" {
-    fn _Unwind_Backtrace(visit: extern "C" fn(Address, Address) -> c_int, walk: Address) -> c_int;
-}
-
-/// A frame's instruction and stack pointers.
-#[cfg(not(target_arch = "arm"))]
-unsafe fn position(context: Address) -> (Address, Address) {
-    unsafe extern "C" {
-        fn _Unwind_GetIP(context: Address) -> Address;
-        fn _Unwind_GetCFA(context: Address) -> Address;
-    }
-    // SAFETY: the caller passes an unwinder's context.
-    unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context)) }
-}
-
-#[cfg(target_arch = "arm")]
-unsafe fn position(context: Address) -> (Address, Address) {
-    unsafe extern "C" {
-        fn _Unwind_VRS_Get(
-            context: Address,
-            class: c_int,
-            register: u32,
-            form: c_int,
-            value: &mut Address,
-        ) -> c_int;
-    }
-    let (mut address, mut top) = (0, 0);
-    // SAFETY: the caller passes an unwinder's context.
-    unsafe {
-        (_Unwind_VRS_Get(context, 0, 15, 0, &mut address), _Unwind_VRS_Get(context, 0, 13, 0, &mut top))
-    };
-    (address, top)
 }

@@ -1,5 +1,8 @@
 //! The sites of a process's calls: the user's own line, and the library function that it called.
 
+mod debug_info;
+#[cfg_attr(unix, path = "elf.rs")]
+#[cfg_attr(windows, path = "pe.rs")]
 mod exports;
 mod invocations;
 mod lacks;

@@ -3,15 +3,15 @@
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
-use addr2line::Loader;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Origin;
+use super::debug_info::{DebugInfo, Function};
 use super::exports::Exports;
 use super::lacks::Lack;
 use crate::record::Site;
 use crate::tracer::ownership::{Ownership, file_name, is_python_machinery};
-use crate::tracer::translate::symbols::{demangled, freeing, is_destructor, short_name};
+use crate::tracer::translate::symbols::{demangled, freeing, is_destructor};
 
 #[derive(Hash)]
 pub struct NativeFrame {
@@ -19,15 +19,6 @@ pub struct NativeFrame {
     /// Of its return address.
     pub offset: u64,
     pub in_executable: bool,
-}
-
-/// A function on the stack. One frame can hold several, inlined into each other.
-#[derive(Clone, Default)]
-struct Function {
-    name: Option<String>,
-    file: Option<String>,
-    line: Option<u32>,
-    column: Option<u32>,
 }
 
 #[derive(Default)]
@@ -60,7 +51,7 @@ impl NativeStack {
 pub struct Binaries {
     ownership: Ownership,
     /// None for a file that cannot be read.
-    debug: FxHashMap<PathBuf, Option<Loader>>,
+    debug: FxHashMap<PathBuf, Option<DebugInfo>>,
     exports: Exports,
 }
 
@@ -143,28 +134,17 @@ impl Binaries {
         self.symbol(outermost).filter(|name| !is_destructor(name))
     }
 
-    fn open(&mut self, path: &Path) -> Option<&Loader> {
-        self.debug.entry(path.into()).or_insert_with(|| Loader::new(path).ok()).as_ref()
+    fn open(&mut self, path: &Path) -> Option<&DebugInfo> {
+        self.debug.entry(path.into()).or_insert_with(|| DebugInfo::open(path)).as_ref()
     }
 
     fn symbol(&mut self, frame: &NativeFrame) -> Option<String> {
-        self.open(&frame.file)?.find_symbol(frame.call()).map(demangled)
+        self.open(&frame.file)?.symbol(frame.call())
     }
 
     /// Innermost first, and at least one.
     fn functions(&mut self, frame: &NativeFrame) -> Vec<Function> {
-        let mut functions = Vec::new();
-        if let Some(mut found) = self.open(&frame.file).and_then(|file| file.find_frames(frame.call()).ok()) {
-            while let Ok(Some(inlined)) = found.next() {
-                let location = inlined.location.as_ref();
-                functions.push(Function {
-                    name: inlined.function.and_then(|function| Some(short_name(&function.demangle().ok()?))),
-                    file: location.and_then(|location| location.file).map(Into::into),
-                    line: location.and_then(|location| location.line),
-                    column: location.and_then(|location| location.column),
-                });
-            }
-        }
+        let mut functions = self.open(&frame.file).map_or(Vec::new(), |file| file.functions(frame.call()));
         let mut outermost = functions.pop().unwrap_or_default();
         outermost.name = self.symbol(frame).or(outermost.name);
         functions.push(outermost);

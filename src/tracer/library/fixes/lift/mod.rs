@@ -6,10 +6,8 @@
 mod copies;
 mod description;
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -65,8 +63,7 @@ impl Layer {
             return;
         };
         let launches_left = str::from_utf8(number).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
-        let wanted =
-            Wanted { folder: OsStr::from_bytes(folder).into(), kernel: kernel.into(), launches_left };
+        let wanted = Wanted { folder: crate::sys::path_from(folder), kernel: kernel.into(), launches_left };
         self.with(|state| {
             if state.lift.folder != wanted.folder {
                 state.lift = wanted;

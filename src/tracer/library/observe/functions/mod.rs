@@ -99,7 +99,7 @@ macro_rules! functions {
                     $result
                 }
 
-                #[cfg($exported)]
+                #[cfg(all(unix, $exported))]
                 #[unsafe(no_mangle)]
                 unsafe extern "C" fn $name($($arg: $type),*) -> $return {
                     // SAFETY: the program's arguments go on unchanged.

@@ -1,10 +1,6 @@
 //! The site of a call in native code.
 
-use std::ffi::OsStr;
 use std::hash::Hasher;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use super::Site;
 use crate::api::Api;
@@ -14,7 +10,7 @@ use crate::observe::process::Process;
 use crate::observe::thread::Thread;
 use crate::python::Python;
 use crate::sys::stack::{self, Frame};
-use crate::sys::{self, Address, Module, WordHasher};
+use crate::sys::{Address, Module, WordHasher};
 
 const WORD: usize = size_of::<Address>();
 /// A function begins by pushing those of its caller's registers that it will use, below its return address.
@@ -59,14 +55,15 @@ fn describe(process: &Process, frames: &[Frame]) -> Option<Stack> {
     let mut own = None;
     for (n, frame) in frames.iter().enumerate() {
         let Some(module) = Module::containing(frame.returns_to) else { continue };
-        let file = file_of(&module);
+        // SAFETY: the module is on the stack, so it is loaded.
+        let file = unsafe { module.file() };
         if own.is_none() && process.session.ownership.is_own_binary(&file, module.is_executable) {
             own = Some(n);
         }
         message.add(Fact::Frame {
             offset: frame.returns_to.wrapping_sub(module.base) as u64,
             in_executable: module.is_executable,
-            file: file.as_os_str().as_bytes(),
+            file: file.as_os_str().as_encoded_bytes(),
         });
     }
     message.add(Fact::Stack {
@@ -82,15 +79,4 @@ fn describe(process: &Process, frames: &[Frame]) -> Option<Stack> {
         _ => (0, 0),
     };
     process.send(&message).then_some(Stack { number, variables })
-}
-
-fn file_of(module: &Module) -> PathBuf {
-    static EXECUTABLE: OnceLock<PathBuf> = OnceLock::new();
-    if module.is_executable {
-        return EXECUTABLE.get_or_init(|| std::env::current_exe().unwrap_or_default()).clone();
-    }
-    // SAFETY: the module is on the stack, so it is loaded.
-    let name = OsStr::from_bytes(unsafe { sys::text(module.name) });
-    // The launcher may be in another folder.
-    std::path::absolute(name).unwrap_or_default()
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
-use super::Address;
+use crate::sys::Address;
 
 unsafe extern "C" {
     fn mmap64(at: Address, bytes: usize, access: c_int, flags: c_int, file: c_int, offset: i64) -> Address;

@@ -1,15 +1,12 @@
-//! Which OpenCL library a call is forwarded to: always the one that the program would have reached without us.
+//! Finds the loader behind the functions that we export. Linux binds a program to those, and so hides its choice.
 
-use std::ffi::CStr;
 use std::sync::OnceLock;
 
-use super::functions::{self, Function};
-use super::thread::Thread;
-use crate::sys::loader::{LOADERS, Loader, TABLE_LENGTH};
+use super::loader_in;
+use crate::observe::thread::Thread;
+use crate::sys::loader::Loader;
 use crate::sys::stack::{Frame, StackCache};
-use crate::sys::{Address, Module, RTLD_NEXT, is_ours, symbol};
-
-const FIRST_FUNCTION: &CStr = c"clGetPlatformIDs";
+use crate::sys::{Module, RTLD_NEXT};
 
 /// The loader that the program was linked to.
 static LINKED_AT_START: OnceLock<&Loader> = OnceLock::new();
@@ -24,27 +21,6 @@ pub fn note_linked() {
 /// The loader that the caller of `dlsym` would find if it searched everything that is loaded.
 pub fn visible_to_caller() -> Option<&'static Loader> {
     LINKED_AT_START.get().copied().or_else(|| callers_loader(false))
-}
-
-/// Our stand-in for a loader's function. None if the loader lacks it.
-pub fn entry(loader: &Loader, function: &Function) -> Option<Address> {
-    let real = Some(loader.functions[function.place]).filter(|&real| real != 0)?;
-    Some(function.entries.get(loader.number).map_or(real, |&entry| entry as Address))
-}
-
-/// The OpenCL library that a lookup in `library` leads to.
-pub fn loader_in(library: Address) -> Option<&'static Loader> {
-    let first = Some(symbol(library, FIRST_FUNCTION)).filter(|&first| first != 0 && !is_ours(first))?;
-    LOADERS.iter().map_while(OnceLock::get).find(|loader| loader.functions[0] == first).or_else(|| {
-        // Our table would dangle if the program unloaded it.
-        Module::containing(first)?.open();
-        let mut table = [0; TABLE_LENGTH];
-        for function in functions::all() {
-            table[function.place] =
-                Some(symbol(library, function.name)).filter(|&it| !is_ours(it)).unwrap_or(0);
-        }
-        Loader::add(table)
-    })
 }
 
 /// The loader that the caller of an exported function would have been bound to without us.

@@ -1,16 +1,17 @@
 //! The shared memory through which traced processes speak. It outlives them, however they end.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memmap2::MmapRaw;
-use tempfile::TempDir;
+use tempfile::{TempDir, TempPath};
 
-use super::install::file_system;
+use super::system::{self, Liveness};
 use crate::record::Fix;
 use crate::tracer::protocol::layout::{
     LIFT_FILE, OWN_FILE, PLAN_FILE, RING_EXTENSION, RING_OFFSET, RingHeader, SESSION_FILE, SessionHeader,
@@ -19,31 +20,29 @@ use crate::tracer::translate::Open;
 use crate::tracer::{Launch, LiftRequest, picture_request};
 
 const PREFIX: &str = "clscope-trace-";
-const SHARED_MEMORY: &str = "/dev/shm";
-/// Where there is less, as in a container, it is left to the program.
-const AMPLE_BYTES: u128 = 256 << 20;
 
 pub struct Session {
-    folder: TempDir,
     map: MmapRaw,
     /// Its lock tells the library that we listen.
     _file: File,
-    rings_opened: u32,
+    rings_opened: HashSet<PathBuf>,
+    /// It is dropped last, since Windows keeps a file that is mapped.
+    folder: TempDir,
 }
 
 impl Session {
     pub fn new(launch: &Launch) -> io::Result<Self> {
-        let is_ample = file_system(SHARED_MEMORY.as_ref())
-            .is_ok_and(|found| u128::from(found.f_bavail) * u128::from(found.f_frsize) >= AMPLE_BYTES);
         let make_in = |parent: &Path| {
             remove_abandoned(parent);
-            tempfile::Builder::new()
-                .prefix(PREFIX)
-                .permissions(PermissionsExt::from_mode(0o700))
-                .tempdir_in(parent)
+            let mut builder = tempfile::Builder::new();
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            builder.prefix(PREFIX).tempdir_in(parent)
         };
-        let in_memory = is_ample.then(|| make_in(SHARED_MEMORY.as_ref()).ok()).flatten();
-        let folder = in_memory.map_or_else(|| make_in(&std::env::temp_dir()), Ok)?;
+        let folder = match system::folder_in_memory().map(make_in) {
+            Some(Ok(folder)) => folder,
+            _ => make_in(&std::env::temp_dir())?,
+        };
         let mut own = Vec::new();
         for path in &launch.own {
             own.extend(std::path::absolute(path)?.as_os_str().as_encoded_bytes());
@@ -53,7 +52,8 @@ impl Session {
         let mut file = File::create_new(folder.path().join(SESSION_FILE))?;
         io::Write::write_all(&mut file, &[0; size_of::<SessionHeader>()])?;
         file.lock()?;
-        let session = Self { folder, map: MmapRaw::map_raw(&file)?, _file: file, rings_opened: 0 };
+        let session =
+            Self { folder, map: MmapRaw::map_raw(&file)?, _file: file, rings_opened: HashSet::new() };
         session.header().device_times.store((!launch.host_only).into(), Relaxed);
         session.header().sites.store((!launch.without_sites).into(), Relaxed);
         session.header().time_every.store(launch.bursts().unwrap_or(1), Relaxed);
@@ -112,20 +112,27 @@ impl Session {
 
     /// The rings of processes that have begun to speak since the last call.
     pub fn new_rings(&mut self) -> Vec<Ring> {
-        if self.header().rings.load(Acquire) == self.rings_opened {
-            return Vec::new();
+        let mut rings = Vec::new();
+        if self.header().rings.load(Acquire) as usize == self.rings_opened.len() {
+            return rings;
         }
-        let paths = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
-        let paths = paths.filter(|path| path.extension().is_some_and(|it| it == RING_EXTENSION));
-        let rings: Vec<_> = paths.filter_map(|path| Ring::open(&path).ok()).collect();
-        self.rings_opened += rings.len() as u32;
+        for path in fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if path.extension().is_some_and(|it| it == RING_EXTENSION)
+                && !self.rings_opened.contains(&path)
+                && let Ok(ring) = Ring::open(&path)
+            {
+                rings.push(ring);
+                self.rings_opened.insert(path);
+            }
+        }
         rings
     }
 
     /// How many processes spoke without being heard.
     pub fn unheard(&self) -> u32 {
         let header = self.header();
-        header.without_ring.load(Relaxed) + header.rings.load(Relaxed).saturating_sub(self.rings_opened)
+        header.without_ring.load(Relaxed)
+            + header.rings.load(Relaxed).saturating_sub(self.rings_opened.len() as u32)
     }
 }
 
@@ -151,8 +158,10 @@ fn remove_abandoned(parent: &Path) {
 
 pub struct Ring {
     map: MmapRaw,
-    file: File,
+    writer: Liveness,
     pub pid: u32,
+    /// Removes the file where that could not be done at once.
+    _path: TempPath,
 }
 
 impl Ring {
@@ -160,13 +169,14 @@ impl Ring {
         let file = File::options().read(true).write(true).open(path)?;
         let map = MmapRaw::map_raw(&file)?;
         // From here on its memory is freed with its last user, even if we are killed.
+        #[cfg(unix)]
         fs::remove_file(path)?;
         if !map.len().saturating_sub(RING_OFFSET).is_power_of_two() {
             return Err(io::ErrorKind::InvalidData.into());
         }
-        let mut ring = Self { map, file, pid: 0 };
-        ring.pid = ring.header().pid.load(Relaxed) as u32;
-        Ok(ring)
+        // SAFETY: as in `header`.
+        let pid = unsafe { &*map.as_ptr().cast::<RingHeader>() }.pid.load(Relaxed) as u32;
+        Ok(Self { map, writer: Liveness::new(file, pid), pid, _path: TempPath::try_from_path(path)? })
     }
 
     pub fn header(&self) -> &RingHeader {
@@ -188,10 +198,9 @@ impl Ring {
         calls
     }
 
-    /// Whether nothing more can be written. Either sign alone can mislead, in a sandbox or a container.
+    /// Whether nothing more can be written.
     pub fn is_abandoned(&self) -> bool {
-        // SAFETY: signal 0 is not sent; it only asks whether the process exists.
-        self.file.try_lock().is_ok() && unsafe { libc::kill(self.pid as i32, 0) } != 0
+        self.writer.has_ended()
     }
 
     /// Moves all the whole messages that the ring holds to the end of `bytes`.

@@ -4,7 +4,6 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsRawFd;
 
 use tempfile::NamedTempFile;
 
@@ -38,9 +37,7 @@ impl Output {
         let _ = (&self.reader).take(most).read_to_end(&mut bytes);
         if !bytes.is_empty() {
             self.bytes_read += bytes.len() as u64;
-            let free_space = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-            // SAFETY: the descriptor is open, and the call touches no memory. If it fails, the file grows.
-            unsafe { libc::fallocate64(self.reader.as_raw_fd(), free_space, 0, self.bytes_read as i64) };
+            super::system::free_start(&self.reader, self.bytes_read);
         }
         let mut lines = Vec::new();
         let mut finish = |line: &mut Vec<u8>| {

@@ -3,13 +3,16 @@
 use std::ffi::{CStr, c_char, c_int, c_ulong};
 use std::mem::transmute;
 use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{Address, read, slice, text};
+use super::path_from;
+use crate::sys::{Address, read, slice, text};
 
 pub type Dlsym = unsafe extern "C" fn(Address, *const c_char) -> Address;
 
-pub const RTLD_DEFAULT: Address = 0;
+const RTLD_DEFAULT: Address = 0;
 pub const RTLD_NEXT: Address = Address::MAX;
 
 unsafe extern "C" {
@@ -44,6 +47,11 @@ pub fn symbol(library: Address, name: &CStr) -> Address {
     address
 }
 
+/// Like [`symbol`], in all that is loaded.
+pub fn global_symbol(name: &CStr) -> Address {
+    symbol(RTLD_DEFAULT, name)
+}
+
 #[repr(C)]
 struct ModuleInfo {
     base: Address,
@@ -76,7 +84,7 @@ pub struct Module {
     pub base: Address,
     pub addresses: Range<Address>,
     /// A C string that lasts while it is loaded.
-    pub name: *const c_char,
+    name: *const c_char,
     pub is_executable: bool,
     pub read_only_after_linking: Range<Address>,
     /// Its table for the dynamic linker, or 0.
@@ -172,17 +180,23 @@ impl Module {
         found
     }
 
+    /// Its absolute path, since the launcher may be in another folder.
+    ///
+    /// # Safety
+    /// The module must still be loaded.
+    pub unsafe fn file(&self) -> PathBuf {
+        static EXECUTABLE: OnceLock<PathBuf> = OnceLock::new();
+        if self.is_executable {
+            return EXECUTABLE.get_or_init(|| std::env::current_exe().unwrap_or_default()).clone();
+        }
+        // SAFETY: the caller's promise.
+        std::path::absolute(path_from(unsafe { text(self.name) })).unwrap_or_default()
+    }
+
     /// A handle for `dlsym`, or 0. It is never closed, so the module stays loaded.
     pub fn open(&self) -> Address {
         const RTLD_LAZY_NOLOAD: c_int = 1 | 4;
         // SAFETY: `name` is a C string, and nothing new is loaded.
         unsafe { dlopen(self.name, RTLD_LAZY_NOLOAD) }
     }
-}
-
-/// Whether an address lies in this library.
-pub fn is_ours(address: Address) -> bool {
-    static OURS: std::sync::OnceLock<Range<Address>> = std::sync::OnceLock::new();
-    let find = || Module::containing(is_ours as *const () as Address).map_or(0..0, |module| module.addresses);
-    OURS.get_or_init(find).contains(&address)
 }
