@@ -29,11 +29,8 @@ pub enum EngineError {
     Build { op: String, status: i32, log: String, is_own: bool },
     #[error("cannot run the kernel `{kernel}`: {cause}")]
     Kernel { kernel: String, cause: String },
-    #[error(
-        "the work-group size {}x{} does not fit the kernel `{kernel}` on this device{}: use a smaller one, or local=auto",
-        size[0], size[1], most.map(|most| format!(", whose groups hold at most {most} work-items")).unwrap_or_default()
-    )]
-    LocalSize { kernel: String, size: [usize; 2], most: Option<u64> },
+    #[error("the work-group size {}x{} does not fit the kernel `{kernel}` on this device{limit}: use a smaller one, or local=auto", size[0], size[1])]
+    LocalSize { kernel: String, size: [usize; 2], limit: String },
     #[error(
         "`{op}` needs a buffer of {} MiB, and this device allows {} MiB: use smaller frames",
         bytes >> 20,

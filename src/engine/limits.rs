@@ -53,8 +53,7 @@ impl Limits {
 pub(super) fn measure(device: &Rc<Device>, bytes: usize) -> Result<Limits, EngineError> {
     let context = Context::new(device)?;
     let queue = Queue::new(&context, None)?;
-    let group = GROUP.min(device.info.max_work_group.unwrap_or(1) as usize).max(1);
-    let bytes = bytes.max(1).next_multiple_of(16 * group);
+    let bytes = bytes.max(1).next_multiple_of(16 * GROUP);
     let program = Program::new(&context, ProgramInput::Source(include_str!("../../kernels/limits.cl")))?;
     program.build("").map_err(|(error, log)| EngineError::Build {
         op: "limits".into(),
@@ -90,6 +89,9 @@ pub(super) fn measure(device: &Rc<Device>, bytes: usize) -> Result<Limits, Engin
     let buffers =
         [Binding::Buffer { buffer: &from, written: false }, Binding::Buffer { buffer: &to, written: true }];
     let (mut empty, mut copy) = (Kernel::new(&program, "empty")?, Kernel::new(&program, "copy")?);
+    let most = copy.most_group().unwrap_or(1);
+    // A power of two, so that it divides the items.
+    let group = 1 << GROUP.min(most).min(device.abilities.max_sides[0]).max(1).ilog2();
     let grid = |items, group| Grid { global: [items, 1], local: Some([group, 1]) };
     let (upload_pinned, upload_on_device) = time(&mut || queue.write(&from, &pinned, bytes, false))?;
     let (download_pinned, download_on_device) =

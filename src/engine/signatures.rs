@@ -51,7 +51,9 @@ impl Signatures {
         }
         let answer = match BareContext::new(device)?.describe(&key.1, &key.2) {
             Err(BuildError::Driver(error)) => return Err(error.into()),
-            Err(BuildError::Refused(log) | BuildError::NoKernel(log)) => Err(log),
+            Err(BuildError::Refused(log) | BuildError::NoKernel(log)) => {
+                Err(log + &device.abilities.remarks())
+            }
             Ok(description) => Ok(description),
         };
         if self.0.len() >= MOST_KEPT {

@@ -32,7 +32,10 @@ fn carry_out(chain: &Chain) {
     ] {
         let layout = Layout::new(format, width, height).expect("these layouts are valid");
         for stage in resolve(chain, layout, is_gpu).unwrap_or_default() {
-            let Ok(plan) = stage.plan(&Target { is_gpu, max_work_group: 64, local }) else { continue };
+            let Ok(plan) = stage.plan(&Target { is_gpu, max_work_group: 64, max_sides: [64, 4], local })
+            else {
+                continue;
+            };
             for grid in plan.launches().map(|launch| launch.shape) {
                 let fits = |axis: usize| grid.global[axis] % grid.local.map_or(1, |local| local[axis]) == 0;
                 assert!(!grid.global.contains(&0) && fits(0) && fits(1), "{grid:?}");

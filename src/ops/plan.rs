@@ -136,6 +136,8 @@ pub enum Arg {
 pub struct Target {
     pub is_gpu: bool,
     pub max_work_group: usize,
+    /// A work-group's greatest width and height.
+    pub max_sides: [usize; 2],
     pub local: LocalSize,
 }
 
@@ -155,6 +157,11 @@ impl Target {
             LocalSize::Fixed(size) => size,
             LocalSize::Auto => {
                 let mut size = preferred;
+                for (side, most) in size.iter_mut().zip(self.max_sides) {
+                    while *side > most.max(1) {
+                        *side /= 2;
+                    }
+                }
                 while size[0] * size[1] > self.max_work_group.max(1) {
                     size[usize::from(size[1] > 1)] /= 2;
                 }

@@ -1,5 +1,7 @@
 //! From a chain and an input layout to the stages that run: conversions put in, per-pixel ops merged.
 
+use std::sync::Arc;
+
 use super::kind::{Takes, Values};
 use super::pixel::{self, PixelRun};
 use super::plan::{Plan, Target};
@@ -8,6 +10,7 @@ use super::{Chain, Op, OpError, OpKind, OpSpec, yuv};
 use crate::picture::{Format, Layout, View};
 
 /// One step of a pipeline, fixed to its input.
+#[derive(Clone)]
 pub struct Stage {
     /// The op as the user wrote it. Merged ops are joined by `+`.
     pub label: String,
@@ -18,9 +21,10 @@ pub struct Stage {
     work: Work,
 }
 
+#[derive(Clone)]
 enum Work {
-    BuiltIn(Box<dyn Op>),
-    User(Box<UserOp>),
+    BuiltIn(Arc<dyn Op>),
+    User(Arc<UserOp>),
 }
 
 impl Stage {
@@ -88,7 +92,7 @@ impl Stages {
                 input,
                 output: self.layout,
                 inserted,
-                work: Work::BuiltIn(op),
+                work: Work::BuiltIn(op.into()),
             });
         }
         Ok(())
@@ -109,7 +113,7 @@ impl Stages {
         }
         let (label, input, output) = (spec.label(), op.input, op.output);
         self.layout = output;
-        self.list.push(Stage { label, input, output, inserted: false, work: Work::User(Box::new(op)) });
+        self.list.push(Stage { label, input, output, inserted: false, work: Work::User(Arc::new(op)) });
         Ok(())
     }
 }
@@ -140,7 +144,7 @@ fn merge_per_pixel(stages: Vec<Stage>) -> Vec<Stage> {
                 last.label = format!("{}+{}", last.label, stage.label);
                 last.output = stage.output;
                 last.inserted &= stage.inserted;
-                last.work = Work::BuiltIn(Box::new(PixelRun(run.clone())));
+                last.work = Work::BuiltIn(Arc::new(PixelRun(run.clone())));
             }
             _ => merged.push(stage),
         }

@@ -45,6 +45,7 @@ pub enum BuildError {
 pub struct BareContext {
     pub(super) context: Held,
     pub(super) device: Handle,
+    pub(super) has_opencl_1_2: bool,
 }
 
 pub struct BareProgram {
@@ -64,6 +65,7 @@ impl BareContext {
         Ok(Self {
             context: Held::new(Api::CreateContext, made, context::release_context)?,
             device: device.handle,
+            has_opencl_1_2: device.abilities.has_opencl_1_2,
         })
     }
 
@@ -103,7 +105,7 @@ impl BareContext {
             )?);
             match Branches::stretch_of(&name) {
                 Some(stretch) => kept.push(stretch),
-                None => kernels.push((name, kernel.parameters())),
+                None => kernels.push((name, if self.has_opencl_1_2 { kernel.parameters() } else { None })),
             }
         }
         Ok(Description { options: options.into(), branches: Branches::new(source, &kept), kernels })

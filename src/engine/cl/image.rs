@@ -14,7 +14,7 @@ use opencl3::memory::{
     cl_image_desc, cl_image_format, create_image, release_mem_object,
 };
 
-use super::{Buffer, ClResult, Context, Handle, Owned};
+use super::{Buffer, ClError, ClResult, Context, Handle, Owned};
 use crate::engine::recorder::Recorder;
 use crate::ops::plan::{Addressing, Image, Sampling};
 use crate::record::{Api, HostBacking, MemoryKind, Object};
@@ -22,6 +22,13 @@ use crate::record::{Api, HostBacking, MemoryKind, Object};
 impl Buffer {
     /// A two-dimensional image, which only launches and copies can use.
     pub fn image(context: &Context, image: Image) -> ClResult<Rc<Self>> {
+        let abilities = context.device.abilities;
+        if !abilities.has_images || !abilities.has_opencl_1_2 {
+            return Err(ClError {
+                api: Api::CreateImage,
+                status: opencl3::error_codes::CL_INVALID_OPERATION,
+            });
+        }
         let (data_type, channel_bytes) = match (image.holds_floats, image.gives_integers) {
             (true, _) => (CL_FLOAT, 4),
             (false, true) => (CL_UNSIGNED_INT8, 1),

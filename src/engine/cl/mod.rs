@@ -1,7 +1,7 @@
 //! The instrumented wrapper: every OpenCL call that the engine makes is made, timed and recorded here.
 //! Only `bare` and `replica` record nothing, since their calls belong to no frame.
 //!
-//! It uses OpenCL 1.2 only. Objects release themselves, commands keep the host memory that they use alive
+//! It uses OpenCL 1.2, or 1.1 where there is no more. Objects release themselves, commands keep the host memory that they use alive
 //! until they have ended, and a command on one queue waits for the last use of its buffers on another.
 
 pub mod bare;
@@ -28,13 +28,13 @@ use super::recorder::Recorder;
 use crate::record::{Api, Call, Effect, Object, ObjectId, status_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("{} failed with {}{}", api.name(), status_name(*status), advice(*status))]
+#[error("{} failed with {}{}", api.name(), status_name(*status), advice(*api, *status))]
 pub struct ClError {
     pub api: Api,
     pub status: i32,
 }
 
-fn advice(status: i32) -> &'static str {
+fn advice(api: Api, status: i32) -> &'static str {
     use opencl3::error_codes::*;
     match status {
         CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_INVALID_BUFFER_SIZE | CL_OUT_OF_HOST_MEMORY => {
@@ -45,9 +45,15 @@ fn advice(status: i32) -> &'static str {
             ": a kernel went outside its buffers or the device ran out of resources. Try smaller frames or \
              another device"
         }
+        CL_INVALID_OPERATION if api == Api::CreateImage => {
+            ": images need OpenCL 1.2 and a device that has them. Use buffers"
+        }
         CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_SIZE => {
             ": this device has no images of that format or size. Use in-format=rgba, smaller frames, or \
              buffers"
+        }
+        CL_COMPILER_NOT_AVAILABLE => {
+            ": this driver has no compiler, and runs only binaries. `clscope trace` still works"
         }
         CL_DEVICE_NOT_AVAILABLE => {
             ": another program may hold the device. Close it, or choose another device"

@@ -160,6 +160,13 @@ impl Kernel {
         }
     }
 
+    /// It can be far below the device's, if the kernel needs many registers.
+    pub fn most_group(&self) -> Option<usize> {
+        let ask = || get_kernel_work_group_data(self.owned.handle, self.device, CL_KERNEL_WORK_GROUP_SIZE);
+        super::number_of(&self.owned.recorder.query(Api::GetKernelWorkGroupInfo, ask).ok()?)
+            .map(|most| most as usize)
+    }
+
     /// How many arguments were set before the first that the driver refused.
     pub fn bound_count(&self) -> usize {
         self.bound.iter().take_while(|bound| bound.is_some()).count()

@@ -140,8 +140,10 @@ impl Queue {
     ) -> ClResult<(Rc<HostMemory>, Rc<Event>)> {
         let (flags, kind) = match purpose {
             MapFor::Reading => (CL_MAP_READ, CommandKind::MapRead),
-            MapFor::Overwriting => (CL_MAP_WRITE_INVALIDATE_REGION, CommandKind::MapWrite),
-            MapFor::Updating => (CL_MAP_WRITE, CommandKind::MapWrite),
+            MapFor::Overwriting if self.context.device.abilities.has_opencl_1_2 => {
+                (CL_MAP_WRITE_INVALIDATE_REGION, CommandKind::MapWrite)
+            }
+            MapFor::Overwriting | MapFor::Updating => (CL_MAP_WRITE, CommandKind::MapWrite),
         };
         let (api, buffers, pointer) =
             (Api::EnqueueMapBuffer, [(&**buffer, false)], Cell::new(ptr::null_mut()));
@@ -196,7 +198,13 @@ impl Queue {
     }
 
     /// Sets the first `bytes` of a buffer to `value`.
+    /// OpenCL 1.1 has no fills, so there it is an upload, and is recorded as one.
     pub fn fill(&self, buffer: &Buffer, bytes: usize, value: u8) -> ClResult<()> {
+        if !self.context.device.abilities.has_opencl_1_2 {
+            let mut filled = HostMemory::allocate(bytes)?;
+            filled.bytes_mut().fill(value);
+            return self.write(buffer, &filled, bytes, false);
+        }
         let (queue, handle, buffers) = (self.owned.handle, buffer.owned.handle, [(buffer, true)]);
         let pattern = [value; 4];
         let size = if bytes.is_multiple_of(4) { 4 } else { 1 };

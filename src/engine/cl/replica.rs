@@ -37,6 +37,14 @@ pub struct Replica {
 impl Replica {
     /// The manifest must be without fault.
     pub fn new(context: &BareContext, manifest: &Manifest) -> ClResult<Self> {
+        if !context.has_opencl_1_2
+            && manifest.memory.iter().any(|it| matches!(it.kind, MemoryKind::Image { .. }))
+        {
+            return Err(ClError {
+                api: Api::CreateImage,
+                status: opencl3::error_codes::CL_INVALID_OPERATION,
+            });
+        }
         let (device, context) = (context.device, context.context.handle);
         // SAFETY: the device is the context's.
         let made = unsafe { queue::create_command_queue(context, device, queue::CL_QUEUE_PROFILING_ENABLE) };

@@ -3,7 +3,7 @@
 use opencl3::error_codes::*;
 
 use super::{Blueprint, Planned};
-use crate::engine::cl::{ClError, Kernel, KernelLimits};
+use crate::engine::cl::{self, ClError, Kernel, KernelLimits};
 use crate::engine::error::EngineError;
 use crate::engine::strategy::ObjectLife;
 use crate::ops::plan::{Launch, Own, Plan};
@@ -82,7 +82,7 @@ pub fn explain(
     plan: &Plan,
     launch: &Launch,
     kernel: &Kernel,
-    device: &Device,
+    device: &cl::Device,
 ) -> EngineError {
     if let Some(own) = plan.own.as_ref().filter(|_| error.api == Api::SetKernelArg) {
         let argument = own.arguments.get(kernel.bound_count()).map_or("an argument", String::as_str);
@@ -97,11 +97,19 @@ pub fn explain(
     }
     let Some(size) = launch.shape.local else { return error.into() };
     // NVIDIA's limit for a kernel is lower than what it runs, so the device's is named first.
-    let mut limits = [device.max_work_group, kernel.limits().most_group].into_iter().flatten();
+    let mut limits = [device.info.max_work_group, kernel.limits().most_group].into_iter().flatten();
     let most = limits.find(|&most| (size[0] * size[1]) as u64 > most);
     let lacks_registers = error.status == CL_OUT_OF_RESOURCES && most.is_some();
     if lacks_registers || matches!(error.status, CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE) {
-        return EngineError::LocalSize { kernel: launch.kernel.clone(), size, most };
+        let [width, height] = device.abilities.max_sides;
+        let limit = match most {
+            Some(most) => format!(", whose groups hold at most {most} work-items"),
+            None if size[0] > width || size[1] > height => {
+                format!(", whose groups are at most {width} wide and {height} high")
+            }
+            None => String::new(),
+        };
+        return EngineError::LocalSize { kernel: launch.kernel.clone(), size, limit };
     }
     error.into()
 }

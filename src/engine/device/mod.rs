@@ -78,6 +78,7 @@ impl Workshop {
 }
 
 /// A stage with its plan for this device.
+#[derive(Clone)]
 struct Planned {
     label: String,
     site: SiteId,
@@ -87,6 +88,7 @@ struct Planned {
 }
 
 /// Everything that a rig is built from.
+#[derive(Clone)]
 struct Blueprint {
     workshop: Rc<Workshop>,
     /// As in effect on this device.
@@ -107,6 +109,8 @@ impl Blueprint {
 pub struct DevicePipeline {
     rig: Option<Rig>,
     blueprint: Rc<Blueprint>,
+    /// What each plan was made from, until the first frame has held them against their kernels' limits.
+    unchecked: Vec<(Stage, Target)>,
 }
 
 impl DevicePipeline {
@@ -120,16 +124,19 @@ impl DevicePipeline {
         preloaded: &[Arc<Picture>],
         trial: Option<LocalSize>,
     ) -> Result<Self, EngineError> {
-        let Device { info, recorder, .. } = &*workshop.device;
+        let Device { info, recorder, abilities, .. } = &*workshop.device;
         let target = Target {
             is_gpu: info.kind == DeviceKind::Gpu,
             max_work_group: info.max_work_group.unwrap_or(1) as usize,
+            max_sides: abilities.max_sides,
             local: strategy.local,
         };
-        let plan = |(n, stage): (usize, &Stage)| {
-            let target =
-                Target { local: trial.filter(|_| n + 1 == stages.len()).unwrap_or(target.local), ..target };
-            let (label, plan) = (stage.label.clone(), workshop.plan(stage, target)?);
+        let mut unchecked: Vec<_> = stages.iter().map(|stage| (stage.clone(), target)).collect();
+        if let Some(((_, last), trial)) = unchecked.last_mut().zip(trial) {
+            last.local = trial;
+        }
+        let plan = |(stage, target): &(Stage, Target)| {
+            let (label, plan) = (stage.label.clone(), workshop.plan(stage, *target)?);
             causes::check_memory(&plan, info)?;
             Ok::<_, EngineError>(Rc::new(Planned {
                 site: recorder.site_named(&label),
@@ -143,7 +150,7 @@ impl DevicePipeline {
             workshop: workshop.clone(),
             strategy,
             input,
-            stages: stages.iter().enumerate().map(plan).collect::<Result<_, _>>()?,
+            stages: unchecked.iter().map(plan).collect::<Result<_, _>>()?,
             preloaded: preloaded.iter().filter(|picture| picture.layout == input).cloned().collect(),
             upload_site: recorder.site_named("upload"),
             download_site: recorder.site_named("download"),
@@ -152,7 +159,37 @@ impl DevicePipeline {
         if strategy.context == ContextLife::PerFrame {
             workshop.clear();
         }
-        Ok(Self { rig: None, blueprint: Rc::new(blueprint) })
+        Ok(Self { rig: None, blueprint: Rc::new(blueprint), unchecked })
+    }
+
+    /// With its programs built for the next frame.
+    fn prepared_rig(&mut self) -> Result<Rig, EngineError> {
+        let mut rig = self.rig.take().map_or_else(|| Rig::new(&self.blueprint), Ok)?;
+        rig.prepare_programs()?;
+        Ok(rig)
+    }
+
+    /// Only a built kernel says how large its groups may be. Plans anew each stage whose own choice was too large, and
+    /// returns whether there was one.
+    fn shrink_groups(&mut self, rig: &mut Rig) -> Result<bool, EngineError> {
+        let (mut blueprint, mut has_shrunk) = (Blueprint::clone(&self.blueprint), false);
+        let limits = std::mem::take(&mut self.unchecked).into_iter().zip(rig.exceeded_limits()?);
+        for (planned, ((stage, target), limit)) in blueprint.stages.iter_mut().zip(limits) {
+            let Some(max_work_group) = limit else { continue };
+            // A size that was given or tuned stays: NVIDIA runs larger groups than it admits to.
+            if stage.plan(&target)? != planned.plan {
+                continue;
+            }
+            let plan = stage.plan(&Target { max_work_group, ..target })?;
+            if plan != planned.plan {
+                Rc::make_mut(planned).plan = plan;
+                has_shrunk = true;
+            }
+        }
+        if has_shrunk {
+            self.blueprint = Rc::new(blueprint);
+        }
+        Ok(has_shrunk)
     }
 }
 
@@ -162,11 +199,12 @@ impl Pipeline for DevicePipeline {
     }
 
     fn submit(&mut self, input: &Arc<Picture>) -> Result<(), EngineError> {
-        let rig = match &mut self.rig {
-            Some(rig) => rig,
-            none => none.insert(Rig::new(&self.blueprint)?),
-        };
-        rig.submit(input)
+        let mut rig = self.prepared_rig()?;
+        if !self.unchecked.is_empty() && self.shrink_groups(&mut rig)? {
+            drop(rig);
+            rig = self.prepared_rig()?;
+        }
+        self.rig.insert(rig).submit(input)
     }
 
     fn retire(&mut self, deliver: &mut dyn FnMut(View)) -> Result<(), EngineError> {

@@ -4,6 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use opencl3::error_codes::CL_COMPILER_NOT_AVAILABLE;
+
 use super::Planned;
 use super::binary_cache::BinaryCache;
 use crate::engine::cl::{Context, Kernel, Program, ProgramInput};
@@ -66,13 +68,22 @@ fn kernel_names(plan: &Plan) -> impl Iterator<Item = &str> {
 }
 
 fn build(context: &Rc<Context>, stage: &Planned, input: ProgramInput) -> Result<Rc<Program>, EngineError> {
-    let program = Program::new(context, input)?;
-    match program.build(&stage.plan.options) {
+    const VERSION_OPTION: &str = "-cl-std=CL1.2";
+    let (mut options, mut adapted) = (stage.plan.options.clone(), None);
+    if !context.device.abilities.has_opencl_1_2 && options.contains(VERSION_OPTION) {
+        options = options.replace(VERSION_OPTION, "");
+        if let ProgramInput::Source(source) = input {
+            adapted = Some([include_str!("../../../kernels/opencl_1_1.cl"), source].concat());
+        }
+    }
+    let program = Program::new(context, adapted.as_deref().map_or(input, ProgramInput::Source))?;
+    match program.build(&options) {
         Ok(()) => Ok(program),
+        Err((error, _)) if error.status == CL_COMPILER_NOT_AVAILABLE => Err(error.into()),
         Err((error, log)) => Err(EngineError::Build {
             op: stage.label.clone(),
             status: error.status,
-            log: with_places(&log, &stage.plan.source),
+            log: with_places(&log, &stage.plan.source) + &context.device.abilities.remarks(),
             is_own: stage.plan.own.is_some(),
         }),
     }

@@ -70,7 +70,7 @@ impl Rig {
         self.legs.last()?.tasks.last()
     }
 
-    fn prepare_programs(&mut self) -> Result<(), EngineError> {
+    pub fn prepare_programs(&mut self) -> Result<(), EngineError> {
         let (life, context) = (self.blueprint.strategy.program, &self.queues.context);
         if life == ProgramLife::Once && self.turn > 0 {
             return Ok(());
@@ -87,8 +87,18 @@ impl Rig {
         Ok(())
     }
 
+    /// For each stage, as [`Task::exceeded_limit`]. The programs must have been prepared.
+    pub fn exceeded_limits(&mut self) -> Result<Vec<Option<usize>>, EngineError> {
+        let mut limits = Vec::new();
+        for task in self.legs.iter_mut().flat_map(|leg| &mut leg.tasks) {
+            self.queues.context.recorder().site.set(Some(task.stage.site));
+            limits.push(task.exceeded_limit()?);
+        }
+        Ok(limits)
+    }
+
+    /// The programs must have been prepared for this frame.
     pub fn submit(&mut self, picture: &Arc<Picture>) -> Result<(), EngineError> {
-        self.prepare_programs()?;
         let (queues, blueprint, turn) = (&self.queues, &self.blueprint, self.turn);
         let site = &queues.context.recorder().site;
         let source = HostMemory::of_picture(picture);

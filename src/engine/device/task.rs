@@ -66,6 +66,21 @@ impl Task {
         self.program = program;
     }
 
+    /// The least of its kernels' own limits on a work-group that a launch exceeds. The kernel objects that it takes
+    /// to ask are those of the next launches.
+    pub fn exceeded_limit(&mut self) -> Result<Option<usize>, ClError> {
+        let mut exceeded = Vec::new();
+        for (step, kept) in self.stage.plan.steps.iter().zip(&mut self.kernels) {
+            if let (Step::Launch(launch), Some(program)) = (step, &self.program)
+                && let Some([x, y]) = launch.shape.local
+            {
+                let most = kept.insert(Kernel::new(program, &launch.kernel)?).most_group();
+                exceeded.extend(most.filter(|&most| x * y > most));
+            }
+        }
+        Ok(exceeded.into_iter().min())
+    }
+
     /// The op's own kernels among those that have been launched and kept.
     pub fn launched(&self) -> Vec<Launched> {
         let plan = &self.stage.plan;
@@ -129,9 +144,10 @@ impl Task {
                     }
                     let arguments: SmallVec<[_; 8]> =
                         launch.args.iter().map(|arg| fittings.binding(plan, arg, buffer)).collect();
-                    queues.kernels.launch(kernel, &arguments, launch.shape).map_err(|error| {
-                        causes::explain(error, plan, launch, kernel, &context.device.info)
-                    })?;
+                    queues
+                        .kernels
+                        .launch(kernel, &arguments, launch.shape)
+                        .map_err(|error| causes::explain(error, plan, launch, kernel, &context.device))?;
                     kept.take_if(|_| !self.keeps_kernels);
                 }
             }

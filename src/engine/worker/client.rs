@@ -15,6 +15,8 @@ use crate::engine::{Inventory, Limits};
 use crate::lifted::Lifted;
 use crate::source::CameraInfo;
 
+/// The libraries that the `cl3` crate tries, in order.
+const LIBRARY_VARIABLE: &str = "OPENCL_DYLIB_PATH";
 /// The hidden first argument that makes the executable a worker.
 pub const WORKER_ARGUMENT: &str = "--internal-worker";
 /// A driver that has not listed its devices by now has hung.
@@ -103,6 +105,10 @@ impl Worker {
         let mut command = Command::new(system::own_executable()?);
         command.arg(WORKER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.envs(vendors.map(|folder| (quarantine::VENDORS_VARIABLE, folder)));
+        // On many boards the driver is the only OpenCL library, and has no version in its name.
+        if cfg!(target_os = "linux") && std::env::var_os(LIBRARY_VARIABLE).is_none() {
+            command.env(LIBRARY_VARIABLE, "libOpenCL.so.1;libOpenCL.so");
+        }
         system::detach(&mut command);
         let mut child = command.spawn()?;
         let (Some(mut stdin), Some(stdout), Some(stderr)) =

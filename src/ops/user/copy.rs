@@ -25,7 +25,8 @@ pub fn copy_of_built_in(op: &OpSpec, format: Format, is_gpu: bool) -> Result<Str
         let layout = Layout { format, width: SIDE as u32, height: height as u32 };
         let stage = resolve(&Chain(vec![op.clone()]), layout, false)?.pop().filter(|stage| !stage.inserted);
         let stage = stage.ok_or_else(|| refuse("it does nothing to this input"))?;
-        let plan = stage.plan(&Target { is_gpu, max_work_group: 1, local: LocalSize::Driver })?;
+        let plan =
+            stage.plan(&Target { is_gpu, max_work_group: 1, max_sides: [1, 1], local: LocalSize::Driver })?;
         match &plan.steps[..] {
             _ if plan.passes_input_on => Err(refuse("it writes nothing")),
             _ if stage.output.width != layout.width || stage.output.height != layout.height => {

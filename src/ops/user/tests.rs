@@ -123,7 +123,9 @@ fn a_copy_of_a_built_in_op_makes_the_same_launch() {
                 .unwrap()
                 .pop()
                 .unwrap();
-            let plan = stage.plan(&Target { is_gpu, max_work_group: 1, local: LocalSize::Driver }).unwrap();
+            let plan = stage
+                .plan(&Target { is_gpu, max_work_group: 1, max_sides: [1, 1], local: LocalSize::Driver })
+                .unwrap();
             let launch = plan.launches().next().unwrap();
             let bytes = |arg: &Arg| match *arg {
                 Arg::Int(value) => Ok(value.to_ne_bytes().to_vec()),
