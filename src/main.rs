@@ -10,6 +10,7 @@
 
 mod capture;
 mod cli;
+mod console;
 mod diagnose;
 mod engine;
 mod experiment;
@@ -21,6 +22,7 @@ mod libraries;
 mod lifted;
 mod machine;
 mod ops;
+mod parcel;
 mod picture;
 mod pipeline_file;
 mod record;
@@ -33,6 +35,9 @@ mod units;
 fn main() -> std::process::ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == engine::worker::WORKER_ARGUMENT) {
         engine::worker::serve();
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == tracer::remote::SERVE_ARGUMENT) {
+        return tracer::remote::serve();
     }
     cli::main()
 }

@@ -74,6 +74,7 @@ impl Loading {
         if !decoder.has_begun() {
             return Err(LoadError::Empty);
         }
+        decoder.finish()?;
         capture.close();
         Ok(capture)
     }

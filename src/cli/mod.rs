@@ -16,6 +16,7 @@ mod interrupt;
 mod lift;
 mod ops;
 mod outputs;
+mod piped;
 mod pipeline;
 mod progress;
 mod replay;
@@ -114,14 +115,14 @@ pub fn main() -> ExitCode {
         // Every other status of `trace` could be the program's.
         if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|command| command == "trace") {
             error.print().ok();
-            std::process::exit(trace::FAILURE.into());
+            std::process::exit(trace::FAILURE);
         }
         error.exit()
     });
     let result = match cli.command {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
-        Some(Command::Trace(args)) => Ok(trace::run(args)),
+        Some(Command::Trace(args)) => trace::run(args),
         Some(Command::Completions { shell }) => completions::run(shell),
         Some(Command::DesktopEntry) => desktop::run(),
         Some(Command::Doctor) => doctor::run(),
@@ -181,7 +182,7 @@ mod tests {
         let promised = [
             format!("clscope {pipeline}"),
             format!("run frames paced save-output timeout {pipeline} {outputs}"),
-            format!("trace live host-only time-every fix sites own frame-on {outputs}"),
+            format!("trace live host-only time-every fix sites own on frame-on {outputs}"),
             format!("report frame-on {outputs}"),
             "compare fail-above".into(),
             format!("whatif json {pipeline} fix for runs env own frame-on"),

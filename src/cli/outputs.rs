@@ -63,6 +63,18 @@ fn check<'a>(outputs: impl Iterator<Item = &'a Path>, inputs: &[PathBuf]) -> any
     Ok(())
 }
 
+/// Whether standard output is a terminal that changes what is written to it.
+fn mangles_bytes() -> bool {
+    #[cfg(unix)]
+    // SAFETY: all zeros is a valid `termios`, which the call fills.
+    unsafe {
+        let mut settings: libc::termios = std::mem::zeroed();
+        libc::tcgetattr(libc::STDOUT_FILENO, &mut settings) == 0 && settings.c_oflag & libc::OPOST != 0
+    }
+    #[cfg(not(unix))]
+    io::IsTerminal::is_terminal(&io::stdout())
+}
+
 impl Outputs {
     fn exports(&self) -> impl Iterator<Item = (Kind, &Path)> {
         let all = [
@@ -84,6 +96,11 @@ impl Outputs {
 
     /// Checks these outputs, and `another` that the command writes too, as [`check`] does.
     pub fn check(&self, inputs: &[PathBuf], another: Option<&Path>) -> anyhow::Result<()> {
+        if self.capture.as_deref().is_some_and(is_stdio) && mangles_bytes() {
+            bail!(
+                "standard output is a terminal, which would mangle the capture. Through ssh, leave out -t; otherwise pipe it, or name a file"
+            );
+        }
         check(self.paths().chain(another), inputs)
     }
 

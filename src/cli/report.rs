@@ -9,7 +9,9 @@ use anyhow::Context;
 
 use super::capture_file::Gate;
 use super::framing::{self, Framing};
+use super::ignore_closed_pipe;
 use super::outputs::{Outputs, is_stdio};
+use super::piped::Piped;
 use crate::capture::{self, Capture, Loading};
 
 /// More than a capture's header.
@@ -46,7 +48,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Opens a capture file, or standard input.
 pub fn open(path: &Path, loading: &Loading) -> anyhow::Result<Capture> {
     let capture =
-        if is_stdio(path) { loading.read(io::stdin().lock(), |_| {}) } else { loading.load(path, |_| {}) };
+        if is_stdio(path) { loading.read(Piped::new(), |_| {}) } else { loading.load(path, |_| {}) };
     capture.with_context(|| cannot_open(path))
 }
 
@@ -63,7 +65,7 @@ fn copy_and_open(
     loading: &Loading,
 ) -> anyhow::Result<Capture> {
     let mut from: Box<dyn Read> =
-        if is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        if is_stdio(path) { Box::new(Piped::new()) } else { Box::new(File::open(path)?) };
     // What does not even begin like a capture must not replace one.
     let mut start = Vec::new();
     from.by_ref().take(START_BYTES).read_to_end(&mut start)?;
@@ -82,7 +84,7 @@ impl Read for Tee {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.from.read(buffer)?;
         let copied = self.to.write_all(&buffer[..count]).and_then(|()| self.to.flush());
-        copied
+        ignore_closed_pipe(copied)
             .map(|()| count)
             .map_err(|error| io::Error::other(format!("its copy could not be written: {error}")))
     }

@@ -1,11 +1,11 @@
 //! `clscope trace`
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::mpsc::Receiver;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
 
 use super::capture_file::Gate;
 use super::framing::Framing;
@@ -13,10 +13,10 @@ use super::outputs::Outputs;
 use super::warn;
 use crate::capture::{Capture, Recording};
 use crate::record::Fix;
-use crate::tracer::{Console, Event, Launch};
+use crate::tracer::{Console, Event, Launch, Stopper, Trace};
 
 /// The exit status of a failure that is ours and not the program's.
-pub const FAILURE: u8 = 125;
+pub const FAILURE: i32 = 125;
 
 #[derive(clap::Args)]
 #[command(
@@ -25,6 +25,7 @@ pub const FAILURE: u8 = 125;
 Examples:
   clscope trace -- python app.py
   clscope trace --live -- ./app input.mp4
+  clscope trace --on pi@board -- ./app
   clscope trace --fix builds --fix buffers -- python app.py
   clscope trace --frame-on kernel:blur --capture run.clscope --csv frames.csv -- ./app
 
@@ -61,6 +62,9 @@ pub struct Args {
     /// Count the code in this package or library as your own, though it is installed; may be repeated
     #[arg(long, value_name = "PATH")]
     own: Vec<PathBuf>,
+    /// Run it on this machine, through your ssh. clscope must be installed there
+    #[arg(long, value_name = "HOST")]
+    on: Option<String>,
     #[command(flatten)]
     framing: Framing,
     /// The program and its arguments
@@ -70,21 +74,23 @@ pub struct Args {
     outputs: Outputs,
 }
 
-pub fn run(args: Args) -> ExitCode {
+pub fn run(args: Args) -> ! {
     let status = trace(args).unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));
         FAILURE
     });
-    crate::tracer::repeat_interrupt(status.into());
-    ExitCode::from(status)
+    crate::tracer::repeat_interrupt(status);
+    // An `ExitCode` holds 8 bits, and a status on Windows has 32.
+    std::process::exit(status)
 }
 
-fn trace(args: Args) -> anyhow::Result<u8> {
+fn trace(args: Args) -> anyhow::Result<i32> {
     let outputs = &args.outputs;
     // An output must not replace the program, nor a script or a video that it is given.
     outputs.check(&args.command.iter().map(PathBuf::from).collect::<Vec<_>>(), None)?;
     let launch = Launch {
         command: args.command,
+        host: args.on,
         host_only: args.host_only,
         time_every: args.time_every,
         without_sites: args.sites == "off",
@@ -99,24 +105,36 @@ fn trace(args: Args) -> anyhow::Result<u8> {
     if args.live {
         watch(&launch, recording, outputs)
     } else {
-        record(launch.start()?.events, recording, outputs, |_| {})
+        let Trace { events, stopper, .. } = start(&launch)?;
+        record(events, &stopper, recording, outputs, |_| {})
     }
+}
+
+fn start(launch: &Launch) -> anyhow::Result<Trace> {
+    let trace = launch.start()?;
+    // A program on this machine hears Ctrl-C itself.
+    if launch.host.is_some() {
+        let stopper = trace.stopper.clone();
+        ctrlc::set_handler(move || stopper.interrupt())?;
+    }
+    Ok(trace)
 }
 
 /// Records on a thread, and passes every event on to the window.
 #[cfg(feature = "gui")]
-fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Result<u8> {
-    use crate::tracer::Trace;
+fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Result<i32> {
     use crate::ui::{self, Start};
 
     const BACKLOG: usize = 4_096;
     let Trace { events, stopper, switches } =
-        Launch { pictures: Some(ui::first_pictures()), ..launch.clone() }.start()?;
+        start(&Launch { pictures: Some(ui::first_pictures()), ..launch.clone() })?;
     let on = recording.capture.frame_on().clone();
     let (sender, passed_on) = std::sync::mpsc::sync_channel(BACKLOG);
     std::thread::scope(|scope| {
-        let recorder =
-            scope.spawn(move || record(events, recording, outputs, |event| drop(sender.send(event))));
+        let own_stopper = stopper.clone();
+        let recorder = scope.spawn(move || {
+            record(events, &own_stopper, recording, outputs, |event| drop(sender.send(event)))
+        });
         if let Err(error) = ui::open(Start::Trace(
             Trace { events: passed_on, stopper, switches },
             Box::new(launch.clone()),
@@ -129,8 +147,8 @@ fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Re
 }
 
 #[cfg(not(feature = "gui"))]
-fn watch(_: &Launch, _: Recording, _: &Outputs) -> anyhow::Result<u8> {
-    bail!(
+fn watch(_: &Launch, _: Recording, _: &Outputs) -> anyhow::Result<i32> {
+    anyhow::bail!(
         "this clscope was built without its window: leave out --live, or pipe `--capture -` to one that has \
          it"
     )
@@ -138,26 +156,37 @@ fn watch(_: &Launch, _: Recording, _: &Outputs) -> anyhow::Result<u8> {
 
 fn record(
     events: Receiver<Event>,
+    stopper: &Stopper,
     mut recording: Recording,
     outputs: &Outputs,
     pass_on: impl Fn(Event),
-) -> anyhow::Result<u8> {
+) -> anyhow::Result<i32> {
     let trim = |capture: &mut Capture| outputs.trim(capture);
+    let mut has_reader = true;
+    let mut outcome = Err(anyhow!("the recording broke off before the program had ended"));
     for event in events {
         match &event {
             Event::Stream(bytes) => {
-                recording.defer(bytes.clone(), trim).context("the recording broke off")?;
+                recording.defer(bytes.clone(), trim).context("the recording broke off")?
             }
             Event::Output(_) | Event::Reads(_) | Event::Picture(_) => {}
-            &Event::Exited(status) => {
-                pass_on(event);
-                recording.catch_up(trim).context("the recording broke off")?;
-                recording.capture.close();
-                outputs.finish(&recording.capture, true).and(outputs.check_capture(&mut recording))?;
-                return Ok(status as u8);
-            }
+            &Event::Exited(status) => outcome = Ok(status),
+            Event::Failed(error) => outcome = Err(anyhow!("{error}")),
+        }
+        // Behind ssh, this is the only sign that the user has gone.
+        if has_reader
+            && recording.write_error.as_ref().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
+            has_reader = false;
+            warn("Nothing reads the capture any more, so the program is being ended.");
+            stopper.stop();
         }
         pass_on(event);
     }
-    bail!("the recording broke off before the program had ended")
+    recording.catch_up(trim).context("the recording broke off")?;
+    if recording.ids().is_some() {
+        recording.capture.close();
+        outputs.finish(&recording.capture, true).and(outputs.check_capture(&mut recording))?;
+    }
+    outcome
 }

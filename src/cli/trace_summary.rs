@@ -135,11 +135,11 @@ fn figures(capture: &Capture, id: SiteId, totals: &SiteTotals) -> [String; 7] {
 
 /// Empty if the program ended well.
 pub fn exit_status(capture: &Capture) -> String {
-    match capture.end.as_ref().and_then(|end| end.exit_status) {
-        Some(status @ 129..=192) => {
-            format!("The program ended with status {status}, as from signal {}.\n", status - 128)
+    match capture.end.as_ref().and_then(|end| end.exit_status).map(crate::record::ExitStatus) {
+        Some(status) if let Some(cause) = status.cause() => {
+            format!("The program ended with status {status}, as from {cause}.\n")
         }
-        Some(status) if status != 0 => format!("The program ended with status {status}.\n"),
+        Some(status) if status.0 != 0 => format!("The program ended with status {status}.\n"),
         _ => String::new(),
     }
 }

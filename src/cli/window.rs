@@ -68,7 +68,12 @@ pub fn run(Args { file, mut pipeline }: Args) -> anyhow::Result<ExitCode> {
             Start::Pipeline(Some(Box::new(file)))
         }
     };
-    ui::open(start)?;
+    let has_no_console = crate::console::close_own();
+    let shown = ui::open(start);
+    if has_no_console && let Err(error) = &shown {
+        ui::alert(&format!("{error:#}"));
+    }
+    shown?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -18,7 +18,9 @@ pub const IF_IT_IS_LINKED_IN: &str =
 
 /// Whether a list of the files that a process has loaded holds one of its own.
 pub fn is_among(loaded_files: &str) -> bool {
-    loaded_files.contains("/libopencv_") || loaded_files.contains("/cv2.")
+    ["/libopencv_", "/opencv_", "/cv2.", "/OpenCvSharpExtern.", "/cvextern."]
+        .iter()
+        .any(|name| loaded_files.contains(name))
 }
 
 /// A limit for the buffer pool under which it keeps buffers of this size, such as `256MB`.

@@ -17,6 +17,20 @@ pub enum StreamError {
     Newer(u8),
     #[error("the capture is damaged somewhere after byte {sound_bytes}")]
     Damaged { sound_bytes: u64 },
+    #[error(
+        "this capture has passed through a terminal, which has put a carriage return before each newline. That is what `ssh -t` does: leave out -t, or use `clscope trace --on HOST`"
+    )]
+    ThroughTerminal,
+    #[error(
+        "other text comes before this capture, as from a shell's start-up files or from the terminal of `ssh -t`. Use `clscope trace --on HOST`, which needs neither"
+    )]
+    AfterText,
+    #[error(
+        "this capture was saved as text, as `>` does in Windows PowerShell: name the file after --capture instead"
+    )]
+    SavedAsText,
+    #[error("no capture came, but the message `{0}`")]
+    Complaint(String),
 }
 
 /// Decodes a stream that arrives in pieces of any size.
@@ -29,6 +43,34 @@ pub struct Decoder {
     position: u64,
     sound_bytes: u64,
     checksum: crc32fast::Hasher,
+    newlines: Newlines,
+}
+
+/// Whether every newline so far has had a carriage return before it. In a sound stream, few have.
+#[derive(Default)]
+struct Newlines {
+    last_byte: u8,
+    after_return: u64,
+    has_bare: bool,
+}
+
+impl Newlines {
+    fn count(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            if self.has_bare {
+                return;
+            }
+            if byte == b'\n' {
+                self.has_bare = self.last_byte != b'\r';
+                self.after_return += 1;
+            }
+            self.last_byte = byte;
+        }
+    }
+
+    fn are_a_terminals(&self) -> bool {
+        !self.has_bare && self.after_return > 0
+    }
 }
 
 impl Decoder {
@@ -43,6 +85,23 @@ impl Decoder {
 
     /// Passes each record that `bytes` completes to `sink`.
     pub fn feed(&mut self, bytes: &[u8], sink: impl FnMut(Record)) -> Result<(), StreamError> {
+        self.newlines.count(bytes);
+        match self.take_in(bytes, sink) {
+            Err(StreamError::Damaged { .. }) if self.newlines.are_a_terminals() => {
+                Err(StreamError::ThroughTerminal)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// To be called at the stream's end. What a terminal has added can also look like a record that is cut off.
+    pub fn finish(&self) -> Result<(), StreamError> {
+        let is_mangled =
+            self.position + self.partial.len() as u64 > self.sound_bytes && self.newlines.are_a_terminals();
+        if is_mangled && self.newlines.after_return > 1 { Err(StreamError::ThroughTerminal) } else { Ok(()) }
+    }
+
+    fn take_in(&mut self, bytes: &[u8], sink: impl FnMut(Record)) -> Result<(), StreamError> {
         if self.partial.is_empty() {
             let used = self.decode(bytes, sink)?;
             self.partial.extend(&bytes[used..]);
@@ -96,7 +155,21 @@ impl Decoder {
 /// Zero until the whole header is there.
 fn header_length(bytes: &[u8]) -> Result<usize, StreamError> {
     if !bytes.iter().zip(wire::MAGIC).all(|(&byte, expected)| byte == expected) {
-        return Err(StreamError::NotACapture);
+        const NEAR_BYTES: usize = 64 << 10;
+        let start = &bytes[..bytes.len().min(NEAR_BYTES)];
+        let holds = |what: &[u8]| start.windows(what.len()).any(|window| window == what);
+        return Err(if holds(&wire::MAGIC) {
+            StreamError::AfterText
+        } else if start.starts_with(b"\xff\xfe") && start.get(4..10) == Some(b"c\0l\0s\0") {
+            StreamError::SavedAsText
+        } else if let Some(complaint) = start.strip_prefix(b"error: ") {
+            // Through a terminal, the producer's errors come in the stream's place.
+            StreamError::Complaint(
+                String::from_utf8_lossy(complaint).lines().next().unwrap_or_default().into(),
+            )
+        } else {
+            StreamError::NotACapture
+        });
     }
     match bytes.get(wire::MAGIC.len()) {
         None => Ok(0),

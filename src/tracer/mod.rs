@@ -2,9 +2,10 @@
 //!
 //! `library/` is a crate of its own, which `build.rs` compiles and this one embeds. It writes what it sees to
 //! shared memory, as `protocol/` lays down. `launch/` starts the program and listens, and `translate/` turns
-//! what it hears into a record stream.
+//! what it hears into a record stream. `remote/` has all that done on another machine.
 
 #[cfg(can_trace)]
+#[cfg_attr(windows, path = "host/unsampled.rs")]
 mod host;
 #[cfg(can_trace)]
 mod launch;
@@ -16,6 +17,7 @@ mod ownership;
 pub mod picture_request;
 #[cfg(can_trace)]
 mod protocol;
+pub mod remote;
 #[cfg(can_trace)]
 mod translate;
 
@@ -23,6 +25,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
+use std::process::Stdio;
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -34,6 +37,8 @@ use crate::record::{CommandId, Fix, Nanos, SiteId};
 pub struct Launch {
     /// The program and its arguments. No shell reads them.
     pub command: Vec<OsString>,
+    /// The machine to run it on, as ssh knows it. The paths here are then its paths, but for those of fixes.
+    pub host: Option<String>,
     pub folder: Option<PathBuf>,
     /// Added to this process's environment.
     pub environment: Vec<(OsString, OsString)>,
@@ -114,8 +119,10 @@ pub enum Event {
     /// With [`Launch::check_output_in`], all the reads in the order of their commands, once the program has ended.
     Reads(Vec<Read>),
     Picture(Box<Snapshot>),
-    /// The program's exit status, or 128 + the signal that ended it. Nothing follows.
+    /// The program's exit status, or on Linux 128 + the signal that ended it. Nothing follows.
     Exited(i32),
+    /// The trace could not be started or finished on another machine. Nothing follows.
+    Failed(TraceError),
 }
 
 /// A running trace. If it is dropped, the program runs on unrecorded.
@@ -160,7 +167,7 @@ impl Switches {
 #[derive(Clone, Debug, Default)]
 pub struct Stopper(Arc<Mutex<Option<Stop>>>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 enum Stop {
     Interrupt,
     Ask,
@@ -192,8 +199,7 @@ impl Stopper {
 pub enum TraceError {
     #[cfg(not(can_trace))]
     #[error(
-        "tracing works only on Linux with glibc. Trace on a Linux machine with `clscope trace --capture \
-         FILE`, and open the file here"
+        "tracing works only on Linux with glibc and on Windows for x86-64. Trace on such a machine, with `--on HOST`, or with `--capture FILE` there"
     )]
     Unsupported,
     #[error("there is no program to trace: give its command, such as `python app.py`")]
@@ -211,7 +217,25 @@ pub enum TraceError {
     Clash(Fix, Fix),
     #[error("cannot start `{program}`: {cause}. {remedy}")]
     Start { program: String, cause: io::Error, remedy: &'static str },
-    #[error("cannot set up the tracer's files: {0}. Point TMPDIR at a folder that can be written to")]
+    #[cfg(windows)]
+    #[error(
+        "`{0}` is a 32-bit program, and the tracer enters only 64-bit ones. Build it for x64 (in C#, without \"Prefer 32-bit\"). If it only starts another program, as `py` does, name that one"
+    )]
+    Is32Bit(String),
+    #[cfg(windows)]
+    #[error("cannot enter `{program}`: {cause}. It may be a protected program or built for ARM, or security software may have to be told to allow {}", library.display())]
+    Closed { program: String, cause: io::Error, library: PathBuf },
+    #[error("cannot run ssh: {0}. Install OpenSSH's client")]
+    NoSsh(io::Error),
+    #[error("cannot trace on {host}: {why}")]
+    Remote { host: String, why: String },
+    #[error(
+        "the program runs on {0}, and experiments and lifting work only on its own machine: run `clscope whatif` or `clscope lift` there"
+    )]
+    OnlyThere(String),
+    #[error(
+        "cannot set up the tracer's files: {0}. Point TMPDIR (TMP on Windows) at a folder that can be written to"
+    )]
     Files(#[from] io::Error),
 }
 
@@ -238,20 +262,29 @@ impl Launch {
         given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
     }
 
+    /// The file that the command names, if there is one.
+    pub fn program_file(&self) -> Option<PathBuf> {
+        let folder = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref())).ok()?;
+        let mut search: Vec<_> = std::env::split_paths(&self.variable("PATH").unwrap_or_default()).collect();
+        if cfg!(windows) {
+            search.insert(0, folder.clone());
+        }
+        which::which_in(self.command.first()?, std::env::join_paths(search).ok(), folder).ok()
+    }
+
     /// One part in how many gets device times, if some do and some do not.
     fn bursts(&self) -> Option<u32> {
         self.time_every.filter(|&every| every > 1 && !self.host_only)
     }
 
     pub fn start(&self) -> Result<Trace, TraceError> {
+        self.start_with(None)
+    }
+
+    /// `pipes` are the program's input, output and errors, in place of the console.
+    fn start_with(&self, _pipes: Option<[Stdio; 3]>) -> Result<Trace, TraceError> {
         if self.command.is_empty() {
             return Err(TraceError::NoCommand);
-        }
-        if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(TraceError::NoFolder(folder.clone()));
-        }
-        if let Some(path) = self.own.iter().find(|path| !path.exists()) {
-            return Err(TraceError::NoOwnPath(path.clone()));
         }
         for (n, fix) in self.fixes.iter().enumerate() {
             check_fix(fix)?;
@@ -260,8 +293,17 @@ impl Launch {
                 return Err(TraceError::Clash(other.clone(), fix.clone()));
             }
         }
+        if let Some(host) = &self.host {
+            return remote::start(self, host);
+        }
+        if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(TraceError::NoFolder(folder.clone()));
+        }
+        if let Some(path) = self.own.iter().find(|path| !path.exists()) {
+            return Err(TraceError::NoOwnPath(path.clone()));
+        }
         #[cfg(can_trace)]
-        return launch::start(self, None);
+        return launch::start(self, _pipes);
         #[cfg(not(can_trace))]
         Err(TraceError::Unsupported)
     }

@@ -11,23 +11,47 @@ const TYPED_BY_USER: [&str; 4] = ["<stdin", "<console", "<python-input-", "<ipyt
 
 /// Shared libraries under these folders, or with these names, are not the user's own.
 const LIBRARY_FOLDERS: [&str; 6] = ["/usr/", "/lib/", "/lib64/", "/opt/", "/nix/store/", "/snap/"];
-const LIBRARY_NAMES: [&str; 10] = [
-    "libopencv",
-    "libOpenCL",
-    "libclscope",
-    "libc.so",
-    "libstdc++",
-    "libgcc_s",
-    "libtbb",
-    "libgomp",
-    "libav",
-    "libHalide",
+/// On Windows these are folders at the top of a drive.
+const WINDOWS_LIBRARY_FOLDERS: [&str; 4] = ["Windows", "Program Files", "Program Files (x86)", "ProgramData"];
+/// Each may have `lib` before it.
+const LIBRARY_NAMES: [&str; 15] = [
+    "opencv",
+    "OpenCL",
+    "clscope",
+    "gcc_s",
+    "tbb",
+    "gomp",
+    "vcomp",
+    "avcodec",
+    "avfilter",
+    "avutil",
+    "avformat",
+    "avdevice",
+    "Halide",
+    "OpenCvSharp",
+    "cvextern",
 ];
+/// The C and C++ runtimes, and what starts a thread.
+const SYSTEM_NAMES: [&str; 12] = [
+    "libc.so",
+    "libpthread",
+    "libstdc++",
+    "ld-",
+    "ntdll.",
+    "kernel32.",
+    "kernelbase.",
+    "ucrtbase",
+    "msvcr",
+    "msvcp",
+    "vcruntime",
+    "libwinpthread",
+];
+const DOTNET_RUNTIMES: [&str; 4] = ["coreclr.dll", "clr.dll", "libcoreclr.so", "mono-2.0-bdwgc.dll"];
 /// Nor is code in these namespaces, though it is often compiled into the user's executable.
 const LIBRARY_NAMESPACES: [&str; 10] =
     ["cv", "cl", "std", "boost", "core", "alloc", "ocl", "ocl_core", "opencl3", "cl3"];
 /// The interpreter, and what it calls foreign functions through.
-const PYTHON_MACHINERY: [&str; 5] = ["python", "libpython", "_ctypes.", "_cffi_backend.", "libffi"];
+const PYTHON_MACHINERY: [&str; 6] = ["python", "libpython", "_ctypes.", "_cffi_backend.", "libffi", "ffi-"];
 
 /// Whose a Python file is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +117,9 @@ impl Ownership {
         }
         let (name, text) = (file_name(file), file.to_string_lossy());
         let is_library = LIBRARY_FOLDERS.iter().any(|folder| file.starts_with(folder))
-            || LIBRARY_NAMES.iter().any(|start| name.starts_with(start))
+            || is_installed_on_windows(&text)
+            || is_system_library(file)
+            || LIBRARY_NAMES.iter().any(|start| name.trim_start_matches("lib").starts_with(start))
             || installed_package(&text).is_some()
             || standard_module(&text).is_some()
             || is_in_conda_environment(file);
@@ -110,7 +136,10 @@ impl Ownership {
         let is_installed = |source: &str| {
             source.starts_with("/usr/include/")
                 || source.starts_with("/usr/local/include/")
-                || source.contains("/.cargo/registry/")
+                || is_installed_on_windows(source)
+                || ["/.cargo/registry/", "/vcpkg/installed/", "/vcpkg_installed/"]
+                    .iter()
+                    .any(|folder| source.replace('\\', "/").contains(folder))
         };
         !namespace.is_some_and(|it| LIBRARY_NAMESPACES.contains(&it)) && !source.is_some_and(is_installed)
     }
@@ -161,18 +190,45 @@ fn standard_module(file: &str) -> Option<&str> {
         let version = python.strip_prefix("python3").unwrap_or_default().trim_start_matches('.');
         matches!(lib, "lib" | "lib64") && version.starts_with(|c: char| c.is_ascii_digit())
     };
-    parts.windows(3).find(|three| is_home(three[0], three[1]))?[2].split('.').next()
+    if let Some(three) = parts.windows(3).find(|three| is_home(three[0], three[1])) {
+        return three[2].split('.').next();
+    }
+    // On Windows nothing in the path tells it from a folder of the user's that is called the same.
+    let (home, module) = file.rsplit_once("\\Lib\\").or_else(|| file.rsplit_once("\\lib\\"))?;
+    Path::new(home).join("Lib/os.py").exists().then(|| module.split(['\\', '.']).next())?
+}
+
+fn is_installed_on_windows(file: &str) -> bool {
+    let top = file.split_once(":\\").and_then(|(_, rest)| rest.split('\\').next());
+    top.is_some_and(|top| WINDOWS_LIBRARY_FOLDERS.iter().any(|folder| folder.eq_ignore_ascii_case(top)))
+}
+
+pub fn is_system_library(file: &Path) -> bool {
+    let name = file_name(file).to_lowercase();
+    SYSTEM_NAMES.iter().any(|start| name.starts_with(start))
+}
+
+pub fn is_dotnet_runtime(file: &Path) -> bool {
+    DOTNET_RUNTIMES.contains(&&*file_name(file).to_lowercase())
 }
 
 /// Whether it is one of the scripts that installers put beside the interpreter, to start a package.
 fn is_installed_command(file: &Path) -> bool {
+    // On Windows they are archives with a launcher in front.
+    if file.ends_with("__main__.py") && file.parent().and_then(Path::extension).is_some_and(|it| it == "exe")
+    {
+        return true;
+    }
     let folder = file.parent().filter(|folder| folder.ends_with("bin"));
     file.extension().is_none() && folder.is_some_and(|folder| folder.join("python3").exists())
 }
 
 fn is_in_conda_environment(library: &Path) -> bool {
-    let folder = library.parent().filter(|folder| folder.ends_with("lib"));
-    folder.is_some_and(|folder| folder.join("../conda-meta").exists())
+    let has_records = |folder: &Path| {
+        (folder.ends_with("lib") && folder.join("../conda-meta").exists())
+            || (folder.ends_with("Library/bin") && folder.join("../../conda-meta").exists())
+    };
+    library.parent().is_some_and(has_records)
 }
 
 /// Whether a binary is the Python interpreter, or ctypes or cffi.
@@ -242,6 +298,9 @@ mod tests {
         ] {
             assert_eq!(ownership.is_own_binary(file.as_ref(), is_executable), is_own, "{file}");
         }
+        assert!(!ownership.is_own_binary(r"C:\WINDOWS\System32\nvopencl64.dll".as_ref(), false));
+        assert!(!ownership.is_own_binary("D:/app/opencv_world4110.dll".as_ref(), false));
+        assert!(!ownership.is_own_function(Some("run"), Some(r"C:\Program Files (x86)\Kit\cl.hpp")));
         assert!(ownership.is_own_function(Some("app::step"), Some("/home/me/app.cpp")));
         assert!(!ownership.is_own_function(Some("cl::Buffer::Buffer"), None));
         assert!(!ownership.is_own_function(Some("run"), Some("/usr/include/viennacl/ocl/enqueue.hpp")));

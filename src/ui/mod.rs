@@ -88,6 +88,12 @@ pub fn open(start: Start) -> anyhow::Result<()> {
     })
 }
 
+/// For an error that has neither a window nor a console to appear in.
+pub fn alert(error: &str) {
+    let dialog = rfd::MessageDialog::new().set_level(rfd::MessageLevel::Error).set_title("clscope");
+    dialog.set_description(format::sentence(error)).show();
+}
+
 /// Ctrl-C closes the window in order, and a second one ends the process.
 fn close_on_interrupt(ctx: Context) {
     let mut was_asked = false;

@@ -130,6 +130,9 @@ pub fn trouble(cx: &Cx, session: &Session, prefs: &Prefs, devices: Option<&Inven
             let text = own.fold(text, |text, op| format!("{text} The chain runs your `{}`.", op.label()));
             Notice::caution(text).with("Restart the worker", Action::RestartWorker)
         }
+        (Origin::Trace(_), State::Died(reason)) => {
+            Notice::problem(format::sentence(&reason)).with("Change the command", Action::AskTrace)
+        }
         (_, State::Died(reason)) => Notice::problem(format::sentence(&reason)),
         (_, State::Ended) if cx.capture.threads.is_empty() => {
             let why = cx.capture.notes.last().map(|note| format::sentence(&note.text));

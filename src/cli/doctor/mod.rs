@@ -1,8 +1,10 @@
 //! `clscope doctor`
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+#[cfg_attr(unix, path = "linux.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod installed;
+
+use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
@@ -16,10 +18,11 @@ use crate::tracer::{Console, Event, Launch};
 use crate::units::count;
 
 /// The variables that decide which loader, drivers and devices a program gets.
-const VARIABLES: [&str; 10] = [
+const VARIABLES: [&str; 11] = [
     "OCL_ICD_VENDORS",
     "OCL_ICD_FILENAMES",
     "OPENCL_VENDOR_PATH",
+    "OPENCL_DYLIB_PATH",
     "OPENCL_LAYERS",
     "LD_PRELOAD",
     opencv::DEVICE_VARIABLE,
@@ -28,16 +31,17 @@ const VARIABLES: [&str; 10] = [
     "POCL_DEVICES",
     "RUSTICL_ENABLE",
 ];
+const NOT_FOUND: &str = "NOT FOUND: reinstall it, or remove this entry";
 const TRIAL_FRAMES: u64 = 5;
 
 pub fn run() -> anyhow::Result<ExitCode> {
     let section = |title: &str, rows: &[Vec<String>]| {
         print(&format!("{title}\n{}\n", if rows.is_empty() { "  none\n".into() } else { table("lll", rows) }))
     };
-    if cfg!(target_os = "linux") {
-        let libraries = libraries();
-        section("Loaders, in the order in which programs find them", &loaders(&libraries))?;
-        section("Drivers", &drivers(&libraries))?;
+    // macOS has one framework, and nothing to list.
+    if !cfg!(target_os = "macos") {
+        section("Loaders, in the order in which programs find them", &installed::loaders())?;
+        section("Drivers", &installed::drivers())?;
     }
     let set = |name: &str| Some(row([&name, &std::env::var_os(name)?.display()]));
     section("Variables that choose among them", &VARIABLES.into_iter().filter_map(set).collect::<Vec<_>>())?;
@@ -76,6 +80,7 @@ fn trial(index: usize, device: &Device) -> anyhow::Result<String> {
             Event::Stream(bytes) => recording.feed(&bytes)?,
             Event::Output(line) => complaint = complaint.or(line.strip_prefix("error: ").map(String::from)),
             Event::Exited(0) | Event::Reads(_) | Event::Picture(_) => {}
+            Event::Failed(error) => bail!(error),
             Event::Exited(status) => {
                 bail!("{}", complaint.unwrap_or(format!("the run ended with status {status}")))
             }
@@ -101,67 +106,10 @@ fn trial(index: usize, device: &Device) -> anyhow::Result<String> {
     })
 }
 
-/// The shared libraries on `LD_LIBRARY_PATH`, and then those in the dynamic linker's cache.
-fn libraries() -> Vec<PathBuf> {
-    let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let mut libraries: Vec<_> =
-        std::env::split_paths(&folders).flat_map(|folder| files_in(&folder)).collect();
-    let cache = ["/sbin/ldconfig", "ldconfig"]
-        .iter()
-        .find_map(|program| Command::new(program).arg("-p").output().ok());
-    let cache = cache.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    libraries.extend(cache.lines().filter_map(|line| Some(line.split_once(" => ")?.1.into())));
-    libraries
+fn mentions(binary: &[u8], text: &str) -> bool {
+    binary.windows(text.len()).any(|window| window == text.as_bytes())
 }
 
-fn files_in(folder: &Path) -> BTreeSet<PathBuf> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
-fn loaders(libraries: &[PathBuf]) -> Vec<Vec<String>> {
-    let describe = |path: &PathBuf| {
-        let bytes = std::fs::read(path).unwrap_or_default();
-        let mentions = |text: &str| bytes.windows(text.len()).any(|window| window == text.as_bytes());
-        let kind = match () {
-            () if mentions("OCL_ICD_PLATFORM_SORT") => "ocl-icd",
-            () if mentions("OpenCL/vendors") => "a loader of the Khronos kind",
-            () => "a vendor's own library",
-        };
-        row([
-            &path.display(),
-            &kind,
-            &if mentions("OPENCL_LAYERS") { "with layers" } else { "without layers" },
-        ])
-    };
-    let is_loader = |path: &&PathBuf| path.ends_with("libOpenCL.so.1") || path.ends_with("libOpenCL.so");
-    libraries.iter().filter(is_loader).map(describe).collect()
-}
-
-fn drivers(libraries: &[PathBuf]) -> Vec<Vec<String>> {
-    let vendors = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find_map(std::env::var_os);
-    let vendors = PathBuf::from(vendors.unwrap_or("/etc/OpenCL/vendors".into()));
-    let files = files_in(&vendors)
-        .into_iter()
-        .chain([vendors])
-        .filter(|path| path.extension().is_some_and(|it| it == "icd"));
-    let named = |file: PathBuf| {
-        (file.display().to_string(), std::fs::read_to_string(&file).unwrap_or_default().trim().into())
-    };
-    let mut drivers: Vec<(String, PathBuf)> = files.map(named).collect();
-    let listed = std::env::var_os("OCL_ICD_FILENAMES");
-    drivers.extend(
-        listed.iter().flat_map(std::env::split_paths).map(|library| ("OCL_ICD_FILENAMES".into(), library)),
-    );
-    let describe = |(origin, library): &(String, PathBuf)| {
-        let is_there = match library.file_name() {
-            Some(name) if name == library => libraries.iter().any(|path| path.with_file_name(name).is_file()),
-            _ => library.is_file(),
-        };
-        row([
-            origin,
-            &library.display(),
-            &if is_there { "" } else { "NOT FOUND: reinstall it, or remove this entry" },
-        ])
-    };
-    drivers.iter().map(describe).collect()
+fn layers(loader: &[u8]) -> &'static str {
+    if mentions(loader, "OPENCL_LAYERS") { "with layers" } else { "without layers" }
 }

@@ -5,12 +5,10 @@ use itertools::Itertools;
 use crate::capture::Capture;
 use crate::diagnose::study::{Draft, Seen, Study};
 use crate::diagnose::{Cost, Finding, Place, Precedence, Role, Severity};
-use crate::record::{Api, Nanos, OpenCall};
+use crate::record::{Api, ExitStatus, Nanos, OpenCall};
 use crate::units::{count, duration, listed};
 
 const LONG: Nanos = 1_000_000_000;
-/// The signals by which someone else ends a program, wherever it happens to be: HUP, INT, KILL, PIPE and TERM.
-const STOPS: [i32; 5] = [1, 2, 9, 13, 15];
 /// This many of each thread's last calls are searched for commands that had not ended.
 const MOST_CALLS: usize = 100_000;
 
@@ -21,7 +19,7 @@ fn exit_status(capture: &Capture) -> Option<i32> {
 /// A thread that is still waiting when the program ends well is idle, not stuck.
 fn stuck_calls(capture: &Capture) -> impl Iterator<Item = &OpenCall> {
     let status = exit_status(capture);
-    let has_failed = status.is_some_and(|status| status != 0 && !STOPS.contains(&(status - 128)));
+    let has_failed = status.is_some_and(|status| status != 0 && !ExitStatus(status).is_from_outside());
     capture.open_calls().filter(move |call| status != Some(0) && (has_failed || call.at - call.start >= LONG))
 }
 
@@ -34,9 +32,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let calls = stuck_calls(capture).sorted_by_key(|call| call.start).collect_vec();
     let Some(first) = calls.first() else { return Vec::new() };
     let (name, time) = (&first.name, duration(first.at - first.start));
-    let title = match exit_status(capture) {
-        Some(status @ 129..=192) => {
-            format!("The program was in {name} for {time} when signal {} ended it", status - 128)
+    let title = match exit_status(capture).map(ExitStatus) {
+        Some(status) if let Some(cause) = status.cause() => {
+            format!("The program was in {name} for {time} when {cause} ended it")
         }
         Some(status) => format!("The program was in {name} for {time} when it ended with status {status}"),
         None if first.process_ended => format!("A process was in {name} for {time} when it ended"),

@@ -16,6 +16,7 @@ use crate::engine::{Inventory, Limits, Playback, Settings, Strategy, TuningKey};
 use crate::lifted::Manifest;
 use crate::ops::plan::LocalSize;
 use crate::ops::user::Source;
+use crate::parcel::{put, take};
 use crate::picture::{Layout, Picture};
 use crate::record::{IdCounts, Mark, Nanos};
 use crate::source::{CameraInfo, SourceInfo};
@@ -207,23 +208,6 @@ const PREVIEW: u8 = b'P';
 const EVENT: u8 = b'E';
 const MEMORY: u8 = b'M';
 const PRINTED: u8 = b'T';
-
-fn put(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
-    out.write_all(&(bytes.len() as u64).to_le_bytes())?;
-    out.write_all(bytes)
-}
-
-fn take(input: &mut impl Read) -> io::Result<Vec<u8>> {
-    let mut length = [0; 8];
-    input.read_exact(&mut length)?;
-    let length = u64::from_le_bytes(length);
-    let mut bytes = Vec::with_capacity(length.min(1 << 26) as usize);
-    if input.take(length).read_to_end(&mut bytes)? as u64 == length {
-        Ok(bytes)
-    } else {
-        Err(io::ErrorKind::UnexpectedEof.into())
-    }
-}
 
 impl Message {
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {

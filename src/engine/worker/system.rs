@@ -64,7 +64,6 @@ mod unix {
 #[cfg(windows)]
 mod windows {
     use std::os::windows::io::AsHandle;
-    use std::os::windows::process::CommandExt;
 
     use super::*;
 
@@ -73,8 +72,7 @@ mod windows {
     }
 
     pub fn detach(command: &mut Command) {
-        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        command.creation_flags(CREATE_NO_WINDOW);
+        crate::console::hide(command);
     }
 
     pub fn claim_stdout() -> io::Result<File> {
@@ -86,7 +84,11 @@ mod windows {
         Ok(private.into())
     }
 
+    /// Ends the worker without unloading a driver, which would hang if a kernel is stuck.
     pub fn exit_now(status: i32) -> ! {
+        use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
+        // SAFETY: the calls touch no memory.
+        unsafe { TerminateProcess(GetCurrentProcess(), status as u32) };
         std::process::exit(status)
     }
 

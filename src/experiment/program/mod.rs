@@ -53,7 +53,7 @@ pub enum ProgramError {
     #[error("cannot keep the program's output for the check: {0}. Point TMPDIR at a folder that has room")]
     Files(#[from] std::io::Error),
     #[error("the program must run to its end without input, but it ended with status {status}{last_words}")]
-    Failed { status: i32, last_words: String },
+    Failed { status: crate::record::ExitStatus, last_words: String },
     #[error("it had not ended after {} s", .0.as_secs())]
     TooLong(Duration),
     #[error(

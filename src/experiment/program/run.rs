@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::ProgramError;
 use crate::capture::{Capture, FrameOn, Recording};
+use crate::record::ExitStatus;
 use crate::tracer::{Console, Event, Launch, Read, Trace};
 
 /// Past this, a run's older calls leave memory, and it is not compared line by line.
@@ -44,6 +45,7 @@ impl Run {
             }
             Ok(Event::Reads(reads)) => self.reads = reads,
             Ok(Event::Exited(status)) => self.status = Some(status),
+            Ok(Event::Failed(error)) => return Err(error.into()),
             Ok(Event::Picture(_)) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Err(ProgramError::Stopped),
         }
@@ -78,7 +80,7 @@ impl Run {
             self.listen()?;
         }
         if let Some(status) = self.status.filter(|&status| status != 0) {
-            return Err(ProgramError::Failed { status, last_words: self.last_words() });
+            return Err(ProgramError::Failed { status: ExitStatus(status), last_words: self.last_words() });
         }
         self.recording.catch_up(trim)?;
         self.recording.capture.close();

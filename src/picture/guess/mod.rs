@@ -18,14 +18,14 @@ const LEAST_SIDE: usize = 8;
 const TOLERANCE: f64 = 1.3;
 
 /// A `cl_image_format`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ImageFormat {
     pub order: u32,
     pub channel: u32,
 }
 
 /// What a program has let on about some memory.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Hints {
     pub image: Option<ImageFormat>,
     /// From an image, or a transfer of a rectangle.

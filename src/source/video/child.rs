@@ -33,6 +33,7 @@ impl Ffmpeg {
         command.args(["-v", "level+warning", "-protocol_whitelist", "file", "-i"]).arg(&input).args(options);
         command.env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        crate::console::hide(&mut command);
         let failed = |cause| FileProblem::NoFfmpeg { program, cause };
         let mut child = Reaped(command.spawn().map_err(failed)?);
         let (stdout, stderr) = child.0.stdout.take().zip(child.0.stderr.take()).expect("both are piped");

@@ -186,6 +186,16 @@ impl Listener {
             let hint = if stream.mentions_opencv() { opencv::WHEN_IT_USES_OPENCL } else { "" };
             remarks.push(format!("{}{hint}", if stream.calls == 0 { NO_CALLS } else { NO_DEVICE }));
         }
+        let header = self.session.header();
+        for (children, why) in [
+            (&header.children_32_bit, "the tracer enters only 64-bit programs"),
+            (&header.children_closed, "Windows did not let the tracer in"),
+        ] {
+            if let children @ 1.. = children.load(Relaxed) {
+                let children = count(children.into(), "child process");
+                remarks.push(format!("{children} could not be recorded, because {why}."));
+            }
+        }
         if !self.speakers.is_empty() {
             let processes = count(self.speakers.len() as u64, "process");
             remarks

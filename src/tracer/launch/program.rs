@@ -32,7 +32,7 @@ impl Program {
         stopper: Stopper,
     ) -> Result<Self, TraceError> {
         let library = system::unpack(session.folder())?;
-        let mut command = Command::new(&launch.command[0]);
+        let mut command = Command::new(system::program(launch));
         if launch.fixes.iter().any(Fix::needs_source) {
             command.envs(libraries::WITHOUT_BINARY_CACHES);
         }
@@ -55,7 +55,7 @@ impl Program {
         if let Some(folder) = &launch.check_output_in {
             command.env(KEPT_BYTES_VARIABLE, folder).stdout(File::create(folder.join(STDOUT_FILE))?);
         }
-        let process = Process::start(command, shares_console, &library)?;
+        let process = Process::start(command, shares_console, &library, &stopper)?;
         Ok(Self { process, output, stopper, asked_to_stop: None })
     }
 

@@ -15,7 +15,7 @@
 //!
 //! Each uses only those below it.
 
-#![cfg(all(target_os = "linux", target_env = "gnu"))]
+#![cfg(can_trace)]
 
 #[macro_use]
 #[path = "../protocol/facts.rs"]
@@ -26,6 +26,9 @@ mod fingerprint;
 mod layout;
 #[path = "../lift_files.rs"]
 mod lift_files;
+#[cfg(windows)]
+#[path = "../protocol/windows.rs"]
+mod windows;
 
 // These are public because the library has a use for only a part of them.
 #[path = "../../record/api.rs"]

@@ -43,6 +43,9 @@ pub struct SessionHeader {
     pub rings: AtomicU32,
     /// How many processes could not make a ring.
     pub without_ring: AtomicU32,
+    /// On Windows: how many child processes could not be entered, since they are 32-bit or for another reason.
+    pub children_32_bit: AtomicU32,
+    pub children_closed: AtomicU32,
 }
 
 /// A ring holds messages, each after its length as a `u32`. The counts of bytes only grow.

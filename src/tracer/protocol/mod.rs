@@ -1,9 +1,11 @@
-//! The launcher's side of what it shares with the library, which compiles `facts.rs` and `layout.rs` too.
+//! The launcher's side of what it shares with the library, which compiles all here but `reader.rs` too.
 
 #[macro_use]
 mod facts;
 pub mod layout;
 mod reader;
+#[cfg(windows)]
+pub mod windows;
 
 use crate::record::fix;
 pub use facts::Activation;

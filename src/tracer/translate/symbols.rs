@@ -2,6 +2,10 @@
 
 /// A symbol's [`short_name`].
 pub fn demangled(symbol: &str) -> String {
+    #[cfg(windows)]
+    if let Ok(name) = msvc_demangler::demangle(symbol, msvc_demangler::DemangleFlags::NAME_ONLY) {
+        return short_name(&name);
+    }
     short_name(&addr2line::demangle_auto(symbol.into(), None))
 }
 
@@ -24,7 +28,7 @@ pub fn freeing(destructor: &str) -> String {
 
 /// A demangled name without its return type, template arguments and parameters.
 pub fn short_name(name: &str) -> String {
-    let name = name.replace("(anonymous namespace)::", "");
+    let name = name.replace("(anonymous namespace)::", "").replace("`anonymous namespace'::", "");
     let (mut short, mut depth) = (String::new(), 0u32);
     // Rust writes a trait's method as `<Type as Trait>::method`.
     let name = match name

@@ -26,6 +26,10 @@ impl App {
 
     pub(super) fn lift(&mut self, kernel: String) {
         let Some(program) = self.session.program() else { return };
+        if let Some(host) = &program.launch.host {
+            let refusal = crate::tracer::TraceError::OnlyThere(host.clone());
+            return self.notices.push(Notice::problem(format::sentence(&refusal.to_string())));
+        }
         let (launch, switches) = (program.launch.clone(), program.switches.clone());
         let (is_live, store) = (self.session.is_live(), self.session.store.clone());
         let parent = self.own_folder("lifted");

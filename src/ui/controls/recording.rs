@@ -4,6 +4,7 @@ use eframe::egui::{Label, RichText, Ui};
 
 use super::framing::FramingPanel;
 use crate::capture::COUNT_COLUMNS;
+use crate::record::ExitStatus;
 use crate::ui::session::Session;
 use crate::ui::widgets::{self, fact};
 use crate::ui::{Cx, format};
@@ -15,7 +16,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session, framing: &mut FramingPa
         ui.weak(if cx.live {
             "running".into()
         } else {
-            status.map_or(String::new(), |status| format!("exit status {status}"))
+            status.map_or(String::new(), |status| format!("exit status {}", ExitStatus(status)))
         });
     });
     let command = shlex::try_join(capture.begin.command.iter().map(String::as_str)).unwrap_or_default();

@@ -15,6 +15,8 @@ use crate::ui::purpose::Purpose;
 pub struct TraceForm {
     command: String,
     pub folder: String,
+    /// Empty for this machine.
+    host: String,
     /// Not remembered between runs, since it can hold secrets.
     #[serde(skip)]
     environment: String,
@@ -32,15 +34,24 @@ impl TraceForm {
         ui.add_space(4.0);
         ui.label("Command");
         let mut entered = field(ui, "Command", &mut self.command, "python app.py --input clip.mp4");
+        ui.label("On machine");
+        entered |=
+            field(ui, "On machine", &mut self.host, "This one. For a board, what you give ssh: pi@board");
         ui.label("Folder");
-        ui.horizontal(|ui| {
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                actions.extend(ui.button("Browse…").clicked().then_some(Action::Ask(Purpose::TraceFolder)));
-                let here =
-                    std::env::current_dir().map_or(String::new(), |folder| folder.display().to_string());
-                entered |= field(ui, "Folder", &mut self.folder, &here);
+        if self.host().is_some() {
+            entered |= field(ui, "Folder", &mut self.folder, "Your home folder there");
+        } else {
+            ui.horizontal(|ui| {
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    if ui.button("Browse…").clicked() {
+                        actions.push(Action::Ask(Purpose::TraceFolder));
+                    }
+                    let here =
+                        std::env::current_dir().map_or(String::new(), |folder| folder.display().to_string());
+                    entered |= field(ui, "Folder", &mut self.folder, &here);
+                });
             });
-        });
+        }
         ui.label("Environment");
         let hint = "One NAME=VALUE a line, such as OPENCV_OPENCL_DEVICE=:CPU:";
         ui.add(
@@ -65,14 +76,19 @@ impl TraceForm {
         cancelled
     }
 
+    fn host(&self) -> Option<&str> {
+        Some(self.host.trim()).filter(|host| !host.is_empty())
+    }
+
     fn launch(&self) -> Result<Launch, String> {
-        let words = shlex::split(&self.command).ok_or("A quote in the command is not closed.")?;
+        let quoting = if cfg!(windows) && self.host().is_none() { Quoting::Windows } else { Quoting::Posix };
+        let words = quoting.split(&self.command).ok_or("A quote in the command is not closed.")?;
         if let Some(operator) = self.command.split_whitespace().find(|word| {
             ["|", "&&", "||", ">", ">>", "<"].contains(word) && words.iter().any(|own| own == word)
         }) {
+            let shell = if quoting == Quoting::Windows { "cmd /c \"…\"" } else { "sh -c '…'" };
             return Err(format!(
-                "No shell reads the command, so {operator} would be a plain argument. Write sh -c '…' to \
-                 use one."
+                "No shell reads the command, so {operator} would be a plain argument. Write {shell} to use one."
             ));
         }
         let assignment = |text: &str| {
@@ -90,12 +106,15 @@ impl TraceForm {
         let mut environment = parsed.collect::<Result<Vec<_>, _>>()?;
         // As in a shell, assignments may come before the program.
         let leading: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
-        let expand = |word: &String| if word.starts_with("~/") { as_path(word).into() } else { word.into() };
+        // Another machine has another home folder.
+        let path = |text: &str| if self.host().is_some() { text.trim().into() } else { as_path(text) };
+        let expand = |word: &String| if word.starts_with("~/") { path(word).into() } else { word.into() };
         let command = words[leading.len()..].iter().map(expand).collect();
         environment.extend(leading);
-        let folder = Some(as_path(&self.folder)).filter(|folder| !folder.as_os_str().is_empty());
+        let folder = Some(path(&self.folder)).filter(|folder| !folder.as_os_str().is_empty());
         Ok(Launch {
             command,
+            host: self.host().map(Into::into),
             folder,
             environment,
             host_only: self.host_only,
@@ -103,6 +122,25 @@ impl TraceForm {
             may_fix_later: true,
             ..Launch::default()
         })
+    }
+}
+
+/// How a command is written on the machine that is to run it.
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    Posix,
+    /// Backslashes and single quotes are plain letters there.
+    Windows,
+}
+
+impl Quoting {
+    /// None if a quote is not closed.
+    fn split(self, command: &str) -> Option<Vec<String>> {
+        match self {
+            Self::Posix => shlex::split(command),
+            // PowerShell wants an ampersand before a quoted program, and people paste that.
+            Self::Windows => Some(winsplit::split(command.trim().trim_start_matches("& "))),
+        }
     }
 }
 
@@ -120,6 +158,20 @@ mod tests {
         let launch = launch("B=2 python 'my app.py' \"$HOME\" '|' x=1", " export A=:CPU:\r\n\n").unwrap();
         assert_eq!(launch.command, ["python", "my app.py", "$HOME", "|", "x=1"]);
         assert_eq!(launch.environment, [("A".into(), ":CPU:".into()), ("B".into(), "2".into())]);
+    }
+
+    #[test]
+    fn a_windows_command_keeps_its_backslashes() {
+        let words = Quoting::Windows.split(r#"& "C:\My Apps\größe.exe" D:\clips\ it's "a \"b\"""#).unwrap();
+        assert_eq!(words, [r"C:\My Apps\größe.exe", r"D:\clips\", "it's", r#"a "b""#]);
+    }
+
+    #[test]
+    fn a_boards_home_folder_is_left_to_the_board() {
+        let (command, folder, host) = ("~/app 'a b'".into(), "~/work".into(), " pi@board ".into());
+        let launch = TraceForm { command, folder, host, ..TraceForm::default() }.launch().unwrap();
+        assert_eq!((launch.host.unwrap(), launch.folder.unwrap()), ("pi@board".into(), "~/work".into()));
+        assert_eq!(launch.command, ["~/app", "a b"]);
     }
 
     #[test]

@@ -28,7 +28,9 @@ impl Traced {
             store.live().state = State::Running;
             for event in events {
                 match event {
-                    Event::Stream(bytes) => fed = fed.and_then(|()| store.feed(&bytes)),
+                    Event::Stream(bytes) => {
+                        fed = fed.and_then(|()| store.feed(&bytes).map_err(|error| error.to_string()))
+                    }
                     Event::Output(line) => store.print(line),
                     Event::Picture(snapshot) => {
                         let answer = Answer::from(*snapshot);
@@ -40,12 +42,11 @@ impl Traced {
                     }
                     Event::Reads(_) => {}
                     Event::Exited(_) => break,
+                    Event::Failed(error) => fed = Err(error.to_string()),
                 }
             }
             store.write(|recording| recording.capture.close());
-            store.update(|live| {
-                live.state = fed.map_or_else(|error| State::Died(error.to_string()), |()| State::Ended)
-            });
+            store.update(|live| live.state = fed.map_or_else(State::Died, |()| State::Ended));
         };
         Self { stopper, switches, launch, first_wish, thread: Some(thread::spawn(listen)) }
     }

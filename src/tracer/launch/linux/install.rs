@@ -75,3 +75,8 @@ pub fn environment(launch: &Launch, library: &Path, session_folder: &Path) -> Ve
         ("ASAN_OPTIONS", join([Some("verify_asan_link_order=0".into()), current("ASAN_OPTIONS")])),
     ]
 }
+
+/// The system finds it, so that it sees its name as it was given.
+pub fn program(launch: &Launch) -> OsString {
+    launch.command[0].clone()
+}

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
-pub use install::{environment, unpack};
+pub use install::{environment, program, unpack};
 pub use process::Process;
 pub use signals::repeat_interrupt;
 

@@ -9,7 +9,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use super::signals::Forwarding;
-use crate::tracer::{Stop, TraceError};
+use crate::tracer::{Stop, Stopper, TraceError};
 
 pub struct Process {
     child: Child,
@@ -20,8 +20,13 @@ pub struct Process {
 }
 
 impl Process {
-    /// The command's environment has the library loaded already.
-    pub fn start(mut command: Command, shares_console: bool, _library: &Path) -> Result<Self, TraceError> {
+    /// Here the command's environment loads the library, and signals go straight to the program.
+    pub fn start(
+        mut command: Command,
+        shares_console: bool,
+        _library: &Path,
+        _stopper: &Stopper,
+    ) -> Result<Self, TraceError> {
         if !shares_console {
             command.process_group(0);
         }
@@ -73,8 +78,37 @@ impl Process {
             Stop::Ask => libc::SIGTERM,
             Stop::Kill => libc::SIGKILL,
         };
-        let pid = self.child.id() as i32;
-        // SAFETY: `kill` touches no memory, and the id is still our child's because it has not been reaped.
-        unsafe { libc::kill(if self.signals.is_some() { pid } else { -pid }, signal) };
+        let pid = self.child.id();
+        let targets = match self.signals {
+            Some(_) => family_of(pid),
+            None => vec![-(pid as i32)],
+        };
+        for target in targets {
+            // SAFETY: `kill` touches no memory, and the id is still our child's because it has not been reaped.
+            unsafe { libc::kill(target, signal) };
+        }
     }
+}
+
+/// A process and all its descendants. One that shares our console shares our group, so that cannot be signalled.
+fn family_of(pid: u32) -> Vec<i32> {
+    let mut parents: Vec<(i32, i32)> = Vec::new();
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let parent = || {
+            let status = std::fs::read(entry.path().join("status")).ok()?;
+            String::from_utf8_lossy(&status)
+                .lines()
+                .find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+        };
+        if let Some(id) = entry.file_name().to_str().and_then(|name| name.parse().ok()) {
+            parents.extend(parent().map(|parent| (id, parent)));
+        }
+    }
+    let mut family = vec![pid as i32];
+    let mut next = 0;
+    while let Some(&member) = family.get(next) {
+        family.extend(parents.extract_if(.., |(_, parent)| *parent == member).map(|(child, _)| child));
+        next += 1;
+    }
+    family
 }

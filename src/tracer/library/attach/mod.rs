@@ -9,6 +9,8 @@
 mod layer;
 #[cfg(unix)]
 mod linux;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::CStr;
 

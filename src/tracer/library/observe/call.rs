@@ -13,6 +13,7 @@ use crate::observe::queues::Collect;
 use crate::observe::sites::{self, Site};
 use crate::observe::thread::{INSIDE, Lane, Thread};
 use crate::observe::times::Pending;
+use crate::sys;
 use crate::sys::handles::{Event, Queue};
 use crate::sys::loader::Loader;
 
@@ -58,7 +59,14 @@ impl Call {
     /// None if the call is not to be recorded.
     #[inline(never)]
     pub fn enter(loader: &'static Loader, api: Api) -> Option<Self> {
-        let process = (!INSIDE.get()).then(Process::current)??;
+        if INSIDE.get() {
+            return None;
+        }
+        let process = Process::current()?;
+        // A killed thread may hold a lock of ours or the driver's. But objects that a fix has replaced still need it.
+        if sys::are_other_threads_killed() && !process.tracks_objects() {
+            return None;
+        }
         INSIDE.set(true);
         let thread = Thread::current();
         let count = thread.calls.replace(thread.calls.get() + 1);

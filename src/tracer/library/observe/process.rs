@@ -135,6 +135,10 @@ impl Process {
         Self::current()
     }
 
+    pub fn tracks_objects(&self) -> bool {
+        self.fixes.is_some()
+    }
+
     /// The fixes for one call, with the launcher's latest plan.
     #[inline]
     pub fn layer(&'static self, loader: &'static Loader) -> Option<Layer> {

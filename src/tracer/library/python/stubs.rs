@@ -1,6 +1,7 @@
 //! Numbered entry points, because CPython does not tell a native function which one it is.
 //!
-//! Each stub puts its number in the sixth argument register, which none of CPython's conventions uses.
+//! Each stub puts its number in the sixth argument register, which none of CPython's conventions uses. Windows
+//! has only four such registers. There the number shares the first with its pointer, which needs only 48 bits.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -47,23 +48,30 @@ extern "C" fn dispatch(a: Address, b: Address, c: Address, d: Address, e: Addres
     (hook.around)(hook, &|| real(a, b, c, d, e))
 }
 
+#[cfg(windows)]
+extern "C" fn unpack(packed: Address, b: Address, c: Address, d: Address, e: Address) -> Address {
+    dispatch(packed >> 16, b, c, d, e, packed as u16 as u32)
+}
+
 macro_rules! stubs {
-    ($($instruction:literal),*) => {
+    ($target:ident: $($instruction:literal),*) => {
         #[unsafe(naked)]
         extern "C" fn stubs() {
             std::arch::naked_asm!(
                 ".set .Lclscope_stub, 0", ".rept {count}", ".balign {bytes}",
                 $($instruction,)*
                 ".set .Lclscope_stub, .Lclscope_stub + 1", ".endr",
-                count = const COUNT, bytes = const STUB_BYTES, dispatch = sym dispatch,
+                count = const COUNT, bytes = const STUB_BYTES, dispatch = sym $target,
             )
         }
     };
 }
 
-#[cfg(target_arch = "x86_64")]
-stubs!("endbr64", "mov r9d, offset .Lclscope_stub", "jmp {dispatch}");
+#[cfg(windows)]
+stubs!(unpack: "shl rcx, 16", "mov cx, offset .Lclscope_stub", "jmp {dispatch}");
+#[cfg(all(unix, target_arch = "x86_64"))]
+stubs!(dispatch: "endbr64", "mov r9d, offset .Lclscope_stub", "jmp {dispatch}");
 #[cfg(target_arch = "aarch64")]
-stubs!("hint 34", "mov w5, #.Lclscope_stub", "b {dispatch}");
+stubs!(dispatch: "hint 34", "mov w5, #.Lclscope_stub", "b {dispatch}");
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 use dispatch as stubs;

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use addr2line::Loader;
 
+#[cfg(windows)]
+use super::pdb::Pdb;
 use crate::tracer::translate::symbols::{demangled, short_name};
 
 /// A function on the stack. One frame can hold several, inlined into each other.
@@ -18,19 +20,33 @@ pub struct Function {
 /// Its addresses count from where the binary is loaded.
 pub struct DebugInfo {
     dwarf: Loader,
+    #[cfg(windows)]
+    pdb: Option<Pdb>,
 }
 
 impl DebugInfo {
     pub fn open(binary: &Path) -> Option<Self> {
-        Some(Self { dwarf: Loader::new(binary).ok()? })
+        Some(Self {
+            dwarf: Loader::new(binary).ok()?,
+            #[cfg(windows)]
+            pdb: Pdb::of(binary),
+        })
     }
 
     pub fn symbol(&self, address: u64) -> Option<String> {
+        #[cfg(windows)]
+        if let Some(pdb) = &self.pdb {
+            return pdb.functions(address).pop()?.name;
+        }
         self.dwarf.find_symbol(self.dwarf.relative_address_base() + address).map(demangled)
     }
 
     /// Innermost first.
     pub fn functions(&self, address: u64) -> Vec<Function> {
+        #[cfg(windows)]
+        if let Some(pdb) = &self.pdb {
+            return pdb.functions(address);
+        }
         let mut functions = Vec::new();
         if let Ok(mut found) = self.dwarf.find_frames(self.dwarf.relative_address_base() + address) {
             while let Ok(Some(inlined)) = found.next() {

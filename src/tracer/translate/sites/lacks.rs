@@ -13,6 +13,7 @@ pub enum Lack {
     OnlyLibraries(String, String),
     UnreadablePython,
     OtherStack,
+    Managed,
 }
 
 #[derive(Default)]
@@ -56,6 +57,12 @@ impl Lacks {
 impl Lack {
     fn reason(&self) -> String {
         match self {
+            Self::Managed => "they come from .NET code, whose lines clscope cannot read.".into(),
+            Self::NoDebugInfo(binary) if cfg!(windows) => {
+                format!(
+                    "{binary} has no debug information. Build it with /Zi and /DEBUG and keep its .pdb beside it, or with -g."
+                )
+            }
             Self::NoDebugInfo(binary) => {
                 format!("{binary} has no debug information. Build it with -g, and do not strip it.")
             }

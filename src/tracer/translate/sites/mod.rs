@@ -7,6 +7,8 @@ mod exports;
 mod invocations;
 mod lacks;
 mod native;
+#[cfg(windows)]
+mod pdb;
 mod python;
 
 use rustc_hash::FxHashMap;

@@ -10,7 +10,9 @@ use super::debug_info::{DebugInfo, Function};
 use super::exports::Exports;
 use super::lacks::Lack;
 use crate::record::Site;
-use crate::tracer::ownership::{Ownership, file_name, is_python_machinery};
+use crate::tracer::ownership::{
+    Ownership, file_name, is_dotnet_runtime, is_python_machinery, is_system_library,
+};
 use crate::tracer::translate::symbols::{demangled, freeing, is_destructor};
 
 #[derive(Hash)]
@@ -61,6 +63,24 @@ impl Binaries {
     }
 
     pub fn resolve(&mut self, innermost_first: &[NativeFrame]) -> NativeStack {
+        if innermost_first.iter().any(|frame| is_dotnet_runtime(&frame.file)) {
+            return self.resolve_under_dotnet(innermost_first);
+        }
+        self.resolve_native(innermost_first)
+    }
+
+    /// The executable of a .NET program only starts the runtime. Native code that C# has called can still have lines.
+    fn resolve_under_dotnet(&mut self, innermost_first: &[NativeFrame]) -> NativeStack {
+        let is_native = |frame: &&NativeFrame| !is_dotnet_runtime(&frame.file) && !frame.in_executable;
+        let native = innermost_first.iter().take_while(is_native).count();
+        let mut stack = self.resolve_native(&innermost_first[..native]);
+        if stack.site.as_ref().is_none_or(|site| site.line.is_none()) {
+            stack = NativeStack { lack: Some(Lack::Managed), ..NativeStack::default() };
+        }
+        stack
+    }
+
+    fn resolve_native(&mut self, innermost_first: &[NativeFrame]) -> NativeStack {
         let mut stack = NativeStack {
             inside: self.innermost_named(innermost_first),
             called_from_python: self.called_from_python(innermost_first),
@@ -93,9 +113,7 @@ impl Binaries {
                 return stack;
             }
         }
-        let is_system =
-            |name: &str| ["libc.so", "libpthread", "libstdc++", "ld-"].iter().any(|it| name.starts_with(it));
-        let outermost = innermost_first.iter().rfind(|frame| !is_system(&file_name(&frame.file)));
+        let outermost = innermost_first.iter().rfind(|frame| !is_system_library(&frame.file));
         stack.lack =
             outermost.map(|it| Lack::OnlyLibraries(file_name(&it.file), it.file.display().to_string()));
         stack
@@ -128,7 +146,7 @@ impl Binaries {
     fn called_from_python(&mut self, innermost_first: &[NativeFrame]) -> Option<String> {
         let interpreter = innermost_first.iter().position(|frame| is_python_machinery(&frame.file))?;
         let is_extension = |frame: &NativeFrame| {
-            [".cpython-", ".abi3."].iter().any(|it| file_name(&frame.file).contains(it))
+            [".cpython-", ".abi3.", ".pyd"].iter().any(|it| file_name(&frame.file).contains(it))
         };
         let outermost = innermost_first[..interpreter].iter().rfind(|frame| !is_extension(frame))?;
         self.symbol(outermost).filter(|name| !is_destructor(name))
@@ -139,7 +157,11 @@ impl Binaries {
     }
 
     fn symbol(&mut self, frame: &NativeFrame) -> Option<String> {
-        self.open(&frame.file)?.symbol(frame.call())
+        let symbol = self.open(&frame.file)?.symbol(frame.call());
+        #[cfg(windows)]
+        let symbol =
+            symbol.or_else(|| Some(demangled(&self.exports.exported_function(&frame.file, frame.call())?)));
+        symbol
     }
 
     /// Innermost first, and at least one.

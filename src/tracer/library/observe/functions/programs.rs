@@ -264,7 +264,8 @@ impl Call {
             lock(&self.process.known).kernels.get(&program).and_then(|names| names.get(name).copied());
         let (group_multiple, unwritten) = known.unwrap_or_else(|| {
             // SAFETY: the driver has just made the kernel.
-            let traits = unsafe { (self.group_multiple(handle, program), self.unwritten_arguments(handle)) };
+            let traits =
+                unsafe { (self.group_multiple(handle, program), self.unwritten_arguments(handle, program)) };
             lock(&self.process.known).kernels.entry(program).or_default().insert(name.into(), traits);
             traits
         });
@@ -292,7 +293,20 @@ impl Call {
     }
 
     /// Many drivers answer only for programs that were built with `-cl-kernel-arg-info`.
-    unsafe fn unwritten_arguments(&self, kernel: Kernel) -> u64 {
+    unsafe fn unwritten_arguments(&self, kernel: Kernel, program: Program) -> u64 {
+        // A loader offers the function even if its driver is too old to have it, and then crashes.
+        // SAFETY: the kernel is alive, and keeps its program and that program's devices alive.
+        let is_too_old = program == Program::NULL
+            || unsafe {
+                let devices = self.loader.ask(self.target_of(program)).list::<Device>(cl::PROGRAM_DEVICES);
+                let mut versions =
+                    devices.into_iter().map(|device| self.loader.ask(device).text(cl::DEVICE_VERSION));
+                versions
+                    .any(|version| version.starts_with(b"OpenCL 1.0") || version.starts_with(b"OpenCL 1.1"))
+            };
+        if is_too_old {
+            return 0;
+        }
         // SAFETY: the kernel is alive.
         let (count, argument) = unsafe {
             let count = self.loader.ask(kernel).number::<u32>(cl::KERNEL_NUM_ARGS).unwrap_or(0);

@@ -14,7 +14,13 @@ use crate::sys::{Address, Module, WordHasher};
 
 const WORD: usize = size_of::<Address>();
 /// A function begins by pushing those of its caller's registers that it will use, below its return address.
-const PUSHED_WORDS: usize = if cfg!(target_arch = "x86_64") { 7 } else { 0 };
+const PUSHED_WORDS: usize = if cfg!(windows) {
+    9
+} else if cfg!(target_arch = "x86_64") {
+    7
+} else {
+    0
+};
 const MOST_WITNESS_WORDS: usize = 256;
 
 #[derive(Clone, Copy)]
