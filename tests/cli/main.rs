@@ -1,10 +1,16 @@
 //! Tests through the real binary, on PoCL. They assert structure and results, never durations.
 
+// Much of the support is for tests that run only on Linux.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod bench;
+#[cfg(target_os = "linux")]
+mod boards;
 mod diagnosis;
 #[cfg(unix)]
 mod engine_limits;
 mod exports;
+#[cfg(target_os = "linux")]
 mod faults;
 mod formats;
 #[cfg(target_os = "linux")]
@@ -12,6 +18,8 @@ mod lift;
 mod ops;
 mod pipeline_files;
 mod promises;
+#[cfg(target_os = "linux")]
+mod remote;
 mod replay;
 mod sources;
 mod sources_images;
@@ -40,12 +48,13 @@ mod trace_host_findings;
 mod trace_lines;
 #[cfg(target_os = "linux")]
 mod trace_programs;
-#[cfg(target_os = "linux")]
 mod trace_support;
 #[cfg(target_os = "linux")]
 mod trace_whatif;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod window;
+#[cfg(windows)]
+mod windows;
 mod workbench;
 mod workbench_signatures;
 mod workbench_tune;
