@@ -1,7 +1,8 @@
 //! Pipeline files: settings as TOML, with an optional story and fix. The scenarios are such files.
 
+mod document;
+mod lenient;
 mod scenarios;
-mod table;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -50,7 +51,7 @@ impl PipelineFile {
     pub fn open(path: &Path) -> Result<Self, PipelineError> {
         let text = files::read_text(path, MOST_BYTES)
             .map_err(|cause| PipelineError::Read { path: path.into(), cause })?;
-        table::read(&text, path.parent().unwrap_or(Path::new("")))
+        document::read(&text, path.parent().unwrap_or(Path::new("")))
             .map_err(|problem| PipelineError::Content { path: path.into(), problem })
     }
 
@@ -58,7 +59,7 @@ impl PipelineFile {
     pub fn save(&self, path: &Path) -> Result<(), files::WriteError> {
         let write = || {
             let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-            let text = table::write(self, &folder)?;
+            let text = document::write(self, &folder)?;
             files::replace(path, |out| out.write_all(text.as_bytes()))
         };
         write().map_err(files::WriteError::at(path))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{PipelineError, PipelineFile, table};
+use super::{PipelineError, PipelineFile, document};
 
 macro_rules! scenarios {
     ($($name:literal),*) => {
@@ -20,5 +20,6 @@ pub fn scenario(name: &str) -> Result<PipelineFile, PipelineError> {
         Some(example) => PipelineError::Lifted(example.name),
         None => PipelineError::Scenario(name.into()),
     })?;
-    table::read(text, Path::new("")).map_err(|problem| PipelineError::Content { path: name.into(), problem })
+    document::read(text, Path::new(""))
+        .map_err(|problem| PipelineError::Content { path: name.into(), problem })
 }
