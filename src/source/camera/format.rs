@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use nokhwa::utils::FrameFormat;
 use serde::{Deserialize, Serialize};
 
 use super::CameraProblem;
@@ -10,7 +9,7 @@ use super::CameraProblem;
 /// With no format asked for, the size nearest to this is taken, among those that move smoothly.
 const USUAL_PIXELS: u32 = 1280 * 720;
 const SMOOTH_FPS: u32 = 25;
-const USUAL_FPS: u32 = 30;
+pub const USUAL_FPS: u32 = 30;
 
 /// In order of preference: the first two go to the device as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,17 +36,6 @@ impl CameraPixels {
             Self::Gray => "gray",
         }
     }
-
-    pub(super) fn in_nokhwa(self) -> FrameFormat {
-        match self {
-            Self::Yuyv => FrameFormat::YUYV,
-            Self::Nv12 => FrameFormat::NV12,
-            Self::Mjpeg => FrameFormat::MJPEG,
-            Self::Rgb => FrameFormat::RAWRGB,
-            Self::Bgr => FrameFormat::RAWBGR,
-            Self::Gray => FrameFormat::GRAY,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,17 +52,6 @@ impl fmt::Display for CameraFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x{}:{}", self.width, self.height, self.pixels.name())?;
         self.fps.map_or(Ok(()), |fps| write!(f, ":{fps}"))
-    }
-}
-
-impl From<CameraFormat> for nokhwa::utils::CameraFormat {
-    fn from(format: CameraFormat) -> Self {
-        Self::new_from(
-            format.width,
-            format.height,
-            format.pixels.in_nokhwa(),
-            format.fps.unwrap_or(USUAL_FPS),
-        )
     }
 }
 

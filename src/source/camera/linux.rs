@@ -1,12 +1,14 @@
-//! What nokhwa leaves out on Linux, asked of V4L2: which nodes are cameras, the formats of a busy one,
-//! the length of a row, and the reason for a failure.
+//! Cameras on Linux, through V4L2. nokhwa hides too much of it: which nodes are cameras, the length of a row and of a
+//! frame, and the reason for a failure.
 
-use std::io;
+use std::borrow::Cow;
+use std::{fs, io};
 
-use nokhwa::NokhwaError;
+use v4l::buffer::Type;
 use v4l::capability::Flags;
 use v4l::frameinterval::FrameIntervalEnum;
 use v4l::framesize::FrameSizeEnum;
+use v4l::io::traits::CaptureStream;
 use v4l::video::Capture;
 use v4l::video::capture::Parameters;
 use v4l::{Device, FourCC, Fraction};
@@ -17,19 +19,30 @@ use super::{CameraFormat, CameraPixels, CameraProblem};
 const USUAL_SIZES: [(u32, u32); 5] = [(320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160)];
 const USUAL_RATES_FPS: [u32; 5] = [5, 15, 25, 30, 60];
 
-/// Access follows the permissions of the device file.
-pub fn ask_permission() {}
+const BUFFERS: u32 = 4;
 
-/// nokhwa cannot stream gray here: it asks for `GRAY`, which V4L2 spells `GREY`.
-fn fourcc(pixels: CameraPixels) -> Option<FourCC> {
-    Some(FourCC::new(match pixels {
+/// Other names that begin alike, such as `video-front`, are links to these.
+pub fn devices() -> Result<Vec<(u32, String)>, String> {
+    let mut devices = Vec::new();
+    for entry in fs::read_dir("/dev").map_err(|error| error.to_string())?.flatten() {
+        let node = entry.file_name().to_string_lossy().into_owned();
+        if let Some(index) = node.strip_prefix("video").and_then(|number| number.parse().ok()) {
+            let name = fs::read_to_string(format!("/sys/class/video4linux/{node}/name"));
+            devices.push((index, name.unwrap_or(node).trim().into()));
+        }
+    }
+    Ok(devices)
+}
+
+fn fourcc(pixels: CameraPixels) -> FourCC {
+    FourCC::new(match pixels {
         CameraPixels::Yuyv => b"YUYV",
         CameraPixels::Nv12 => b"NV12",
         CameraPixels::Mjpeg => b"MJPG",
         CameraPixels::Rgb => b"RGB3",
         CameraPixels::Bgr => b"BGR3",
-        CameraPixels::Gray => return None,
-    }))
+        CameraPixels::Gray => b"GREY",
+    })
 }
 
 pub fn formats(index: u32) -> Result<Vec<CameraFormat>, CameraProblem> {
@@ -40,9 +53,10 @@ pub fn formats(index: u32) -> Result<Vec<CameraFormat>, CameraProblem> {
     let offered = device.enum_formats().unwrap_or_default();
     let mut formats = Vec::new();
     for pixels in CameraPixels::ALL {
-        let Some(code) = fourcc(pixels).filter(|&code| offered.iter().any(|kind| kind.fourcc == code)) else {
+        let code = fourcc(pixels);
+        if !offered.iter().any(|kind| kind.fourcc == code) {
             continue;
-        };
+        }
         for size in device.enum_framesizes(code).unwrap_or_default() {
             for (width, height) in sizes(size.size) {
                 let intervals = device.enum_frameintervals(code, width, height).unwrap_or_default();
@@ -70,7 +84,7 @@ fn sizes(size: FrameSizeEnum) -> Vec<(u32, u32)> {
     }
 }
 
-/// nokhwa takes only whole rates.
+/// A source names only whole rates.
 fn rates_fps(interval: FrameIntervalEnum) -> Vec<u32> {
     let fps = |seconds: Fraction| f64::from(seconds.denominator) / f64::from(seconds.numerator);
     match interval {
@@ -83,23 +97,35 @@ fn rates_fps(interval: FrameIntervalEnum) -> Vec<u32> {
     }
 }
 
-/// Sets the format, since nokhwa gives up on a camera that another program left in one it does not know.
-/// Gives the distance from one row to the next in bytes.
-pub fn prepare(index: u32, format: CameraFormat) -> Result<Option<usize>, CameraProblem> {
-    let device = Device::new(index as usize)?;
-    let code = fourcc(format.pixels).ok_or(CameraProblem::NoUsableFormat)?;
-    let granted = device.set_format(&v4l::Format::new(format.width, format.height, code))?;
-    if let Some(fps) = format.fps {
-        device.set_params(&Parameters::with_fps(fps))?;
-    }
-    Ok(Some(granted.stride as usize))
+pub struct Stream {
+    buffers: v4l::io::mmap::Stream<'static>,
+    /// From one row to the next.
+    pub stride_bytes: Option<usize>,
 }
 
-/// nokhwa keeps only the text of a system error.
-pub fn explain(error: NokhwaError) -> CameraProblem {
-    let text = error.to_string();
-    let code = text.split_once("(os error ").and_then(|(_, rest)| rest.split(')').next()?.parse().ok());
-    code.map_or(CameraProblem::Driver(text), |code| io::Error::from_raw_os_error(code).into())
+impl Stream {
+    pub fn start(index: u32, format: CameraFormat) -> Result<Self, CameraProblem> {
+        let device = Device::new(index as usize)?;
+        let wanted = v4l::Format::new(format.width, format.height, fourcc(format.pixels));
+        let granted = device.set_format(&wanted)?;
+        if (granted.width, granted.height, granted.fourcc) != (wanted.width, wanted.height, wanted.fourcc) {
+            let (width, height, code) = (granted.width, granted.height, granted.fourcc);
+            return Err(CameraProblem::Driver(format!(
+                "it offered {format}, but gave {width}x{height} {code}"
+            )));
+        }
+        if let Some(fps) = format.fps {
+            device.set_params(&Parameters::with_fps(fps))?;
+        }
+        let buffers = v4l::io::mmap::Stream::with_buffers(&device, Type::VideoCapture, BUFFERS)?;
+        Ok(Self { buffers, stride_bytes: Some(granted.stride as usize) })
+    }
+
+    /// Only the part of the buffer that the camera has filled. The rest still holds an earlier frame.
+    pub fn frame(&mut self) -> Result<Cow<'_, [u8]>, CameraProblem> {
+        let (buffer, facts) = self.buffers.next()?;
+        Ok(buffer[..buffer.len().min(facts.bytesused as usize)].into())
+    }
 }
 
 impl From<io::Error> for CameraProblem {

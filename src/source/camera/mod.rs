@@ -1,4 +1,4 @@
-//! Webcams, streamed through nokhwa.
+//! Webcams.
 
 mod claim;
 mod format;
@@ -8,7 +8,6 @@ mod problem;
 mod system;
 mod unpack;
 
-use nokhwa::utils::{CameraIndex, RequestedFormat, RequestedFormatType};
 use serde::{Deserialize, Serialize};
 
 pub use format::{CameraFormat, CameraPixels};
@@ -29,9 +28,9 @@ pub struct CameraInfo {
 
 struct Camera {
     index: u32,
-    device: nokhwa::Camera,
+    stream: system::Stream,
     unpacker: Unpacker,
-    /// Dropped after the device.
+    /// Dropped after the stream.
     _claim: Claim,
 }
 
@@ -53,11 +52,7 @@ pub fn list_cameras() -> Result<Vec<CameraInfo>, SourceError> {
 }
 
 fn devices() -> Result<Vec<(u32, String)>, SourceError> {
-    system::ask_permission();
-    let found = nokhwa::query(nokhwa::utils::ApiBackend::Auto);
-    let found = found.map_err(|error| SourceError::Listing(error.to_string()))?;
-    let named = |info: &nokhwa::utils::CameraInfo| Some((info.index().as_index().ok()?, info.human_name()));
-    Ok(found.iter().filter_map(named).collect())
+    system::devices().map_err(SourceError::Listing)
 }
 
 fn formats(index: u32) -> Result<Vec<CameraFormat>, CameraProblem> {
@@ -69,36 +64,28 @@ fn formats(index: u32) -> Result<Vec<CameraFormat>, CameraProblem> {
 }
 
 pub(super) fn open(index: u32, wanted: Option<CameraFormat>) -> Result<Opened, SourceError> {
-    if !devices()?.iter().any(|device| device.0 == index) {
+    let Some((_, name)) = devices()?.into_iter().find(|device| device.0 == index) else {
         let others =
             list_cameras()?.into_iter().map(|camera| format!("camera:{} ({})", camera.index, camera.name));
         return Err(CameraProblem::Missing(others.collect()).at(index));
-    }
-    start(index, wanted).map_err(|problem| problem.at(index))
+    };
+    start(index, &name, wanted).map_err(|problem| problem.at(index))
 }
 
-fn start(index: u32, wanted: Option<CameraFormat>) -> Result<Opened, CameraProblem> {
+fn start(index: u32, name: &str, wanted: Option<CameraFormat>) -> Result<Opened, CameraProblem> {
     let format = format::choose(&formats(index)?, wanted)?;
     let claim = Claim::wait_for(index);
-    let stride_bytes = system::prepare(index, format)?;
-    let exact = nokhwa::utils::CameraFormat::from(format);
-    let kinds = [exact.format()];
-    let request = RequestedFormat::with_formats(RequestedFormatType::Exact(exact), &kinds);
-    let mut device = nokhwa::Camera::new(CameraIndex::Index(index), request).map_err(system::explain)?;
-    device.open_stream().map_err(system::explain)?;
-    let name =
-        format!("{}, {} at {} fps", device.info().human_name(), format.pixels.name(), exact.frame_rate());
+    let stream = system::Stream::start(index, format)?;
+    let unpacker = Unpacker::new(format, stream.stride_bytes)?;
+    let name = format!("{name}, {} at {} fps", format.pixels.name(), format.fps.unwrap_or(format::USUAL_FPS));
     let info =
         SourceInfo { name, rate_fps: format.fps.map(f64::from), frame_count: None, ends: false, live: true };
-    Ok((
-        info,
-        Box::new(Camera { index, device, unpacker: Unpacker::new(format, stride_bytes)?, _claim: claim }),
-    ))
+    Ok((info, Box::new(Camera { index, stream, unpacker, _claim: claim })))
 }
 
 impl Reader for Camera {
     fn read(&mut self) -> Result<Next, SourceError> {
-        let bytes = self.device.frame_raw().map_err(system::explain);
+        let bytes = self.stream.frame();
         bytes.and_then(|bytes| self.unpacker.unpack(&bytes)).map_err(|problem| problem.at(self.index))
     }
 }
