@@ -60,7 +60,7 @@ pub enum FileProblem {
     ShortDump { bytes: u64, layout: Layout },
     #[error(
         "is not an image, and video needs `{program}`, which cannot be started ({cause}): install ffmpeg \
-         (`sudo apt install ffmpeg` on Debian and Ubuntu) and put it on the PATH"
+         (`sudo apt install ffmpeg`, or `winget install ffmpeg`) and put it on the PATH"
     )]
     NoFfmpeg { program: &'static str, cause: io::Error },
     #[error(

@@ -1,9 +1,9 @@
 //! Decides what a path holds. Content counts for more than the extension.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::FileProblem;
-use super::{Opened, SourceError, disk, images, video};
+use super::{Opened, SourceError, SourceSpec, disk, images, video};
 
 /// Frames without a header. Their first bytes can look like anything.
 const DUMPS: [&str; 9] = ["yuv", "yuyv", "yuy2", "uyvy", "nv12", "i420", "rgb", "gray", "raw"];
@@ -30,5 +30,16 @@ fn classify(path: &Path) -> Result<Opened, FileProblem> {
             Err(FileProblem::Headerless)
         }
         _ => video::open(path),
+    }
+}
+
+impl SourceSpec {
+    /// The files that it reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Path(folder) if folder.is_dir() => images::in_folder(folder).unwrap_or_default().0,
+            Self::Path(path) | Self::Raw { path, .. } => vec![path.clone()],
+            Self::Scene(_) | Self::Camera { .. } => Vec::new(),
+        }
     }
 }

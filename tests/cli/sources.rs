@@ -78,6 +78,7 @@ fn the_scene_is_one_picture_in_every_format_and_on_every_run() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs ffmpeg")]
 fn dumps_of_every_format_show_their_picture() {
     let scratch = Scratch::new();
     card(64, 48).save(scratch.path("card.png")).unwrap();
@@ -117,6 +118,7 @@ fn any_name_is_a_name() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs ffmpeg")]
 fn what_is_no_source_is_refused_with_the_reason() {
     let scratch = Scratch::new();
     scratch.write("empty.png", "");

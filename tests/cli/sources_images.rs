@@ -19,6 +19,7 @@ fn flat(side: u32, value: u8) -> GrayImage {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs ffmpeg")]
 fn every_format_is_known_by_its_content() {
     let (scratch, card) = (Scratch::new(), card(37, 23));
     for (extension, tolerance) in
@@ -37,6 +38,7 @@ fn every_format_is_known_by_its_content() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs ffmpeg")]
 fn every_kind_of_pixel_gives_the_same_picture() {
     let (scratch, card) = (Scratch::new(), card(16, 12));
     let rgb = DynamicImage::from(card.clone());
@@ -79,18 +81,21 @@ fn every_kind_of_pixel_gives_the_same_picture() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs ffmpeg")]
 fn cmyk_jpegs_and_tiffs_that_hold_jpeg_keep_their_colours() {
     let (scratch, card) = (Scratch::new(), card(48, 32));
     card.save(scratch.path("card.png")).unwrap();
     let script = "from PIL import Image
 card = Image.open('card.png')
 card.convert('CMYK').save('cmyk.jpg', quality=95)
-card.convert('YCbCr').save('scan.tif', compression='jpeg', quality=95)";
+card.convert('YCbCr').save('scan.tif', compression='jpeg', quality=95, strip_size=48 * 3 * 8)
+card.convert('YCbCr').save('plain.tif')";
     scratch.command(python()).args(["-c", script]).exits(0);
+    ffmpeg(&scratch, "-i card.png -pix_fmt yuv444p video-levels.tif");
     let mut big = Cursor::new(Vec::new());
     TiffEncoder::new_big(&mut big).unwrap().write_image::<colortype::RGB8>(48, 32, &card).unwrap();
     scratch.write("big.tif", big.into_inner());
-    for name in ["cmyk.jpg", "scan.tif", "big.tif"] {
+    for name in ["cmyk.jpg", "scan.tif", "plain.tif", "video-levels.tif", "big.tif"] {
         still(&scratch, name).assert_shows(&card, 2.0, name);
     }
 }
@@ -132,6 +137,7 @@ fn exif_turns_a_photo_upright() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs ffmpeg")]
 fn animations_play_to_their_end_or_their_cut() {
     let scratch = Scratch::new();
     ffmpeg(&scratch, "-f lavfi -i testsrc2=64x48:r=10:d=0.6 moving.gif");

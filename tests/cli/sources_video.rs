@@ -118,3 +118,31 @@ fn sound_alone_and_a_missing_ffmpeg_are_named() {
     ffmpeg(&scratch, &format!("{input} a.avi"));
     reading(&scratch, "a.avi", "").env("PATH", "").fails_with(&["`a.avi`", "install ffmpeg"]);
 }
+
+#[test]
+fn a_clip_whose_size_changes_is_not_called_damaged() {
+    let scratch = Scratch::new();
+    for (name, size) in [("small.h264", "64x48"), ("large.h264", "96x64")] {
+        ffmpeg(&scratch, &format!("-f lavfi -i testsrc2={size}:r=10:d=0.5 -bf 0 {name}"));
+    }
+    scratch.write("both.h264", [scratch.read("small.h264"), scratch.read("large.h264")].concat());
+    ffmpeg(&scratch, "-r 10 -i both.h264 -c copy both.mp4");
+    let seen = see(&scratch, "both.mp4", "");
+    assert_eq!((seen.frames, seen.last.width()), (10, 64));
+    seen.assert_said("changes its size");
+    assert!(!seen.said.contains("damaged"), "{}", seen.said);
+}
+
+/// That is how ffmpeg 7 and later show an animated AVIF.
+#[test]
+fn a_still_before_the_moving_pictures_is_passed_over() {
+    let scratch = Scratch::new();
+    let inputs = "-f lavfi -i color=s=16x16:r=1:d=1 -f lavfi -i testsrc2=64x48:r=10:d=0.6";
+    ffmpeg(&scratch, &format!("{inputs} -map 0 -map 1 -c:v png two.mov"));
+    assert_eq!(see(&scratch, "two.mov", "").frames, 6);
+    let script = "from PIL import Image
+frames = [Image.new('RGB', (64, 48), (n * 40, 0, 0)) for n in range(6)]
+frames[0].save('moving.avif', save_all=True, append_images=frames[1:], duration=100)";
+    scratch.command(crate::support::python()).args(["-c", script]).exits(0);
+    assert_eq!(see(&scratch, "moving.avif", "").frames, 6);
+}

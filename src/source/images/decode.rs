@@ -28,12 +28,13 @@ pub fn still(path: &Path, tone: &mut Tone) -> Result<(Picture, Vec<String>), Fil
     reader.limits(limits());
     let (picture, scaling) = match reader.into_decoder() {
         Err(error @ ImageError::Unsupported(_)) if tiffs::suits_ffmpeg(&bytes) => {
-            (video::first_frame(path).ok_or(error)?, None)
+            (video::first_frame(path, tiffs::has_full_range(&bytes)).ok_or(error)?, None)
         }
-        Err(error @ ImageError::Unsupported(_)) => {
-            let image = tiffs::of_ycbcr_jpeg(&bytes).ok_or(error)?;
-            Layout::new(Format::Rgb, image.width(), image.height())?;
-            tone.picture(image)
+        Err(error @ ImageError::Unsupported(_))
+            if let Some((width, height)) = tiffs::size_if_jpeg(&bytes) =>
+        {
+            Layout::new(Format::Rgb, width, height)?;
+            tone.picture(tiffs::of_jpegs(&bytes).ok_or(error)?)
         }
         decoder => tone.picture(upright(decoder?)?),
     };

@@ -33,7 +33,8 @@ struct Pass {
     untold: usize,
 }
 
-pub(in crate::source) fn open(path: &Path) -> Result<Opened, FileProblem> {
+/// The images in their order, and all else.
+pub fn in_folder(path: &Path) -> std::io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(path)? {
         let entry = entry?;
@@ -44,8 +45,11 @@ pub(in crate::source) fn open(path: &Path) -> Result<Opened, FileProblem> {
         }
     }
     entries.sort_by(|a, b| alphanumeric_sort::compare_str(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)));
-    let (files, strays): (Vec<_>, Vec<_>) =
-        entries.into_iter().map(|entry| entry.1).partition(|file| is_image(file));
+    Ok(entries.into_iter().map(|entry| entry.1).partition(|file| is_image(file)))
+}
+
+pub(in crate::source) fn open(path: &Path) -> Result<Opened, FileProblem> {
+    let (files, strays) = in_folder(path)?;
     if files.is_empty() {
         return Err(FileProblem::NoImages);
     }

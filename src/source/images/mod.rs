@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use image::ImageFormat;
 
-pub(super) use folder::open as open_folder;
+pub(super) use folder::{in_folder, open as open_folder};
 
 use self::tone::Tone;
 use super::error::FileProblem;

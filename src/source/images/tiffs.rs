@@ -1,12 +1,13 @@
-//! The kinds of TIFF that the `image` crate leaves out.
+//! What it takes to hand the kinds of TIFF that the `image` crate refuses to its JPEG decoder, or to ffmpeg.
 
 use std::io::Cursor;
 
 use image::metadata::Orientation;
-use image::{DynamicImage, RgbImage};
-use tiff::decoder::{Decoder, DecodingResult};
+use image::{DynamicImage, ImageFormat, RgbImage, imageops};
+use tiff::TiffResult;
+use tiff::decoder::ifd::Value;
+use tiff::decoder::{ChunkType, Decoder};
 use tiff::tags::{CompressionMethod, Tag};
-use tiff::{ColorType, TiffResult};
 
 type Tiff<'a> = Decoder<Cursor<&'a [u8]>>;
 
@@ -28,8 +29,7 @@ fn holds_jpeg(tiff: &mut Tiff) -> bool {
     matches!(method, Ok(CompressionMethod::JPEG | CompressionMethod::ModernJPEG))
 }
 
-/// Palettes, gray with alpha and plain YCbCr. ffmpeg 5 garbles packed 12-bit samples and JPEG data without a
-/// word.
+/// ffmpeg 5 garbles packed 12-bit samples and JPEG data without a word. Palettes, gray with alpha and plain YCbCr suit it.
 pub fn suits_ffmpeg(bytes: &[u8]) -> bool {
     open(bytes).is_ok_and(|mut tiff| {
         let depths = tiff.find_tag_unsigned_vec::<u16>(Tag::BitsPerSample);
@@ -37,21 +37,47 @@ pub fn suits_ffmpeg(bytes: &[u8]) -> bool {
     })
 }
 
-/// The upright picture of a TIFF that holds JPEG data in YCbCr, as scanners write it.
-pub fn of_ycbcr_jpeg(bytes: &[u8]) -> Option<DynamicImage> {
+/// Whether YCbCr samples use all 256 levels. They do unless the file says otherwise, but ffmpeg assumes the opposite.
+pub fn has_full_range(bytes: &[u8]) -> bool {
+    const REFERENCE_BLACK_WHITE: u16 = 532;
+    let levels =
+        open(bytes).and_then(|mut tiff| tiff.get_tag(Tag::from_u16_exhaustive(REFERENCE_BLACK_WHITE)));
+    !matches!(levels, Ok(Value::List(levels)) if matches!(levels.first(), Some(Value::Rational(1.., _))))
+}
+
+/// The size of a TIFF that holds JPEG data, as scanners write it.
+pub fn size_if_jpeg(bytes: &[u8]) -> Option<(u32, u32)> {
     let mut tiff = open(bytes).ok()?;
-    if !holds_jpeg(&mut tiff) || tiff.colortype().ok()? != ColorType::YCbCr(8) {
-        return None;
+    tiff.dimensions().ok().filter(|_| holds_jpeg(&mut tiff))
+}
+
+/// The upright picture of such a TIFF. Each of its strips or tiles is a JPEG, less the tables that they share.
+pub fn of_jpegs(bytes: &[u8]) -> Option<DynamicImage> {
+    const MARKER_BYTES: usize = 2;
+    let mut tiff = open(bytes).ok()?;
+    let ((width, height), (part_width, part_height)) = (tiff.dimensions().ok()?, tiff.chunk_dimensions());
+    let [starts, lengths] = match tiff.get_chunk_type() {
+        ChunkType::Strip => [Tag::StripOffsets, Tag::StripByteCounts],
+        ChunkType::Tile => [Tag::TileOffsets, Tag::TileByteCounts],
     }
-    let (width, height) = tiff.dimensions().ok()?;
-    let DecodingResult::U8(mut samples) = tiff.read_image().ok()? else { return None };
-    for pixel in samples.as_chunks_mut().0 {
-        let [y, blue, red] = pixel.map(f32::from);
-        let (blue, red) = (blue - 128.0, red - 128.0);
-        *pixel = [1.402 * red, -0.344_136 * blue - 0.714_136 * red, 1.772 * blue]
-            .map(|chroma| (y + chroma + 0.5) as u8);
+    .map(|tag| tiff.find_tag_unsigned_vec::<usize>(tag).ok().flatten());
+    let tables = tiff.get_tag_u8_vec(Tag::JPEGTables).unwrap_or_default();
+    let mut parts = starts?.into_iter().zip(lengths?);
+    let mut picture = RgbImage::new(width, height);
+    for y in (0..height).step_by(part_height.max(1) as usize) {
+        for x in (0..width).step_by(part_width.max(1) as usize) {
+            let (start, length) = parts.next()?;
+            let part = bytes.get(start..start.checked_add(length)?)?;
+            // The tables lose the marker that ends them, and the part the one that starts it.
+            let jpeg = match tables.len().checked_sub(MARKER_BYTES) {
+                Some(end) => [&tables[..end], part.get(MARKER_BYTES..)?].concat(),
+                None => part.to_vec(),
+            };
+            let part = image::load_from_memory_with_format(&jpeg, ImageFormat::Jpeg).ok()?;
+            imageops::replace(&mut picture, &part.into_rgb8(), x.into(), y.into());
+        }
     }
-    let mut image = DynamicImage::from(RgbImage::from_raw(width, height, samples)?);
+    let mut image = DynamicImage::from(picture);
     let orientation = tiff.get_tag_unsigned(Tag::Orientation).ok().and_then(Orientation::from_exif);
     image.apply_orientation(orientation.unwrap_or(Orientation::NoTransforms));
     Some(image)

@@ -12,13 +12,15 @@ pub struct Ffmpeg {
     /// Closed before the child is waited for, which would otherwise block on a full pipe.
     pub output: BufReader<ChildStdout>,
     child: Reaped,
-    log: JoinHandle<Option<String>>,
+    log: JoinHandle<Outcome>,
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub succeeded: bool,
     /// The first thing that went wrong.
     pub complaint: Option<String>,
+    pub size_changed: bool,
 }
 
 struct Reaped(Child);
@@ -30,7 +32,10 @@ impl Ffmpeg {
         let mut input = OsString::from("file:");
         input.push(path);
         let mut command = Command::new(program);
-        command.args(["-v", "level+warning", "-protocol_whitelist", "file", "-i"]).arg(&input).args(options);
+        command
+            .args(["-hide_banner", "-v", "level+info", "-protocol_whitelist", "file", "-i"])
+            .arg(&input)
+            .args(options);
         command.env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         crate::console::hide(&mut command);
@@ -38,7 +43,7 @@ impl Ffmpeg {
         let mut child = Reaped(command.spawn().map_err(failed)?);
         let (stdout, stderr) = child.0.stdout.take().zip(child.0.stderr.take()).expect("both are piped");
         let subject = format!("{}: ", input.to_string_lossy());
-        let log = thread::Builder::new().spawn(move || first_complaint(stderr, &subject)).map_err(failed)?;
+        let log = thread::Builder::new().spawn(move || read_log(stderr, &subject)).map_err(failed)?;
         Ok(Self { output: BufReader::new(stdout), child, log })
     }
 
@@ -49,7 +54,8 @@ impl Ffmpeg {
             Ok(status) => (!status.success()).then(|| format!("ffmpeg ended with {status}")),
             Err(error) => Some(error.to_string()),
         };
-        Outcome { succeeded: failure.is_none(), complaint: log.join().ok().flatten().or(failure) }
+        let logged = log.join().unwrap_or_default();
+        Outcome { succeeded: failure.is_none(), complaint: logged.complaint.or(failure), ..logged }
     }
 }
 
@@ -62,16 +68,27 @@ impl Drop for Reaped {
 }
 
 /// Reads the log to its end, so that the child never blocks on it.
-fn first_complaint(log: impl Read, subject: &str) -> Option<String> {
-    let mut first = None;
+fn read_log(log: impl Read, subject: &str) -> Outcome {
+    let mut outcome = Outcome::default();
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
-        first = first.or_else(|| {
-            let line = String::from_utf8_lossy(&line);
-            let after = |level| line.split_once(level).map(|(_, message)| message);
-            let corruption = after("[warning] ").filter(|message| message.contains("corrupt"));
-            let message = after("[error] ").or(after("[fatal] ")).or(corruption)?;
-            Some(message.trim_start_matches(subject).trim().trim_end_matches('.').to_owned())
-        });
+        let line = String::from_utf8_lossy(&line);
+        // ffmpeg 7 and later say so. Earlier ones only show it, by counting the frames from 0 again.
+        if line.contains("because video parameters changed") || line.contains("increasing dts to muxer") {
+            outcome.size_changed = true;
+        } else if outcome.complaint.is_none() {
+            outcome.complaint = complaint_in(&line)
+                .map(|it| it.trim_start_matches(subject).trim().trim_end_matches('.').into());
+        }
     }
-    first
+    outcome
+}
+
+fn complaint_in(line: &str) -> Option<&str> {
+    let after = |level| line.split_once(level).map(|(_, message)| message);
+    // The file's own tags are printed too, and may hold anything.
+    if after("[info] ").is_some() {
+        return None;
+    }
+    let corruption = after("[warning] ").filter(|message| message.contains("corrupt"));
+    after("[error] ").or(after("[fatal] ")).or(corruption)
 }

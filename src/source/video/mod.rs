@@ -7,7 +7,7 @@ pub(super) mod y4m;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use self::child::Ffmpeg;
+use self::child::{Ffmpeg, Outcome};
 use self::probe::Probe;
 use super::error::FileProblem;
 use super::pool::Pool;
@@ -42,21 +42,27 @@ pub(super) fn open(path: &Path) -> Result<Opened, FileProblem> {
 }
 
 /// Decodes an image that we cannot, if ffmpeg is there and has no complaint.
-pub fn first_frame(path: &Path) -> Option<Picture> {
-    let mut ffmpeg = decode(path, &Probe::of(path).ok()?).ok()?;
+pub fn first_frame(path: &Path, has_full_range: bool) -> Option<Picture> {
+    let levels = if has_full_range { ",scale=in_range=full" } else { "" };
+    let mut ffmpeg = decode_with(path, &Probe::of(path).ok()?, levels).ok()?;
     let mut picture = Picture::zeroed(header(&mut ffmpeg.output)?);
     ffmpeg.output.read_exact(&mut picture.data).ok()?;
     ffmpeg.finish().complaint.is_none().then_some(picture)
 }
 
-/// Frames arrive as PNM, whose headers give the size after ffmpeg has turned the picture upright.
 fn decode(path: &Path, probe: &Probe) -> Result<Ffmpeg, FileProblem> {
+    decode_with(path, probe, "")
+}
+
+/// Frames arrive as PNM, whose headers give the size after ffmpeg has turned the picture upright.
+fn decode_with(path: &Path, probe: &Probe, more_filters: &str) -> Result<Ffmpeg, FileProblem> {
     let (pixels, codec) = if probe.gray { ("gray", "pgm") } else { ("rgb24", "ppm") };
     let rate_option = if probe.has_fps_mode { "-fps_mode" } else { "-vsync" };
+    let (filters, stream) = (format!("setpts=N/TB{more_filters}"), format!("0:{}", probe.stream));
     // Each stored frame is passed on once, whatever its time stamp says.
-    let once = ["-vf", "setpts=N/TB", rate_option, "passthrough"];
-    let output = ["-map", "0:V:0", "-pix_fmt", pixels, "-c:v", codec, "-f", "image2pipe", "pipe:1"];
-    Ffmpeg::start("ffmpeg", path, &[&["-nostdin"], &once[..], &output].concat())
+    let once = ["-vf", &filters, rate_option, "passthrough"];
+    let output = ["-map", &stream, "-pix_fmt", pixels, "-c:v", codec, "-f", "image2pipe", "pipe:1"];
+    Ffmpeg::start("ffmpeg", path, &[&["-nostdin", "-nostats"], &once[..], &output].concat())
 }
 
 /// Reads `P6\nWIDTH HEIGHT\n255\n`. None at the end of the stream.
@@ -80,7 +86,8 @@ impl Reader for Video {
             self.position += 1;
             return Ok(Next::Frame(picture));
         }
-        let complaint = self.ffmpeg.take().and_then(|ffmpeg| ffmpeg.finish().complaint);
+        let Outcome { complaint, size_changed, .. } =
+            self.ffmpeg.take().map(Ffmpeg::finish).unwrap_or_default();
         let cut = || y4m::is_cut(&self.path, self.position).then(|| "its last frame is not whole".to_owned());
         match (self.position, complaint.or_else(cut)) {
             (0, complaint) => {
@@ -89,6 +96,10 @@ impl Reader for Video {
             (frames, Some(complaint)) => Ok(Next::Notice(format!(
                 "`{}` is damaged or cut off ({complaint}): the {frames} frames that could be decoded were \
                  used",
+                self.path.display()
+            ))),
+            (_, None) if size_changed => Ok(Next::Notice(format!(
+                "`{}` changes its size or format midway: all its frames were brought to those of the first",
                 self.path.display()
             ))),
             (_, None) => Ok(Next::End),

@@ -13,6 +13,8 @@ use crate::source::error::FileProblem;
 const TEXT_CODECS: [&str; 4] = ["ansi", "bintext", "idf", "xbin"];
 
 pub struct Probe {
+    /// The index of the stream to play.
+    pub stream: u32,
     pub rate_fps: Option<f64>,
     pub frame_count: Option<u64>,
     /// An image of a kind that only ffmpeg decodes.
@@ -25,7 +27,7 @@ pub struct Probe {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Report {
+struct Answer {
     streams: Vec<Stream>,
     format: Container,
     library_versions: Vec<Library>,
@@ -34,6 +36,7 @@ struct Report {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Stream {
+    index: u32,
     codec_type: String,
     codec_name: String,
     width: u32,
@@ -79,7 +82,9 @@ impl Probe {
             other => other,
         })?;
         let video = |stream: &&Stream| stream.codec_type == "video" && stream.disposition.attached_pic == 0;
-        let Some(stream) = report.streams.iter().find(video) else {
+        // An animated AVIF begins with a still for programs that cannot play it.
+        let Some(stream) = report.streams.iter().filter(video).min_by_key(|stream| stream.nb_frames == "1")
+        else {
             let audio = report.streams.iter().any(|stream| stream.codec_type == "audio");
             return Err(if audio { FileProblem::AudioOnly } else { undecodable("it has no video stream") });
         };
@@ -91,10 +96,11 @@ impl Probe {
         }
         Layout::new(Format::Rgb, stream.width, stream.height)?;
         let container = report.format.format_name;
-        let still = brand == Some(b"avif")
+        let still = (brand == Some(b"avif") && matches!(&*stream.nb_frames, "" | "1"))
             || container == "image2"
             || (container.ends_with("_pipe") && container != "jpeg_pipe");
         Ok(Self {
+            stream: stream.index,
             rate_fps: rate(&stream.avg_frame_rate).or(rate(&stream.r_frame_rate)).filter(|_| !still),
             frame_count: stream.nb_frames.parse().ok().filter(|&frames| frames > 0),
             still,
@@ -108,8 +114,8 @@ impl Probe {
     }
 }
 
-fn report(path: &Path) -> Result<Report, FileProblem> {
-    let entries = "stream=codec_type,codec_name,width,height,pix_fmt,color_transfer,avg_frame_rate,\
+fn report(path: &Path) -> Result<Answer, FileProblem> {
+    let entries = "stream=index,codec_type,codec_name,width,height,pix_fmt,color_transfer,avg_frame_rate,\
                    r_frame_rate,nb_frames:stream_disposition=attached_pic:format=format_name:\
                    library_version=name,major";
     let mut ffprobe = Ffmpeg::start("ffprobe", path, &["-of", "json", "-show_entries", entries])?;
