@@ -56,7 +56,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Res
         out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
     };
     match draft_for(path)? {
-        None => fill(&File::create(path)?),
+        None => fill(&create(path)?),
         Some((draft, target)) => {
             fill(draft.as_file())?;
             draft.persist(target).map(drop).map_err(|failed| failed.error)
@@ -64,17 +64,44 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Res
     }
 }
 
+/// Opens a file to be written from its start, unless the shell has opened it for us: `>>` must keep what it holds.
+pub fn create(path: &Path) -> io::Result<File> {
+    opened_for_us(path).unwrap_or_else(|| File::create(path))
+}
+
+#[cfg(unix)]
+fn opened_for_us(path: &Path) -> Option<io::Result<File>> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+    let identity = |found: fs::Metadata| (found.dev(), found.ino());
+    let wanted = identity(fs::metadata(path).ok().filter(fs::Metadata::is_file)?);
+    for stream in [io::stdout().as_fd(), io::stderr().as_fd()] {
+        if let Ok(file) = stream.try_clone_to_owned().map(File::from)
+            && file.metadata().is_ok_and(|found| identity(found) == wanted)
+        {
+            return Some(Ok(file));
+        }
+    }
+    let is_descriptor = path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd");
+    is_descriptor.then(|| File::options().append(true).open(path))
+}
+
+#[cfg(not(unix))]
+fn opened_for_us(_path: &Path) -> Option<io::Result<File>> {
+    None
+}
+
 /// Finds out whether [`replace`] could start, without changing anything.
 pub fn check_writable(path: &Path) -> io::Result<()> {
     draft_for(path).map(drop)
 }
 
-/// A temporary file, and the path to rename it to. None if `path` is not an ordinary file.
+/// A temporary file, and the path to rename it to. None if `path` is to be written in place.
 fn draft_for(path: &Path) -> io::Result<Option<(tempfile::NamedTempFile, PathBuf)>> {
     let existing = fs::metadata(path).ok();
     let target = match &existing {
         Some(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-        Some(found) if !found.is_file() => return Ok(None),
+        Some(found) if !found.is_file() || opened_for_us(path).is_some() => return Ok(None),
         // Follow links, and respect a file that has been made read-only.
         Some(_) => File::options().append(true).open(path).and_then(|_| path.canonicalize())?,
         None => path.into(),

@@ -3,7 +3,9 @@
 use super::frame::BUSY_SHARES;
 use super::shares::{Activity, Ledger};
 use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share, Timing};
-use crate::record::{ApiClass, CommandKind, DeviceKind, MemoryKind, Missing, Nanos, Object, Span, ThreadId};
+use crate::record::{
+    Api, ApiClass, CommandKind, DeviceKind, MemoryKind, Missing, Nanos, Object, Span, ThreadId,
+};
 
 /// Where a frame lies.
 #[derive(Clone, Copy)]
@@ -182,6 +184,7 @@ impl Capture {
         let add = |sum: &mut u64, bytes: u64| *sum = sum.saturating_add(bytes);
         let object = |id| self.objects.get(id).map(|entry| entry.object);
         counts.builds += u64::from(call.api.class() == ApiClass::Build);
+        counts.launches += u64::from(call.api == Api::Reference);
         counts.syncs += u64::from(call.is_sync());
         for created in call.created().filter_map(object) {
             match created {

@@ -46,7 +46,7 @@ impl Write for CaptureFile {
 
     fn flush(&mut self) -> io::Result<()> {
         if self.file.is_none() && self.gate.0.load(Ordering::Relaxed) {
-            self.file.insert(File::create(&self.path)?).write_all(&std::mem::take(&mut self.held))?;
+            self.file.insert(crate::files::create(&self.path)?).write_all(&std::mem::take(&mut self.held))?;
         }
         Ok(())
     }

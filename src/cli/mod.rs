@@ -16,6 +16,7 @@ mod interrupt;
 mod lift;
 mod ops;
 mod outputs;
+mod overwrite;
 mod piped;
 mod pipeline;
 mod progress;
@@ -37,6 +38,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use table::printable;
 
 /// The exit status of every error.
 const FAILURE: u8 = 2;
@@ -112,12 +114,14 @@ struct Listing {
 
 pub fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
-        // Every other status of `trace` could be the program's.
-        if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|command| command == "trace") {
-            error.print().ok();
-            std::process::exit(trace::FAILURE);
+        if !error.use_stderr() {
+            error.exit()
         }
-        error.exit()
+        // It quotes the argument that it is about.
+        warn(error.render().to_string().trim_end());
+        // Every other status of `trace` could be the program's.
+        let is_trace = std::env::args_os().nth(1).is_some_and(|command| command == "trace");
+        std::process::exit(if is_trace { trace::FAILURE } else { FAILURE.into() })
     });
     let result = match cli.command {
         None => window::run(cli.window),
@@ -145,18 +149,22 @@ pub fn main() -> ExitCode {
 
 /// Prints to stdout. A reader that has had enough, such as `head`, is no error.
 fn print(text: &str) -> anyhow::Result<()> {
+    print_exactly(&printable(text))
+}
+
+fn print_exactly(text: &str) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
     let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
     anyhow::Context::context(ignore_closed_pipe(written), "cannot write to standard output")
 }
 
 fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+    print_exactly(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
 /// Prints a line to stderr, which has nowhere to report its own failure.
 fn warn(line: &str) {
-    writeln!(io::stderr(), "{line}").ok();
+    writeln!(io::stderr(), "{}", printable(line)).ok();
 }
 
 fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 
 use super::capture_file::{CaptureFile, Gate};
-use super::table::printable;
+use super::overwrite::check;
+pub use super::overwrite::is_stdio;
+
 use super::{brief, ignore_closed_pipe, print, print_json, summary, warn};
 use crate::capture::{Capture, Recording};
 use crate::export::{self, Kind};
@@ -37,30 +39,6 @@ pub struct Outputs {
     /// Print every finding, and the time by share, kernel and line, not only the verdict
     #[arg(long)]
     details: bool,
-}
-
-pub fn is_stdio(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-/// Refuses, before anything runs, outputs that could not be written or would overwrite an input or each
-/// other.
-fn check<'a>(outputs: impl Iterator<Item = &'a Path>, inputs: &[PathBuf]) -> anyhow::Result<()> {
-    let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_device = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-    let paths: Vec<_> = outputs.filter(|path| !is_device(path)).collect();
-    for (n, &path) in paths.iter().enumerate() {
-        if paths[..n].iter().any(|earlier| identity(earlier) == identity(path)) {
-            bail!("two outputs go to `{}`: give each a file of its own", path.display());
-        }
-        if !is_stdio(path) {
-            if inputs.iter().any(|input| identity(input) == identity(path)) {
-                bail!("{} is an input, and would be overwritten: choose another name", path.display());
-            }
-            files::check_writable(path).map_err(files::WriteError::at(path))?;
-        }
-    }
-    Ok(())
 }
 
 /// Whether standard output is a terminal that changes what is written to it.
@@ -172,7 +150,6 @@ impl JsonReport {
 
     /// Prints `text` for people, and writes `json` if it was asked for.
     pub fn finish(&self, text: &str, json: &impl serde::Serialize) -> anyhow::Result<()> {
-        let text = &printable(text);
         if self.json.as_deref().is_some_and(is_stdio) {
             warn(text.trim_end());
             return print_json(json);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use crate::engine::{Settings, Strategy};
-use crate::ops::OpSpec;
+
 use crate::pipeline_file::{PipelineFile, scenario};
 use crate::source::SourceSpec;
 
@@ -69,12 +69,14 @@ impl PipelineArgs {
 
     /// The files that a run of `settings` reads.
     pub fn inputs(&self, settings: &Settings) -> Vec<PathBuf> {
-        let source = match &settings.source {
-            SourceSpec::Path(path) | SourceSpec::Raw { path, .. } => Some(&**path),
-            SourceSpec::Scene(_) | SourceSpec::Camera { .. } => None,
-        };
-        let kernels = settings.ops.0.iter().filter_map(OpSpec::file);
-        kernels.chain(source).chain(self.pipeline_file.as_deref()).map(Into::into).collect()
+        let mut inputs = settings.source.files();
+        for op in &settings.ops.0 {
+            if let Some(file) = op.file() {
+                inputs.extend(op.source().map_or(vec![file.into()], |source| source.files.clone()));
+            }
+        }
+        inputs.extend(self.pipeline_file.clone());
+        inputs
     }
 
     /// The scenario or pipeline file, if one is named, with the other arguments on top.

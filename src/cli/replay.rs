@@ -39,7 +39,10 @@ fn open(folder: &Path, output: &JsonReport) -> anyhow::Result<Lifted> {
     let manifest = &lifted.manifest;
     let data = manifest.memory.iter().flat_map(|memory| memory.after.iter().chain([&memory.before]));
     let names = data.chain([&manifest.source, &manifest.original]).map(String::as_str).chain([MANIFEST_FILE]);
-    output.check(&names.map(|name| lifted.folder.join(name)).collect::<Vec<_>>(), None)?;
+    let files = names
+        .map(|name| lifted.folder.join(name))
+        .chain(super::overwrite::with_headers(&lifted.source_path()));
+    output.check(&files.collect::<Vec<_>>(), None)?;
     Ok(lifted)
 }
 

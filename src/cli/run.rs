@@ -11,7 +11,7 @@ use super::capture_file::Gate;
 use super::outputs::Outputs;
 use super::pipeline::PipelineArgs;
 use super::progress::style;
-use super::table::printable;
+
 use super::{interrupt, warn};
 use crate::capture::Recording;
 use crate::engine::Playback;
@@ -145,7 +145,7 @@ fn follow(
                 }
             }
             Heard::Message(Message::Event(Event::Failed(text))) => failure = failure.or(Some(text)),
-            Heard::Message(Message::Printed(line)) => bar.suspend(|| warn(&printable(&line))),
+            Heard::Message(Message::Printed(line)) => bar.suspend(|| warn(&line)),
             Heard::Message(_) | Heard::Nothing => {}
             Heard::Ended(outcome) => {
                 break outcome.err().map(|error| {

@@ -9,8 +9,10 @@ pub const COLUMNS: usize = 80;
 
 /// Lays out rows with two spaces between columns. `align` has an `l` or `r` for each column.
 pub fn table(align: &str, rows: &[Vec<String>]) -> String {
-    let rows: Vec<Vec<_>> =
-        rows.iter().map(|row| row.iter().map(|cell| printable(cell).replace('\n', " ")).collect()).collect();
+    let rows: Vec<Vec<_>> = rows
+        .iter()
+        .map(|row| row.iter().map(|cell| printable(cell).replace(['\n', '\t'], " ")).collect())
+        .collect();
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
     let columns: Vec<_> = align.chars().enumerate().map(|(n, side)| (side, width(n).unwrap_or(0))).collect();
     let line = |row: &Vec<String>| {
@@ -29,7 +31,10 @@ pub fn row<const N: usize>(cells: [&dyn ToString; N]) -> Vec<String> {
 
 /// Names come from other people's programs and files, and must not drive the terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c }).collect()
+    text.replace("\r\n", "\n")
+        .chars()
+        .map(|c| if c.is_control() && !matches!(c, '\n' | '\t') { '\u{fffd}' } else { c })
+        .collect()
 }
 
 /// Fills lines that fit any terminal. The first starts with `first`, and the others with `rest`.

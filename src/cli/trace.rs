@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow};
 use super::capture_file::Gate;
 use super::framing::Framing;
 use super::outputs::Outputs;
+use super::overwrite::inputs_of;
 use super::warn;
 use crate::capture::{Capture, Recording};
 use crate::record::Fix;
@@ -86,8 +87,6 @@ pub fn run(args: Args) -> ! {
 
 fn trace(args: Args) -> anyhow::Result<i32> {
     let outputs = &args.outputs;
-    // An output must not replace the program, nor a script or a video that it is given.
-    outputs.check(&args.command.iter().map(PathBuf::from).collect::<Vec<_>>(), None)?;
     let launch = Launch {
         command: args.command,
         host: args.on,
@@ -100,6 +99,7 @@ fn trace(args: Args) -> anyhow::Result<i32> {
         console: if outputs.uses_stdout() { Console::StdoutToStderr } else { Console::Shared },
         ..Launch::default()
     };
+    outputs.check(&inputs_of(&launch, &launch.fixes), None)?;
     let mut recording = Recording::new(outputs.capture_file(Gate::opened()));
     recording.capture.set_frame_on(args.framing.frame_on);
     if args.live {

@@ -102,7 +102,7 @@ fn a_capture_can_go_through_a_pipe() {
     let frames = rows(&report.stdout);
     assert_eq!(frames.len(), 300);
     assert_accounted(&frames);
-    assert!(frames.iter().all(|frame| frame.number("kernel_ms") > 0.0 && frame.number("launches") == 0.0));
+    assert!(frames.iter().all(|frame| frame.number("kernel_ms") > 0.0 && frame.number("builds") == 0.0));
     assert!(String::from_utf8_lossy(&report.stderr).contains("300 frames"));
 }
 
@@ -172,6 +172,7 @@ fn a_run_that_never_starts_leaves_an_earlier_capture() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs bash")]
 fn completions_and_the_desktop_entry_name_this_program() {
     let scratch = Scratch::new();
     scratch.write("completions", scratch.clscope("completions bash").succeeds());

@@ -196,3 +196,50 @@ fn two_instances_share_the_program_cache() {
     runs.into_iter().for_each(|run| ends_with(run, 0, ""));
     assert_eq!(std::fs::read_dir(scratch.path(".cache/clscope/programs")).unwrap().count(), 1);
 }
+
+#[test]
+fn no_message_passes_on_a_terminals_escapes() {
+    let scratch = Scratch::new();
+    scratch.write("p.toml", "\"\\u001b]0;title\\u0007\" = 1");
+    for arguments in [
+        "run --pipeline p.toml",
+        "report \x1b[2Jabsent",
+        "run --source \x1b[2J.png --device reference",
+        "run --ops \x1b[2J",
+        "run --frames \x1b]0;title\x07",
+        "trace -- ./\x1b[2J",
+    ] {
+        let output = scratch.clscope(arguments).env("CLICOLOR_FORCE", "1").output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(said.starts_with("error: ") && !said.contains(['\x1b', '\x07']), "{said:?}");
+    }
+}
+
+#[test]
+fn a_reader_that_has_had_enough_of_a_copied_capture_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let capture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/1/trace.clscope");
+    Scratch::new().clscope("report --capture -").arg(capture).stdout(writer).exits(0);
+}
+
+#[test]
+fn the_references_totals_agree_with_its_kernels() {
+    let scratch = Scratch::new();
+    scratch
+        .clscope("run --device reference --source scene:16x16 --ops gray,sobel --frames 30 --json r.json")
+        .succeeds();
+    let report = scratch.json("r.json");
+    let kernels = report["kernels"].as_array().unwrap().iter();
+    let launches: u64 = kernels.map(|kernel| kernel["launches"].as_u64().unwrap()).sum();
+    assert_eq!((launches, &report["totals"]["launches"]), (60, &60.into()));
+}
+
+#[test]
+fn an_idle_rusticl_is_told_from_a_missing_driver() {
+    let scratch = Scratch::new();
+    let mut devices = scratch.clscope("devices");
+    let output = devices.env("OCL_ICD_VENDORS", "rusticl.icd").env_remove("RUSTICL_ENABLE").output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(said.contains("RUSTICL_ENABLE") && !said.contains("Install"), "{said}");
+}

@@ -6,6 +6,8 @@
 mod bench;
 #[cfg(target_os = "linux")]
 mod boards;
+#[cfg(target_os = "linux")]
+mod cameras;
 mod diagnosis;
 #[cfg(unix)]
 mod engine_limits;
@@ -16,6 +18,8 @@ mod formats;
 #[cfg(target_os = "linux")]
 mod lift;
 mod ops;
+#[cfg(target_os = "linux")]
+mod overwriting;
 mod pipeline_files;
 mod promises;
 #[cfg(target_os = "linux")]
@@ -23,6 +27,7 @@ mod remote;
 mod replay;
 mod sources;
 mod sources_images;
+#[cfg(unix)]
 mod sources_video;
 mod strategies;
 mod support;

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::table::{printable, row, table};
+use super::table::{row, table};
 use super::{FAILURE, print};
 use crate::capture::Recording;
 use crate::engine::worker::{list_devices, own_executable};
@@ -53,15 +53,15 @@ pub fn run() -> anyhow::Result<ExitCode> {
         let outcome = trial(index, device);
         is_well &= outcome.is_ok();
         let outcome = outcome.unwrap_or_else(|error| format!("FAILED: {error:#}"));
-        print(&printable(&format!(
+        print(&format!(
             "  {index}  {} ({}, {})\n     {outcome}\n",
             device.name,
             device.kind.name(),
             device.platform
-        )))?;
+        ))?;
     }
     for remark in inventory.problems.iter().chain(&inventory.advice) {
-        print(&printable(&format!("  {remark}\n")))?;
+        print(&format!("  {remark}\n"))?;
     }
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::from(FAILURE) })
 }

@@ -62,18 +62,15 @@ fn some_seconds(text: &str) -> Result<Duration, &'static str> {
 
 /// The text for people, and the same as JSON.
 pub fn run(args: Args, output: &JsonReport) -> anyhow::Result<(String, Value)> {
-    let sources = args
-        .fix
-        .iter()
-        .filter_map(|fix| if let Fix::Source { file, .. } = fix { Some(file.clone()) } else { None });
-    output.check(&args.command.iter().map(PathBuf::from).chain(sources).collect::<Vec<_>>(), None)?;
+    let launch = Launch { command: args.command, own: args.own, ..Launch::default() };
+    output.check(&crate::cli::overwrite::inputs_of(&launch, &args.fix), None)?;
     if args.seconds.is_none() {
         warn(
             "This runs the program many times, without input. Ctrl-C stops, and reports what is known by then.",
         );
     }
     let plan = Plan {
-        launch: Launch { command: args.command, own: args.own, ..Launch::default() },
+        launch,
         rounds: args.runs,
         environment: args.env,
         fixes: args.fix,
