@@ -353,7 +353,10 @@ impl Runner {
         (self.halted, self.steps, self.in_batch) = (true, 0, false);
         match error {
             EngineError::Source(_) => self.input = None,
-            EngineError::Cl(_) => self.workbench.clear(),
+            EngineError::Cl(_) => {
+                self.workbench.clear();
+                self.outbox.send(Message::Event(Event::DriverFailed));
+            }
             _ => {}
         }
         self.recorder.note(Level::Error, error.to_string());

@@ -41,6 +41,7 @@ pub struct Batches<'a> {
     /// The answers to [`Order::Trial`] and [`Order::WantPreview`].
     pub launches: Option<Launches>,
     pub output: Option<Picture>,
+    pub has_driver_failed: bool,
 }
 
 impl<'a> Batches<'a> {
@@ -57,6 +58,7 @@ impl<'a> Batches<'a> {
             worker,
             recording: Recording::default(),
             cancelled,
+            has_driver_failed: false,
             stages: Vec::new(),
             input: None,
             launches: None,
@@ -107,6 +109,7 @@ impl<'a> Batches<'a> {
                 Heard::Message(Message::Event(Event::Launches(launches))) => self.launches = Some(launches),
                 Heard::Message(Message::Preview(preview)) => self.output = Some(preview.output),
                 Heard::Message(Message::Event(Event::BatchDone { digest })) => break digest,
+                Heard::Message(Message::Event(Event::DriverFailed)) => self.has_driver_failed = true,
                 Heard::Message(Message::Event(Event::Failed(text))) => return Err(BatchError::Refused(text)),
                 Heard::Message(_) | Heard::Nothing => {}
                 Heard::Ended(outcome) => {

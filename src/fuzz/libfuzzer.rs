@@ -18,6 +18,8 @@ fuzz_target!(|bytes: &[u8]| match PARSER.as_str() {
     "sizes" => texts::check_sizes(bytes),
     "kernel" => texts::check_kernel(bytes),
     "pipeline" => texts::check_pipeline(bytes),
+    "fix" => texts::check_fix(bytes),
+    "launch" => texts::check_launch(bytes),
     other => panic!("there is no check of {other}"),
 });
 

@@ -18,6 +18,13 @@ const CAPTURES: [&[u8]; 2] = [
     include_bytes!("../../tests/formats/1/trace.clscope"),
 ];
 
+const LAUNCH: &str = include_str!("../../tests/formats/lifted-1/launch.toml");
+const FIXES: [&str; 5] =
+    ["builds", "local:blur=16x16", "local:blur=driver", "options:k=-D A=1 -w", "source:k=my dir/k.cl"];
+/// Headers that include each other and themselves, as `texts::check_kernel` takes them.
+const HEADERS: &str =
+    "\x0c#pragma once\n#include \"sub/b.h\"\n#include \"a.h\"\n\x0c#if A\n#include <b.h>\n#endif\n";
+
 /// Ops whose values lie at and just beyond the ends of their ranges.
 fn chains() -> impl Strategy<Value = String> {
     let value = |kind, choice: Index| match kind {
@@ -92,6 +99,21 @@ proptest! {
     #[test]
     fn any_kernel_file_is_bound_or_refused(text in edited(one_of(&EXAMPLES))) {
         texts::check_kernel(&text);
+    }
+
+    #[test]
+    fn any_headers_are_followed_or_refused(kernel in one_of(&EXAMPLES), headers in edited(Just(HEADERS.to_owned()))) {
+        texts::check_kernel(&[b"#include \"a.h\"\n", kernel.as_bytes(), &headers].concat());
+    }
+
+    #[test]
+    fn any_fix_reads_back_or_is_refused(text in edited(select(&FIXES[..]).prop_map(String::from))) {
+        texts::check_fix(&text);
+    }
+
+    #[test]
+    fn any_lifted_launch_opens_or_is_refused(text in edited(Just(LAUNCH.to_owned()))) {
+        texts::check_launch(&text);
     }
 
     #[test]

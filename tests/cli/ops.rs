@@ -9,6 +9,7 @@ fn result(scratch: &Scratch, arguments: &str) -> Vec<u8> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs scikit-image")]
 fn every_op_agrees_with_opencv_on_the_device_and_as_reference() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/opencv/conformance.py");
     let output =

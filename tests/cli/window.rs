@@ -180,8 +180,15 @@ fn the_last_good_kernel_runs_until_its_file_is_mended() {
     save("another_unknown_name");
     recorded("another_unknown_name");
     goes_on();
-    save("2");
-    goes_on();
+    // Frames would go on with the last good kernel too, so the mended one has a name of its own.
+    scratch.write("k.cl", crate::workbench::INVERT.replace("BODY", "2").replace("invert", "mended"));
+    wait_until(|| {
+        let report = scratch.clscope("report --json -").args(desktop.spools()).output().unwrap().stdout;
+        let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();
+        let is_running =
+            |kernel: &serde_json::Value| kernel["name"] == "mended" && kernel["launches"].as_u64() > Some(3);
+        report["kernels"].as_array().is_some_and(|kernels| kernels.iter().any(is_running))
+    });
 }
 
 #[test]

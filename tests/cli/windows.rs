@@ -14,8 +14,7 @@ fn with(names: &[&str]) -> Scratch {
     let built = PathBuf::from(std::env::var_os("CLSCOPE_TEST_PROGRAMS").expect("run scripts/test-windows"));
     let scratch = Scratch::new();
     for name in names {
-        let from = built.join(name);
-        std::fs::copy(&from, scratch.path(from.file_name().unwrap())).unwrap();
+        std::fs::copy(built.join(name), scratch.path(name)).unwrap();
     }
     scratch
 }
@@ -50,9 +49,8 @@ fn a_dll_that_is_loaded_later_is_traced() {
 
 #[test]
 fn a_loader_with_layers_gives_each_call_once() {
-    let scratch = with(&["windows.exe", "layered/OpenCL.dll"]);
-    // Wine would prefer its own.
-    assert_eq!(scratch.trace("", &[&"windows.exe"]).env("WINEDLLOVERRIDES", "opencl=n,b").succeeds(), RESULT);
+    let scratch = with(&["layered.exe", "loader.dll"]);
+    assert_eq!(scratch.trace("", &[&"layered.exe"]).succeeds(), RESULT);
     assert!(scratch.path("layered").exists());
     assert_eq!((counts(&scratch.traced()), scratch.calls_of("clGetPlatformIDs")), (TEN_FRAMES, 1));
 }

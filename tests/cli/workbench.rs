@@ -126,6 +126,7 @@ fn files_work_as_people_save_and_name_them() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the home folder cannot be redirected there")]
 fn defaults_in_comments_work_as_people_type_them() {
     let scratch = Scratch::new();
     let kernel = INVERT.replace("int height", "int height, int level").replace("BODY", "level");
@@ -177,6 +178,7 @@ fn mistakes_get_their_real_cause() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine hides a crash in the driver's threads")]
 fn a_kernel_that_crashes_or_never_ends_is_named() {
     run(&with_body("0; ((volatile global uchar *)(ulong)width)[x] = 1"), "", "kernel:file=k.cl")
         .fails_with(&["worker process", "kernel:file=k.cl"]);
@@ -185,6 +187,7 @@ fn a_kernel_that_crashes_or_never_ends_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "under Wine, the driver prints past Windows")]
 fn printf_is_shown_and_leaves_the_records_whole() {
     let scratch = with_body(r#"0; if (x + y == 0) printf("R\x01 width %d\n", width)"#);
     let printed = run(&scratch, "--csv -", "kernel:file=k.cl").exits(0);

@@ -32,6 +32,7 @@ fn the_best_size_is_remembered_until_the_kernel_changes() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine hides a crash in the driver's threads")]
 fn variants_that_change_the_output_or_crash_are_rejected() {
     let scratch = with_body(
         "MODE == 2 ? dst[y * width + x] : 9; if (MODE == 3) ((volatile global uchar *)(ulong)width)[x] = 1",

@@ -1,4 +1,4 @@
-/* An OpenCL.dll with layers, on top of the system's. It offers what `windows.c` calls, and notes its layer in a file. */
+/* A loader with layers, on top of the system's. It offers what `windows.c` calls, and notes its layer in a file. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <stdio.h>

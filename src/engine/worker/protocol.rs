@@ -185,6 +185,8 @@ pub enum Event {
     SourceEnded,
     /// The stream has stopped, for this reason. The same text is in the recording.
     Failed(String),
+    /// Comes before `Failed` if an OpenCL call was the cause. Some drivers are of no more use after that.
+    DriverFailed,
     Devices(Inventory),
     Cameras(Vec<CameraInfo>),
     Limits(Limits),

@@ -60,11 +60,9 @@ impl<'a> Probe<'a> {
         batches.send(Order::Trial(local));
         batches.configure(&settings);
         let result = work(&mut batches);
-        // After an OpenCL error some drivers are of no more use.
-        let is_sound = result.as_ref().err().is_none_or(
-            |error| matches!(error, BatchError::Refused(why) if !why.contains("failed with CL_")),
-        );
-        self.batches = is_sound.then_some(batches);
+        if matches!(result, Ok(_) | Err(BatchError::Refused(_))) && !batches.has_driver_failed {
+            self.batches = Some(batches);
+        }
         result.map_err(|error| match (error, timeout) {
             (BatchError::Cancelled, Some(timeout)) if !(self.watch.cancelled)() => {
                 TuneError::Timeout(timeout.as_secs_f64())

@@ -17,6 +17,7 @@ use egui_kittest::kittest::Queryable;
 use self::window::Window;
 use super::focus::Selection;
 use super::notices::Notice;
+use super::panes::{GROUPS, Tab};
 use super::purpose::Purpose;
 use super::session::{Session, Spool};
 use super::testing::{sample_stream, sample_trace, sleepy_trace};
@@ -117,6 +118,23 @@ fn a_search_and_a_histogram_bar_lead_to_their_calls() {
     window.wait_for("frame 17");
 }
 
+/// Something that a tab shows of the sample. A new tab cannot be left out here.
+fn sign_of(tab: Tab) -> &'static str {
+    match tab {
+        Tab::Overview => "Slowest",
+        Tab::Timeline => "Timeline lanes",
+        Tab::Commands => "commands",
+        Tab::Kernels => "blur",
+        Tab::Calls => "clFinish",
+        Tab::Lines => "gaussian",
+        Tab::Objects => "2 rows",
+        Tab::Compare => "Nothing to compare yet",
+        Tab::Experiments => "No experiments here",
+        Tab::Log => "Nothing to tell",
+        Tab::Editor => "No editor here",
+    }
+}
+
 #[test]
 fn every_tab_and_menu_draws_in_both_themes() {
     for theme in ["Light", "Dark"] {
@@ -125,16 +143,20 @@ fn every_tab_and_menu_draws_in_both_themes() {
         window.click(theme);
         assert_eq!(window.harness.ctx.global_style().visuals.dark_mode, theme == "Dark");
         window.press(Modifiers::NONE, Key::Escape);
-        window.click("Costs");
-        for (tab, expected) in [
-            ("Calls", "clFinish"),
-            ("Objects", "2 rows"),
-            ("Programs", "first use"),
-            ("Ops", "gaussian"),
-            ("Log", "Nothing to tell"),
-        ] {
-            window.click(tab);
-            window.wait_for(expected);
+        for group in &GROUPS {
+            window.click(group.name);
+            for &tab in group.tabs {
+                if group.tabs.len() > 1 {
+                    // A pipeline's lines are its ops.
+                    window.click(if tab == Tab::Lines { "Ops" } else { tab.words().0 });
+                }
+                window.wait_for(sign_of(tab));
+                assert_eq!(window.app().prefs.tab, tab);
+                if tab == Tab::Objects {
+                    window.click("Programs");
+                    window.wait_for("first use");
+                }
+            }
         }
         window.press(Modifiers::NONE, Key::F1);
         assert!(window.shows("Zoom at the pointer"));
