@@ -31,6 +31,7 @@ mod tracer;
 #[cfg(feature = "gui")]
 mod ui;
 mod units;
+mod wording;
 
 fn main() -> std::process::ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == engine::worker::WORKER_ARGUMENT) {

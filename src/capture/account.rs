@@ -2,7 +2,7 @@
 
 use super::frame::BUSY_SHARES;
 use super::shares::{Activity, Ledger};
-use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share, Timing};
+use super::{CallEntry, Capture, CommandEntry, Counts, Frame, Share, Timing, first_launch, indirect_waits};
 use crate::record::{
     Api, ApiClass, CommandKind, DeviceKind, MemoryKind, Missing, Nanos, Object, Span, ThreadId,
 };
@@ -58,8 +58,10 @@ impl Capture {
                 }
                 if command.first_launch {
                     // Without device times, it is unknown whether the driver compiled here.
-                    let inferred =
-                        call.command().and_then(|id| self.inferred_compile(id)).unwrap_or_default();
+                    let inferred = call
+                        .command()
+                        .and_then(|id| first_launch::inferred_compile(self, id))
+                        .unwrap_or_default();
                     add_busy(Share::Compile, command.run().map(|_| inferred.duration()));
                 }
                 end = command.run().map(|run| run.end);
@@ -70,7 +72,9 @@ impl Capture {
                 work = Some(work.map_or(span, |work| work.hull(span)));
             }
         }
-        let indirect = self.indirect_waits(thread, calls).into_iter().map(|wait| wait.span.intersect(calls));
+        let indirect = indirect_waits::indirect_waits(self, thread, calls)
+            .into_iter()
+            .map(|wait| wait.span.intersect(calls));
         blocked = indirect.map(Span::duration).fold(blocked, Nanos::saturating_add);
         (frame.counts, frame.blocked, frame.busy) = (counts, blocked, busy);
         frame.timing = match (in_burst, between_bursts) {
@@ -97,7 +101,7 @@ impl Capture {
                 ledger.add(Activity::Claim(share), staging);
             }
         }
-        for wait in self.indirect_waits(thread, span) {
+        for wait in indirect_waits::indirect_waits(self, thread, span) {
             ledger.add(Activity::Waiting, wait.span);
         }
         for run in self.commands.runs_near(span) {
@@ -111,7 +115,7 @@ impl Capture {
         for spot in self.waits.blind_spots.near(span) {
             ledger.add(Activity::Blind, spot.span);
         }
-        let blind_from = self.unresolved_since().min(self.incomplete_from().unwrap_or(Nanos::MAX));
+        let blind_from = self.unresolved_since().min(self.traced.incomplete_from().unwrap_or(Nanos::MAX));
         ledger.add(Activity::Blind, Span::new(blind_from, span.end));
         ledger
     }
@@ -165,7 +169,7 @@ impl Capture {
             return None;
         }
         // Unrecorded work may lie before it in its queue.
-        if self.incomplete_from().is_some_and(|from| from <= call.span.start) {
+        if self.traced.incomplete_from().is_some_and(|from| from <= call.span.start) {
             return None;
         }
         let start = self.commands.unblocked_at(command)?.max(call.span.start);

@@ -143,6 +143,11 @@ pub(super) struct Placement {
 }
 
 impl Commands {
+    /// From the oldest whose times have yet to arrive.
+    pub fn awaiting_times(&self) -> &[CommandEntry] {
+        self.entries.since(self.first_unresolved)
+    }
+
     /// None if the command has left memory.
     pub fn get(&self, id: CommandId) -> Option<&CommandEntry> {
         self.entries.get(id.0)

@@ -40,17 +40,16 @@ impl Disturbances {
     }
 }
 
-impl Capture {
-    pub(super) fn add_disturbance(&mut self, disturbance: Disturbance) {
-        let Disturbances { list, longest } = &mut self.disturbances;
-        list.insert(list.partition_point(|it| it.end <= disturbance.end), disturbance);
-        *longest = reach(&disturbance).duration().max(*longest);
-        self.frames.touch(reach(&disturbance), None);
-    }
+pub(super) fn add_disturbance(capture: &mut Capture, disturbance: Disturbance) {
+    let Disturbances { list, longest } = &mut capture.disturbances;
+    list.insert(list.partition_point(|it| it.end <= disturbance.end), disturbance);
+    *longest = reach(&disturbance).duration().max(*longest);
+    capture.frames.touch(reach(&disturbance), None);
 }
 
 #[cfg(test)]
 mod tests {
+    use crate::capture::frame_set;
     use crate::capture::testing::{Script, US};
     use crate::record::{CommandKind, Disturbance, End, Span, TraceRecord};
 
@@ -81,6 +80,6 @@ mod tests {
         let disturbed: Vec<_> =
             capture.frames().iter().filter(|it| it.disturbed).map(|it| it.index).collect();
         assert_eq!(disturbed, [10, 30]);
-        assert_eq!(capture.frame_set(Span::ALL).time(), Some(1_000 * US));
+        assert_eq!(frame_set::frame_set(&capture, Span::ALL).time(), Some(1_000 * US));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Capture;
-use crate::record::{FixCalls, Mark, Nanos, Plan, Producer};
+use crate::record::{FixCalls, Mark, Nanos, Plan};
 
 #[derive(Default)]
 pub struct Fixes {
@@ -50,33 +50,26 @@ fn change(before: &[String], after: &[String]) -> String {
     on.chain(before.iter().filter(|fix| !after.contains(fix)).map(|fix| format!("{fix} off"))).join(", ")
 }
 
-impl Capture {
-    /// A trace's frames are found and may be cut anew, so its marks are worked out from them. A mark stands at the
-    /// first frame that began after the change.
-    pub(super) fn mark_changes_of_fixes(&mut self) {
-        if self.fixes.plans.iter().all(|plan| plan.at == 0) {
-            return;
-        }
-        let mut marks = vec![(0, self.fixes.at(0))];
-        for plan in self.fixes.plans.iter().filter(|plan| plan.at > 0) {
-            let next = self.frames().partition_point(|frame| frame.calls.start < plan.at);
-            if let Some(frame) = self.frames().get(next) {
-                marks.pop_if(|(last, _)| *last == frame.index);
-                marks.push((frame.index, &plan.fixes));
-            }
-        }
-        marks.dedup_by_key(|(_, fixes)| *fixes);
-        let mark = |(n, &(frame, fixes)): (usize, &(u32, &[String]))| Mark {
-            frame,
-            change: n.checked_sub(1).map(|last| change(marks[last].1, fixes)).unwrap_or_default(),
-            switches: vec![("fixes".into(), if fixes.is_empty() { "none".into() } else { fixes.join(", ") })],
-            ..Mark::default()
-        };
-        self.marks = marks.iter().enumerate().map(mark).collect();
+/// A trace's frames are found and may be cut anew, so its marks are worked out from them. A mark stands at the
+/// first frame that began after the change.
+pub(super) fn mark_changes_of_fixes(capture: &mut Capture) {
+    if capture.fixes.plans.iter().all(|plan| plan.at == 0) {
+        return;
     }
-
-    /// The settings of the built-in pipeline at a frame, or its last. A trace has none.
-    pub fn pipeline_settings(&self, frame: Option<u32>) -> Option<&Mark> {
-        self.mark_of(frame.unwrap_or(u32::MAX)).filter(|_| self.begin.producer == Producer::Engine)
+    let mut marks = vec![(0, capture.fixes.at(0))];
+    for plan in capture.fixes.plans.iter().filter(|plan| plan.at > 0) {
+        let next = capture.frames().partition_point(|frame| frame.calls.start < plan.at);
+        if let Some(frame) = capture.frames().get(next) {
+            marks.pop_if(|(last, _)| *last == frame.index);
+            marks.push((frame.index, &plan.fixes));
+        }
     }
+    marks.dedup_by_key(|(_, fixes)| *fixes);
+    let mark = |(n, &(frame, fixes)): (usize, &(u32, &[String]))| Mark {
+        frame,
+        change: n.checked_sub(1).map(|last| change(marks[last].1, fixes)).unwrap_or_default(),
+        switches: vec![("fixes".into(), if fixes.is_empty() { "none".into() } else { fixes.join(", ") })],
+        ..Mark::default()
+    };
+    capture.marks = marks.iter().enumerate().map(mark).collect();
 }

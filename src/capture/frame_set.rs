@@ -35,55 +35,53 @@ pub struct FrameSet<'a> {
     pub is_in_bursts: bool,
 }
 
-impl Capture {
-    /// The steady frames within `span`. Where a trace has none there, `span` itself is the one frame.
-    pub fn frame_set(&self, span: Span) -> FrameSet<'_> {
-        let within = self.frames_in(span);
-        let has_steady = within.iter().any(|frame| !frame.warm_up);
-        if self.begin.producer == Producer::Tracer && (!has_steady || self.is_one_run()) {
-            return self.as_one_run(span);
-        }
-        let all = if has_steady { within } else { self.frames_touching(span) };
-        let is_warm_up = all.iter().all(|frame| frame.warm_up);
-        let mut set = FrameSet {
-            basis: Basis::Frames,
-            capture: self,
-            all,
-            made: None,
-            is_warm_up,
-            keeps_disturbed: all.iter().all(|frame| frame.disturbed || frame.warm_up != is_warm_up),
-            least_last: Nanos::MAX,
-            is_in_bursts: false,
-        };
-        let has = |timing| set.counted().any(|frame| frame.timing == timing);
-        set.is_in_bursts = self.begin.time_every.is_some() && has(Timing::Whole) && has(Timing::Skipped);
-        set.least_last = set.time().unwrap_or(0);
-        set
+/// The steady frames within `span`. Where a trace has none there, `span` itself is the one frame.
+pub fn frame_set(capture: &Capture, span: Span) -> FrameSet<'_> {
+    let within = capture.frames_in(span);
+    let has_steady = within.iter().any(|frame| !frame.warm_up);
+    if capture.begin.producer == Producer::Tracer && (!has_steady || capture.is_one_run()) {
+        return as_one_run(capture, span);
     }
+    let all = if has_steady { within } else { capture.frames_touching(span) };
+    let is_warm_up = all.iter().all(|frame| frame.warm_up);
+    let mut set = FrameSet {
+        basis: Basis::Frames,
+        capture,
+        all,
+        made: None,
+        is_warm_up,
+        keeps_disturbed: all.iter().all(|frame| frame.disturbed || frame.warm_up != is_warm_up),
+        least_last: Nanos::MAX,
+        is_in_bursts: false,
+    };
+    let has = |timing| set.counted().any(|frame| frame.timing == timing);
+    set.is_in_bursts = capture.begin.time_every.is_some() && has(Timing::Whole) && has(Timing::Skipped);
+    set.least_last = set.time().unwrap_or(0);
+    set
+}
 
-    /// `span` as one frame, whatever frames it has.
-    pub fn as_one_run(&self, span: Span) -> FrameSet<'_> {
-        let all = if self.is_one_run() { self.frames_in(span) } else { &[] };
-        let made = if all.is_empty() { self.as_one_frame(span).map(Box::new) } else { None };
-        FrameSet {
-            basis: Basis::Run,
-            capture: self,
-            all,
-            made,
-            is_warm_up: false,
-            keeps_disturbed: true,
-            least_last: 0,
-            is_in_bursts: false,
-        }
+/// `span` as one frame, whatever frames it has.
+pub fn as_one_run(capture: &Capture, span: Span) -> FrameSet<'_> {
+    let all = if capture.is_one_run() { capture.frames_in(span) } else { &[] };
+    let made = if all.is_empty() { capture.as_one_frame(span).map(Box::new) } else { None };
+    FrameSet {
+        basis: Basis::Run,
+        capture,
+        all,
+        made,
+        is_warm_up: false,
+        keeps_disturbed: true,
+        least_last: 0,
+        is_in_bursts: false,
     }
+}
 
-    /// Whether no frame of the same loop follows it, so that its end was not seen.
-    fn ends_its_loop(&self, frame: &Frame) -> bool {
-        let next = frame.index + 1;
-        self.begin.producer == Producer::Tracer
-            && ((self.closed && next == self.frame_count())
-                || self.frames.restarts.binary_search(&next).is_ok())
-    }
+/// Whether no frame of the same loop follows it, so that its end was not seen.
+fn ends_its_loop(capture: &Capture, frame: &Frame) -> bool {
+    let next = frame.index + 1;
+    capture.begin.producer == Producer::Tracer
+        && ((capture.closed && next == capture.frame_count())
+            || capture.frames.restarts.binary_search(&next).is_ok())
 }
 
 impl FrameSet<'_> {
@@ -93,7 +91,7 @@ impl FrameSet<'_> {
         let counts = |frame: &&Frame| {
             frame.warm_up == self.is_warm_up
                 && (self.keeps_disturbed || !frame.disturbed)
-                && (frame.active() >= self.least_last || !self.capture.ends_its_loop(frame))
+                && (frame.active() >= self.least_last || !ends_its_loop(self.capture, frame))
         };
         self.all.iter().filter(counts).chain(self.made.as_deref())
     }

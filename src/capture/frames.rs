@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::account::Place;
+use super::framing::{FrameOn, Framing};
 use super::tail::Tail;
-use super::{CallEntry, CallRef, Capture, CommandEntry, Frame, warm_up};
+use super::{CallEntry, CallRef, Capture, CommandEntry, Frame, fixes, warm_up};
 use crate::record::{Nanos, Producer, Span, ThreadId};
 
 /// A frame waits this long for its commands' device times. It is worked out again if they come later.
@@ -161,7 +162,9 @@ impl Capture {
 
     /// Brings the frames up to date with the records. The cost follows what has changed.
     pub fn refresh(&mut self) {
-        self.find_frames();
+        let mut framing = std::mem::take(&mut self.framing);
+        framing.find_frames(self);
+        self.framing = framing;
         let stale_from = self.frames.stale_from.take().unwrap_or(Nanos::MAX);
         let mut accounted = std::mem::take(&mut self.frames.accounted);
         let cuts = &self.frames.cuts;
@@ -187,7 +190,7 @@ impl Capture {
         }
         self.frames.accounted = accounted;
 
-        self.mark_changes_of_fixes();
+        fixes::mark_changes_of_fixes(self);
         let marks = self.marks.iter().map(|mark| mark.frame);
         let starts = marks.chain(self.frames.restarts.iter().copied());
         if self.is_one_run() {
@@ -195,6 +198,17 @@ impl Capture {
         } else {
             warm_up::flag(&mut self.frames.accounted, starts, first, self.begin.producer);
         }
+    }
+
+    /// Cuts a trace's frames anew, as far back as its calls are in memory. The engine's frames stay.
+    pub fn set_frame_on(&mut self, on: FrameOn) {
+        self.framing = Framing::new(on);
+        self.refresh();
+    }
+
+    /// False if a trace is shown as one frame for lack of anything to cut on.
+    pub fn has_frames_found(&self) -> bool {
+        self.begin.producer == Producer::Engine || self.framing.has_found_frames()
     }
 
     /// Whether a trace has no loop, or none yet.

@@ -3,7 +3,10 @@
 use super::commands::Placement;
 use super::sites::tally_invocation;
 use super::tail::Tail;
-use super::{BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane};
+use super::{
+    BuildEntry, CallEntry, CallRef, Capture, Commands, Cut, SiteTotals, ThreadLane, first_launch, framing,
+    indirect_waits, sites, traced, waits,
+};
 use crate::record::{
     ApiClass, Call, Command, CommandId, CommandKind, Invocation, Missing, Object, ObjectId, Producer, Record,
     Span, ThreadId, Times,
@@ -49,7 +52,7 @@ impl Capture {
                         self.waits.open_queue(id, self.commands.claim_lane(device, label), out_of_order);
                     }
                     Object::Program { source: Some(source), .. } => self.texts.note_source(source),
-                    Object::Unknown => self.note_unknown_code(),
+                    Object::Unknown => traced::note_unknown_code(self),
                     _ => {}
                 }
             }
@@ -64,7 +67,7 @@ impl Capture {
                 self.marks.push(mark);
             }
             Record::Host(record) => self.host.apply(record),
-            Record::Trace(record) => self.add_trace_record(*record),
+            Record::Trace(record) => traced::add_trace_record(self, *record),
             Record::Note(note) => self.notes.push(note),
             Record::Lost(count) => self.lost_records = self.lost_records.saturating_add(count),
             Record::End(end) => {
@@ -85,7 +88,7 @@ impl Capture {
         for command in (self.commands.first_unresolved..self.commands.entries.end()).map(CommandId) {
             self.add_times(Times { command, stamps: Err(Missing::NotCollected) });
         }
-        self.close_blind_spots();
+        waits::close_blind_spots(self);
     }
 
     /// A dead worker's objects went with its process.
@@ -144,22 +147,22 @@ impl Capture {
         if let Some(content) = call.content {
             self.contents.insert(at, content);
         }
-        self.note_traced_call(call, at);
+        traced::note_traced_call(self, call, at);
         if call.status != 0 {
             let (times, latest) = self.failures.entry((call.api, call.status)).or_insert((0, at));
             (*times, *latest) = (*times + 1, at);
         } else if entry.is_sync() {
-            self.add_wait(call, at, command);
+            waits::add_wait(self, call, at, command);
         }
         let mut totals = self.totals;
         self.count(&entry, &mut totals);
         self.totals = totals;
         let mut sites = std::mem::take(&mut self.site_totals);
-        self.tally_call(&mut sites, &entry);
+        sites::tally_call(self, &mut sites, &entry);
         self.site_totals = sites;
         if self.begin.producer == Producer::Tracer {
-            self.note_landmark(at, &entry);
-            self.note_watching(call, at);
+            framing::note_landmark(self, at, &entry);
+            indirect_waits::note_watching(self, call, at);
         }
         self.frames.touch(call.span, call.frame);
     }
@@ -173,7 +176,7 @@ impl Capture {
         earlier.push(invocation);
         self.busy_threads.note(invocation.thread.index(), invocation.span);
         tally_invocation(&mut self.site_totals, &invocation);
-        self.note_input(&invocation);
+        framing::note_input(self, &invocation);
     }
 
     fn add_command(&mut self, call: &Call, command: &Command, at: CallRef) -> CommandId {
@@ -203,25 +206,25 @@ impl Capture {
 
     fn add_times(&mut self, times: Times) {
         let Some(command) = self.commands.resolve(times.command, times.stamps) else { return };
-        self.release_deferred(times.command);
+        first_launch::release_deferred(self, times.command);
         let Some(call) = self.call(command.call).copied() else { return };
         self.frames.touch(call.span, call.frame_tag());
         match times.stamps {
             Ok(stamps) => {
                 self.now = self.now.max(stamps.run.end);
-                self.observe_start(times.command, &command);
+                first_launch::observe_start(self, times.command, &command);
                 if command.kind == CommandKind::Unknown {
                     self.waits.blind_spots.insert_joined(stamps.run);
                 }
             }
             Err(reason) if command.share().is_some() => {
                 *self.missing.entry(reason).or_default() += 1;
-                self.note_missing(times.command, &command, reason);
+                waits::note_missing(self, times.command, &command, reason);
             }
             Err(_) => {}
         }
         let mut sites = std::mem::take(&mut self.site_totals);
-        self.tally_command(&mut sites, &call, &command);
+        sites::tally_command(self, &mut sites, &call, &command);
         self.site_totals = sites;
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::stats::Durations;
 use super::{CallEntry, Capture, CommandEntry, Stats};
-use crate::record::{Api, Nanos, Shape, Span};
+use crate::record::{Nanos, Shape, Span};
 
 /// A launch outside the steady frames is other work than theirs if it takes this many times as long.
 const OTHER_WORK_RATIO: Nanos = 4;
@@ -63,66 +63,56 @@ pub fn outside_the_loop(kernels: &[KernelRow]) -> Vec<ShapeRow> {
     by_shape(outside)
 }
 
-impl Capture {
-    /// The kernel of a launch, or the op of a CPU reference run.
-    pub fn kernel_name(&self, call: &CallEntry) -> Option<&str> {
-        match call.api {
-            Api::Reference => Some(&self.site(call.site()?).function),
-            _ => Some(self.text(self.command_of(call)?.kernel_name()?)),
-        }
+/// The kernels launched during `span`, most time first. The cost follows the number of calls in it.
+///
+/// For the whole recording, it takes in the launches that have left memory.
+pub fn kernel_table(capture: &Capture, span: Span) -> Vec<KernelRow> {
+    let mut tallies = if span == Span::ALL { capture.retired.kernels.clone() } else { Tallies::new() };
+    tally_launches(capture, &mut tallies, capture.threads.iter().flat_map(|lane| lane.slice(span).1));
+    let mut rows = Vec::new();
+    for (name, shapes) in tallies {
+        let mut all = Durations::default();
+        shapes.values().for_each(|tally| all.add_all(&tally.times));
+        let row = |(shape, Tally { launches, in_the_loop, times })| ShapeRow {
+            kernel: name.clone(),
+            shape,
+            launches,
+            times: times.stats(),
+            in_the_loop,
+        };
+        let mut shapes: Vec<_> = shapes.into_iter().map(row).collect();
+        shapes.sort_by_key(|row| {
+            let sizes = row.shape.map(|shape| (shape.global, shape.local));
+            std::cmp::Reverse((row.times.map(|times| times.total), row.launches, sizes))
+        });
+        let launches = shapes.iter().map(|row| row.launches).sum();
+        rows.push(KernelRow { name, launches, times: all.stats(), shapes });
     }
+    rows.sort_by_key(|row| std::cmp::Reverse(row.times.map(|times| times.total)));
+    rows
+}
 
-    /// The kernels launched during `span`, most time first. The cost follows the number of calls in it.
-    ///
-    /// For the whole recording, it takes in the launches that have left memory.
-    pub fn kernel_table(&self, span: Span) -> Vec<KernelRow> {
-        let mut tallies = if span == Span::ALL { self.retired.kernels.clone() } else { Tallies::new() };
-        self.tally_launches(&mut tallies, self.threads.iter().flat_map(|lane| lane.slice(span).1));
-        let mut rows = Vec::new();
-        for (name, shapes) in tallies {
-            let mut all = Durations::default();
-            shapes.values().for_each(|tally| all.add_all(&tally.times));
-            let row = |(shape, Tally { launches, in_the_loop, times })| ShapeRow {
-                kernel: name.clone(),
-                shape,
-                launches,
-                times: times.stats(),
-                in_the_loop,
-            };
-            let mut shapes: Vec<_> = shapes.into_iter().map(row).collect();
-            shapes.sort_by_key(|row| {
-                let sizes = row.shape.map(|shape| (shape.global, shape.local));
-                std::cmp::Reverse((row.times.map(|times| times.total), row.launches, sizes))
-            });
-            let launches = shapes.iter().map(|row| row.launches).sum();
-            rows.push(KernelRow { name, launches, times: all.stats(), shapes });
+pub(super) fn tally_launches<'a>(
+    capture: &Capture,
+    tallies: &mut Tallies,
+    calls: impl Iterator<Item = &'a CallEntry>,
+) {
+    for call in calls {
+        let Some(name) = capture.kernel_name(call) else { continue };
+        let command = capture.command_of(call);
+        let shape = command.and_then(|command| capture.commands.shape(command));
+        let shapes = match tallies.get_mut(name) {
+            Some(shapes) => shapes,
+            None => tallies.entry(name.into()).or_default(),
+        };
+        let tally = shapes.entry(shape.map(|&shape| Shape { offset: [0; 3], ..shape })).or_default();
+        tally.launches += 1;
+        if !tally.in_the_loop {
+            let frame = capture.frame_of(call).and_then(|index| capture.frame(index));
+            tally.in_the_loop = frame.is_some_and(|frame| !frame.warm_up);
         }
-        rows.sort_by_key(|row| std::cmp::Reverse(row.times.map(|times| times.total)));
-        rows
-    }
-
-    pub(super) fn tally_launches<'a>(
-        &self,
-        tallies: &mut Tallies,
-        calls: impl Iterator<Item = &'a CallEntry>,
-    ) {
-        for call in calls {
-            let Some(name) = self.kernel_name(call) else { continue };
-            let command = self.command_of(call);
-            let shape = command.and_then(|command| self.commands.shape(command));
-            let shapes = match tallies.get_mut(name) {
-                Some(shapes) => shapes,
-                None => tallies.entry(name.into()).or_default(),
-            };
-            let tally = shapes.entry(shape.map(|&shape| Shape { offset: [0; 3], ..shape })).or_default();
-            tally.launches += 1;
-            if !tally.in_the_loop {
-                let frame = self.frame_of(call).and_then(|index| self.frame(index));
-                tally.in_the_loop = frame.is_some_and(|frame| !frame.warm_up);
-            }
-            if let Some(run) = command.map_or(Some(call.span), CommandEntry::run) {
-                tally.times.add(run.duration());
-            }
+        if let Some(run) = command.map_or(Some(call.span), CommandEntry::run) {
+            tally.times.add(run.duration());
         }
     }
 }

@@ -7,30 +7,30 @@ mod account;
 mod calls;
 mod commands;
 mod disturbances;
-mod first_launch;
+pub mod first_launch;
 mod fixes;
 mod frame;
-mod frame_set;
+pub mod frame_set;
 mod frames;
-mod framing;
+pub mod framing;
 pub mod host;
 mod index;
-mod indirect_waits;
+pub mod indirect_waits;
 mod ingest;
-mod kernels;
-mod last_words;
+pub mod kernels;
+
 mod load;
 #[cfg(feature = "gui")]
-mod lookup;
+pub mod lookup;
 mod objects;
 mod presence;
 mod recording;
-mod set_up;
+pub mod set_up;
 mod shares;
-mod sites;
-mod source_files;
+pub mod sites;
+
 #[cfg(feature = "gui")]
-mod stages;
+pub mod stages;
 mod stats;
 mod tail;
 #[cfg(test)]
@@ -63,13 +63,13 @@ pub use recording::Recording;
 pub use set_up::{SetUpKind, SetUpStep};
 pub use shares::Share;
 pub use sites::SiteTotals;
-pub use source_files::SourceFiles;
+
 #[cfg(feature = "gui")]
 pub use stages::{Stage, StageKind, Stages};
 pub use stats::Stats;
 
 use crate::record::{
-    Api, Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Site, SiteId, Span, TextId,
+    Api, Begin, Device, DeviceId, End, Mark, Missing, Nanos, Note, Producer, Site, SiteId, Span, TextId,
 };
 use index::IntervalIndex;
 
@@ -107,9 +107,10 @@ pub struct Capture {
     busy_threads: presence::Presence,
     /// The fingerprints of what transfer calls sent or fetched.
     contents: rustc_hash::FxHashMap<CallRef, u32>,
-    traced: traced::Traced,
+    pub traced: traced::Traced,
     frames: frames::Frames,
-    framing: framing::Framing,
+    pub framing: framing::Framing,
+    landmarks: framing::Landmarks,
     /// Builds on any thread, and compilation inferred at first launches.
     compiles: IntervalIndex<()>,
     waits: waits::Waits,
@@ -168,6 +169,24 @@ impl Capture {
     /// The settings that a frame ran under.
     pub fn mark_of(&self, frame: u32) -> Option<&Mark> {
         self.marks[..self.marks.partition_point(|mark| mark.frame <= frame)].last()
+    }
+
+    /// The kernel of a launch, or the op of a CPU reference run.
+    pub fn kernel_name(&self, call: &CallEntry) -> Option<&str> {
+        match call.api {
+            Api::Reference => Some(&self.site(call.site()?).function),
+            _ => Some(self.text(self.command_of(call)?.kernel_name()?)),
+        }
+    }
+
+    /// The settings of the built-in pipeline at a frame, or its last. A trace has none.
+    pub fn pipeline_settings(&self, frame: Option<u32>) -> Option<&Mark> {
+        self.mark_of(frame.unwrap_or(u32::MAX)).filter(|_| self.begin.producer == Producer::Engine)
+    }
+
+    /// No more records will come.
+    pub fn is_closed(&self) -> bool {
+        self.closed
     }
 
     /// The stream stopped without its producer having ended it.

@@ -35,26 +35,18 @@ impl Share {
     ];
 
     pub fn name(self) -> &'static str {
-        self.words().0
-    }
-
-    pub fn meaning(self) -> &'static str {
-        self.words().1
-    }
-
-    fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Kernel => ("kernel", "the device runs a kernel, fill or copy"),
-            Self::Upload => ("upload", "data moves to the device"),
-            Self::Download => ("download", "data moves back to the host"),
-            Self::Compile => ("compile", "a program is built, or compiled at its first launch"),
-            Self::Objects => ("objects", "the host creates or releases OpenCL objects"),
-            Self::Unknown => ("unknown", "the host waits, and the device's times are missing"),
-            Self::Sync => ("sync", "the host waits although the device is idle"),
-            Self::Api => ("api", "the host is in another OpenCL call"),
-            Self::Idle => ("idle", "paused, paced, or waiting for the camera"),
-            Self::Source => ("source", "waiting for the decoder, or copying the frame in"),
-            Self::Host => ("host", "the program's own code"),
+            Self::Kernel => "kernel",
+            Self::Upload => "upload",
+            Self::Download => "download",
+            Self::Compile => "compile",
+            Self::Objects => "objects",
+            Self::Unknown => "unknown",
+            Self::Sync => "sync",
+            Self::Api => "api",
+            Self::Idle => "idle",
+            Self::Source => "source",
+            Self::Host => "host",
         }
     }
 }

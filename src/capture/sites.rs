@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{CallEntry, Capture, CommandEntry, Counts, Share};
+use super::{CallEntry, Capture, CommandEntry, Counts, Share, first_launch};
 use crate::record::{Api, Invocation, Nanos, SiteId, Span};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,70 +55,73 @@ fn add(sum: &mut Nanos, time: Nanos) {
     *sum = sum.saturating_add(time);
 }
 
-impl Capture {
-    /// Like `site_totals`, for the calls in memory that began during `span`. The cost follows their number.
-    pub fn site_totals_in(&self, span: Span) -> Vec<SiteTotals> {
-        self.site_totals_over(&[span])
-    }
+/// Like `site_totals`, for the calls in memory that began during `span`. The cost follows their number.
+pub fn site_totals_in(capture: &Capture, span: Span) -> Vec<SiteTotals> {
+    site_totals_over(capture, &[span])
+}
 
-    /// The same for several spans that do not overlap.
-    pub fn site_totals_over(&self, spans: &[Span]) -> Vec<SiteTotals> {
-        let mut totals = vec![SiteTotals::default(); self.sites.len()];
-        for &span in spans {
-            for lane in self.threads_during(span) {
-                for call in lane.slice(span).1.iter().filter(|call| call.span.start >= span.start) {
-                    self.tally_call(&mut totals, call);
-                    if let Some(command) = self.command_of(call).filter(|command| command.is_resolved()) {
-                        self.tally_command(&mut totals, call, command);
-                    }
-                }
-            }
-            for invocation in self.threads_during(span).flat_map(|lane| lane.invocations_in(span)) {
-                // A library call begins before its first OpenCL call, where a frame may be cut.
-                if invocation.span.end <= span.end {
-                    tally_invocation(&mut totals, invocation);
+/// The same for several spans that do not overlap.
+pub fn site_totals_over(capture: &Capture, spans: &[Span]) -> Vec<SiteTotals> {
+    let mut totals = vec![SiteTotals::default(); capture.sites.len()];
+    for &span in spans {
+        for lane in capture.threads_during(span) {
+            for call in lane.slice(span).1.iter().filter(|call| call.span.start >= span.start) {
+                tally_call(capture, &mut totals, call);
+                if let Some(command) = capture.command_of(call).filter(|command| command.is_resolved()) {
+                    tally_command(capture, &mut totals, call, command);
                 }
             }
         }
-        totals
-    }
-
-    pub(super) fn tally_call(&self, totals: &mut [SiteTotals], call: &CallEntry) {
-        let Some(site) = call.site().map(|id| &mut totals[id.index()]) else { return };
-        let time = call.span.duration();
-        self.count(call, &mut site.counts);
-        site.calls_opencl = true;
-        if !site.invoked {
-            site.calls += 1;
-            add(&mut site.host, time);
-        }
-        match self.call_share(call) {
-            Share::Sync => add(&mut site.blocked, time),
-            Share::Compile => add(&mut site.compile, time),
-            _ if call.api == Api::Reference => add(&mut site.device, time),
-            _ => {}
+        for invocation in capture.threads_during(span).flat_map(|lane| lane.invocations_in(span)) {
+            // A library call begins before its first OpenCL call, where a frame may be cut.
+            if invocation.span.end <= span.end {
+                tally_invocation(&mut totals, invocation);
+            }
         }
     }
+    totals
+}
 
-    pub(super) fn tally_command(&self, totals: &mut [SiteTotals], call: &CallEntry, command: &CommandEntry) {
-        let Some(id) = call.site().filter(|_| command.share().is_some()) else { return };
-        let site = &mut totals[id.index()];
-        let Some(run) = command.run() else { return site.untimed_commands += 1 };
-        add(&mut site.device, run.duration());
-        let compile = call.command().and_then(|id| self.inferred_compile(id));
-        add(&mut site.compile, compile.map_or(0, Span::duration));
+pub(super) fn tally_call(capture: &Capture, totals: &mut [SiteTotals], call: &CallEntry) {
+    let Some(site) = call.site().map(|id| &mut totals[id.index()]) else { return };
+    let time = call.span.duration();
+    capture.count(call, &mut site.counts);
+    site.calls_opencl = true;
+    if !site.invoked {
+        site.calls += 1;
+        add(&mut site.host, time);
+    }
+    match capture.call_share(call) {
+        Share::Sync => add(&mut site.blocked, time),
+        Share::Compile => add(&mut site.compile, time),
+        _ if call.api == Api::Reference => add(&mut site.device, time),
+        _ => {}
+    }
+}
 
-        let Some(wait) = command.waited_by.and_then(|at| self.call(at)) else { return };
-        // From when nothing else stood in its way, so that launch latency and compiling count as its doing.
-        let turn = self.commands.unblocked_at(command).map_or(run.start, |ready| ready.min(run.start));
-        let time = Span::new(turn.max(call.span.start), run.end).intersect(wait.span).duration();
-        let Some(waiter) = wait.site().filter(|_| time > 0) else { return };
-        add(&mut site.held_up_others, if waiter == id { 0 } else { time });
-        let blocked_for = &mut totals[waiter.index()].blocked_for;
-        match blocked_for.iter_mut().find(|(site, _)| *site == id) {
-            Some((_, sum)) => add(sum, time),
-            None => blocked_for.push((id, time)),
-        }
+pub(super) fn tally_command(
+    capture: &Capture,
+    totals: &mut [SiteTotals],
+    call: &CallEntry,
+    command: &CommandEntry,
+) {
+    let Some(id) = call.site().filter(|_| command.share().is_some()) else { return };
+    let site = &mut totals[id.index()];
+    let Some(run) = command.run() else { return site.untimed_commands += 1 };
+    add(&mut site.device, run.duration());
+    let compile = call.command().and_then(|id| first_launch::inferred_compile(capture, id));
+    add(&mut site.compile, compile.map_or(0, Span::duration));
+
+    let Some(wait) = command.waited_by.and_then(|at| capture.call(at)) else { return };
+    // From when nothing else stood in its way, so that launch latency and compiling count as its doing.
+    let turn = capture.commands.unblocked_at(command).map_or(run.start, |ready| ready.min(run.start));
+    let time = Span::new(turn.max(call.span.start), run.end).intersect(wait.span).duration();
+    let Some(waiter) = wait.site().filter(|_| time > 0) else { return };
+    add(&mut site.held_up_others, if waiter == id { 0 } else { time });
+    let blocked_for = &mut totals[waiter.index()].blocked_for;
+    match blocked_for.iter_mut().find(|(site, _)| *site == id) {
+        Some((_, sum)) => add(sum, time),
+        None => blocked_for.push((id, time)),
     }
 }
 
@@ -162,6 +165,6 @@ mod tests {
         assert_eq!((of_mean.device(), of_mean.blocked), (Some(40 * US), 1_060 * US));
         assert_eq!(of_mean.mostly_blocked_for(), Some((flow, 1_000 * US)));
         assert_eq!((of_flow.cost(flow), of_mean.cost(mean)), (1_020 * US, 100 * US));
-        assert_eq!(capture.site_totals_in(Span::new(0, capture.now)), capture.site_totals);
+        assert_eq!(site_totals_in(&capture, Span::new(0, capture.now)), capture.site_totals);
     }
 }

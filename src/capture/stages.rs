@@ -36,54 +36,53 @@ pub struct Stages {
     pub is_loop: bool,
 }
 
-impl Capture {
-    /// Those of the latest whole frame, or else of the run. Transfers of less than `least_bytes` are none.
-    pub fn stages(&self, least_bytes: u64) -> Stages {
-        // A loop's last frame can hold its teardown, or be cut short.
-        let frame = self.frames().iter().rev().nth(usize::from(self.closed)).filter(|_| !self.is_one_run());
-        self.stages_of(frame, least_bytes)
-    }
+/// Those of the latest whole frame, or else of the run. Transfers of less than `least_bytes` are none.
+pub fn stages(capture: &Capture, least_bytes: u64) -> Stages {
+    // A loop's last frame can hold its teardown, or be cut short.
+    let frame =
+        capture.frames().iter().rev().nth(usize::from(capture.closed)).filter(|_| !capture.is_one_run());
+    stages_of(capture, frame, least_bytes)
+}
 
-    pub fn stages_of(&self, frame: Option<&Frame>, least_bytes: u64) -> Stages {
-        let span = frame.map_or(Span::ALL, Frame::calls_span);
-        let calls = self.calls_in_order(span).filter(|(_, call)| call.span.start >= span.start);
-        let stages = calls.filter_map(|(at, call)| self.stage_of(at, call, least_bytes));
-        let mut list: Vec<_> = stages.take(MOST_STAGES + 1).collect();
-        let is_loop = frame.is_some() && list.len() <= MOST_STAGES;
-        list.truncate(MOST_STAGES);
-        find_results(&mut list);
-        Stages { list, is_loop }
-    }
+pub fn stages_of(capture: &Capture, frame: Option<&Frame>, least_bytes: u64) -> Stages {
+    let span = frame.map_or(Span::ALL, Frame::calls_span);
+    let calls = capture.calls_in_order(span).filter(|(_, call)| call.span.start >= span.start);
+    let stages = calls.filter_map(|(at, call)| stage_of(capture, at, call, least_bytes));
+    let mut list: Vec<_> = stages.take(MOST_STAGES + 1).collect();
+    let is_loop = frame.is_some() && list.len() <= MOST_STAGES;
+    list.truncate(MOST_STAGES);
+    find_results(&mut list);
+    Stages { list, is_loop }
+}
 
-    fn stage_of(&self, at: CallRef, call: &CallEntry, least_bytes: u64) -> Option<Stage> {
-        let size = |id| match self.objects.get(id).map(|entry| entry.object) {
-            Some(Object::Memory { bytes, .. }) => bytes,
-            _ => 0,
-        };
-        let (kind, bytes, objects) = match self.command_of(call) {
-            Some(command) => {
-                let objects: Vec<_> = self.commands.memory(command).collect();
-                let moved = vec![command.bytes()];
-                match command.kind {
-                    CommandKind::Write | CommandKind::UnmapWritten => (StageKind::Upload, moved, objects),
-                    CommandKind::Read | CommandKind::MapRead => (StageKind::Read, moved, objects),
-                    CommandKind::Kernel => {
-                        let sizes = objects.iter().map(|memory| size(memory.object)).collect();
-                        (StageKind::Launch(self.kernel_name(call)?.to_string()), sizes, objects)
-                    }
-                    _ => return None,
+fn stage_of(capture: &Capture, at: CallRef, call: &CallEntry, least_bytes: u64) -> Option<Stage> {
+    let size = |id| match capture.objects.get(id).map(|entry| entry.object) {
+        Some(Object::Memory { bytes, .. }) => bytes,
+        _ => 0,
+    };
+    let (kind, bytes, objects) = match capture.command_of(call) {
+        Some(command) => {
+            let objects: Vec<_> = capture.commands.memory(command).collect();
+            let moved = vec![command.bytes()];
+            match command.kind {
+                CommandKind::Write | CommandKind::UnmapWritten => (StageKind::Upload, moved, objects),
+                CommandKind::Read | CommandKind::MapRead => (StageKind::Read, moved, objects),
+                CommandKind::Kernel => {
+                    let sizes = objects.iter().map(|memory| size(memory.object)).collect();
+                    (StageKind::Launch(capture.kernel_name(call)?.to_string()), sizes, objects)
                 }
+                _ => return None,
             }
-            // Memory that is made from the host's bytes.
-            None if call.api.class() == ApiClass::Create && self.content(at).is_some() => {
-                let object = call.object()?;
-                (StageKind::Upload, vec![size(object)], vec![MemoryUse { object, written: true }])
-            }
-            None => return None,
-        };
-        let counts = matches!(kind, StageKind::Launch(_)) || bytes[0] >= least_bytes;
-        counts.then(|| Stage { kind, call: at, site: call.site(), bytes, result: 0, objects })
-    }
+        }
+        // Memory that is made from the host's bytes.
+        None if call.api.class() == ApiClass::Create && capture.content(at).is_some() => {
+            let object = call.object()?;
+            (StageKind::Upload, vec![size(object)], vec![MemoryUse { object, written: true }])
+        }
+        None => return None,
+    };
+    let counts = matches!(kind, StageKind::Launch(_)) || bytes[0] >= least_bytes;
+    counts.then(|| Stage { kind, call: at, site: call.site(), bytes, result: 0, objects })
 }
 
 /// A program that is loaded as a binary does not say which arguments it only reads. A result is then told by not

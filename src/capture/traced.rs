@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{CallRef, Capture};
+use super::{CallRef, Capture, ThreadLane, disturbances};
 use crate::record::{
     Api, Arguments, Call, CommandKind, Extension, Inside, Level, Nanos, Note, ObjectId, OpenCall, Scalar,
     Site, SiteId, Span, ThreadId, TraceRecord,
@@ -30,78 +30,76 @@ pub struct Traced {
     has_unknown_codes: bool,
 }
 
-impl Capture {
-    pub(super) fn add_trace_record(&mut self, record: TraceRecord) {
-        let traced = &mut self.traced;
-        match record {
-            TraceRecord::Inside(Inside { site, place, calls, time }) => {
-                let sum = traced.insides.entry(site).or_default().entry(place).or_default();
-                *sum = (sum.0.saturating_add(calls), sum.1.saturating_add(time));
-            }
-            TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
-            TraceRecord::Arguments(it) => traced.arguments.entry(it.kernel.clone()).or_default().push(it),
-            TraceRecord::Linked(it) => drop(traced.links.insert(it.program, it.inputs)),
-            TraceRecord::Disturbance(it) => self.add_disturbance(it),
-            TraceRecord::Plan(plan) => self.fixes.add_plan(plan),
-            TraceRecord::FixCalls(calls) => self.fixes.add_calls(&calls),
-            TraceRecord::OpenCall(call) => {
-                self.now = self.now.max(call.at);
-                traced.open_calls.insert(call.thread, call);
-            }
-            TraceRecord::Extension(extension) => {
-                if extension.can_enqueue && traced.incomplete_from.is_none() {
-                    traced.incomplete_from = Some(extension.at);
-                    self.frames.touch(Span::new(extension.at, self.now), None);
-                }
-                traced.extensions.entry(extension.name.clone()).or_insert(extension);
-            }
+pub(super) fn add_trace_record(capture: &mut Capture, record: TraceRecord) {
+    let traced = &mut capture.traced;
+    match record {
+        TraceRecord::Inside(Inside { site, place, calls, time }) => {
+            let sum = traced.insides.entry(site).or_default().entry(place).or_default();
+            *sum = (sum.0.saturating_add(calls), sum.1.saturating_add(time));
         }
-    }
-
-    /// Takes in what only a traced call can have or do.
-    #[inline]
-    pub(super) fn note_traced_call(&mut self, call: &Call, at: CallRef) {
-        if let Some(hash) = call.full_hash {
-            self.traced.full_hashes.insert(at, hash);
+        TraceRecord::Asked(asked) => traced.device_types |= asked.device_types,
+        TraceRecord::Arguments(it) => traced.arguments.entry(it.kernel.clone()).or_default().push(it),
+        TraceRecord::Linked(it) => drop(traced.links.insert(it.program, it.inputs)),
+        TraceRecord::Disturbance(it) => disturbances::add_disturbance(capture, it),
+        TraceRecord::Plan(plan) => capture.fixes.add_plan(plan),
+        TraceRecord::FixCalls(calls) => capture.fixes.add_calls(&calls),
+        TraceRecord::OpenCall(call) => {
+            capture.now = capture.now.max(call.at);
+            traced.open_calls.insert(call.thread, call);
         }
-        match (call.api, &call.command) {
-            (Api::EnqueueSVMFree, Some(command)) => {
-                for memory in &command.memory {
-                    if let Some(entry) = self.objects.get_mut(memory.object) {
-                        entry.destroyed_at.get_or_insert(call.span.end);
-                    }
-                }
+        TraceRecord::Extension(extension) => {
+            if extension.can_enqueue && traced.incomplete_from.is_none() {
+                traced.incomplete_from = Some(extension.at);
+                capture.frames.touch(Span::new(extension.at, capture.now), None);
             }
-            (Api::Unknown, _) => self.note_unknown_code(),
-            (_, Some(command)) if command.kind == CommandKind::Unknown => self.note_unknown_code(),
-            _ => {}
-        }
-    }
-
-    pub(super) fn note_unknown_code(&mut self) {
-        if !std::mem::replace(&mut self.traced.has_unknown_codes, true) {
-            self.notes.push(Note { at: self.now, level: Level::Warning, text: FROM_NEWER_VERSION.into() });
+            traced.extensions.entry(extension.name.clone()).or_insert(extension);
         }
     }
 }
 
-impl Capture {
+/// Takes in what only a traced call can have or do.
+#[inline]
+pub(super) fn note_traced_call(capture: &mut Capture, call: &Call, at: CallRef) {
+    if let Some(hash) = call.full_hash {
+        capture.traced.full_hashes.insert(at, hash);
+    }
+    match (call.api, &call.command) {
+        (Api::EnqueueSVMFree, Some(command)) => {
+            for memory in &command.memory {
+                if let Some(entry) = capture.objects.get_mut(memory.object) {
+                    entry.destroyed_at.get_or_insert(call.span.end);
+                }
+            }
+        }
+        (Api::Unknown, _) => note_unknown_code(capture),
+        (_, Some(command)) if command.kind == CommandKind::Unknown => note_unknown_code(capture),
+        _ => {}
+    }
+}
+
+pub(super) fn note_unknown_code(capture: &mut Capture) {
+    if !std::mem::replace(&mut capture.traced.has_unknown_codes, true) {
+        capture.notes.push(Note { at: capture.now, level: Level::Warning, text: FROM_NEWER_VERSION.into() });
+    }
+}
+
+impl Traced {
     /// Hashes of all the bytes that calls uploaded. Only some uploads have one: the first few that repeat an
-    /// earlier one's size and [`content`](Self::content), and then ever fewer.
+    /// earlier one's size and [`content`](Capture::content), and then ever fewer.
     pub fn full_hashes(&self) -> impl Iterator<Item = (CallRef, u64)> {
-        self.traced.full_hashes.iter().map(|(&at, &hash)| (at, hash))
+        self.full_hashes.iter().map(|(&at, &hash)| (at, hash))
     }
 
     /// What a launch was given by value. None if that was not recorded.
     #[cfg(feature = "gui")]
-    pub fn scalars(&self, launch: &super::CallEntry) -> Option<&[Scalar]> {
-        let (changes, command) = (self.traced.arguments.get(self.kernel_name(launch)?)?, launch.command()?);
+    pub fn scalars(&self, kernel: &str, launch: &super::CallEntry) -> Option<&[Scalar]> {
+        let (changes, command) = (self.arguments.get(kernel)?, launch.command()?);
         changes[..changes.partition_point(|it| it.from <= command.0)].last()?.values.as_deref()
     }
 
     /// What a kernel's first launch was given by value, and whether a later one got another value there.
     pub fn first_scalars(&self, kernel: &str) -> Vec<(&Scalar, Option<bool>)> {
-        let changes = self.traced.arguments.get(kernel).map_or(&[][..], Vec::as_slice);
+        let changes = self.arguments.get(kernel).map_or(&[][..], Vec::as_slice);
         let is_complete = changes.iter().all(|it| it.values.is_some());
         let varies = |scalar| {
             let has_varied = changes.iter().flat_map(|it| &it.values).any(|values| !values.contains(scalar));
@@ -111,18 +109,18 @@ impl Capture {
     }
 
     pub fn linked_from(&self, program: ObjectId) -> impl Iterator<Item = ObjectId> {
-        self.traced.links.get(&program.0).into_iter().flatten().copied().map(ObjectId)
+        self.links.get(&program.0).into_iter().flatten().copied().map(ObjectId)
     }
 
     /// The union of the `cl_device_type` bits that the program looked for. 0 if that is unknown.
     pub fn asked_device_types(&self) -> u64 {
-        self.traced.device_types
+        self.device_types
     }
 
     /// Where in its library a site's OpenCL calls were made, most time first.
     pub fn inside(&self, site: SiteId) -> Vec<Inside> {
         let mut places = Vec::new();
-        for (place, &(calls, time)) in self.traced.insides.get(&site).into_iter().flatten() {
+        for (place, &(calls, time)) in self.insides.get(&site).into_iter().flatten() {
             places.push(Inside { site, place: place.clone(), calls, time });
         }
         places.sort_by_cached_key(|inside| (std::cmp::Reverse(inside.time), inside.place.to_string()));
@@ -130,20 +128,20 @@ impl Capture {
     }
 
     /// The calls that have been open for a second or more, and those in which a process ended.
-    pub fn open_calls(&self) -> impl Iterator<Item = &OpenCall> {
-        self.traced.open_calls.values().filter(|open| {
-            let last = self.threads[open.thread.index()].calls.kept().last();
+    pub fn open_calls<'a>(&'a self, threads: &'a [ThreadLane]) -> impl Iterator<Item = &'a OpenCall> {
+        self.open_calls.values().filter(|open| {
+            let last = threads[open.thread.index()].calls.kept().last();
             last.is_none_or(|last| last.span.end <= open.start)
         })
     }
 
     /// From when the program could queue work through a function whose calls are not recorded.
     pub fn incomplete_from(&self) -> Option<Nanos> {
-        self.traced.incomplete_from
+        self.incomplete_from
     }
 
     /// The functions of extensions whose calls are not recorded, by name.
     pub fn extensions(&self) -> impl Iterator<Item = &Extension> {
-        self.traced.extensions.values()
+        self.extensions.values()
     }
 }

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::framing::KindsOfFrames;
-use super::{CallRef, Capture, CommandEntry, SetUpStep, kernels};
+use super::{CallRef, Capture, CommandEntry, SetUpStep, kernels, set_up};
+use crate::capture::framing::kinds;
+
 use crate::record::{CommandId, Nanos, Object, Producer, Span};
 
 /// What is kept of the calls that have left memory, besides their frames.
@@ -18,7 +20,7 @@ impl Capture {
     /// The memory taken by calls, commands, objects and samples.
     pub fn detail_bytes(&self) -> usize {
         self.threads.iter().map(|lane| lane.calls.bytes() + lane.invocations.bytes()).sum::<usize>()
-            + self.framing.landmarks.list.bytes()
+            + self.landmarks.list.bytes()
             + self.busy_threads.bytes()
             + self.watched.bytes()
             + self.commands.bytes()
@@ -39,7 +41,7 @@ impl Capture {
         if self.detail_bytes() <= budget_bytes {
             return;
         }
-        self.review_frames_soon();
+        self.framing.review_frames_soon();
         self.refresh();
         let fullest = self.threads.iter().map(|lane| lane.calls.kept()).max_by_key(|calls| calls.len());
         let by_calls = fullest.and_then(|calls| Some((calls.len(), calls.get(calls.len() / 2)?.span.start)));
@@ -85,12 +87,12 @@ impl Capture {
     fn retire_before(&mut self, time: Nanos) {
         let mut retired = std::mem::take(&mut self.retired);
         let calls = self.threads.iter().flat_map(|lane| lane.slice(Span::new(0, time + 1)).1);
-        self.tally_launches(&mut retired.kernels, calls.filter(|call| call.span.end <= time));
+        kernels::tally_launches(self, &mut retired.kernels, calls.filter(|call| call.span.end <= time));
         kernels::round(&mut retired.kernels);
-        self.sort_into_kinds(&mut retired.kinds, time);
+        kinds::sort_into_kinds(self, &mut retired.kinds, time);
         if self.detail_from == 0 {
             let steady_from = self.steady_frames().next().map_or(time, |frame| frame.calls.start);
-            retired.set_up = self.set_up_in(Span::new(0, steady_from.min(time)));
+            retired.set_up = set_up::set_up_in(self, Span::new(0, steady_from.min(time)));
         }
         self.retired = retired;
         self.carry_until(time);
@@ -113,7 +115,7 @@ impl Capture {
             let old = lane.invocations.kept().partition_point(|invocation| invocation.span.end <= time);
             lane.invocations.drop_before(lane.invocations.start() + old as u64);
         }
-        self.framing.landmarks.drop_before(time);
+        self.landmarks.drop_before(time);
         self.busy_threads.drop_before(time);
         self.objects.drop_before(time);
         self.host.drop_before(time);

@@ -63,55 +63,51 @@ impl Waits {
     }
 }
 
-impl Capture {
-    /// Marks all that `call` waited for, directly or through dependencies.
-    pub(super) fn add_wait(&mut self, call: &Call, at: CallRef, own: Option<CommandId>) {
-        let mut pending: Vec<_> = own.into_iter().chain(call.waits_for.iter().copied()).collect();
-        if call.api == Api::Finish
-            && let Some(queue) = call.object.and_then(|id| self.waits.queues.get_mut(&id))
-        {
-            // Another thread's enqueue that returned during the finish may or may not have been covered.
-            pending.extend(
-                queue.open.extract_if(.., |(_, queued)| *queued <= call.span.start).map(|(id, _)| id),
-            );
-        }
-        while let Some(id) = pending.pop() {
-            let Some(command) = self.commands.entries.get_mut(id.0).filter(|entry| entry.waited_by.is_none())
-            else {
-                continue;
-            };
-            command.waited_by = Some(at);
-            let command = *command;
-            pending.extend(self.commands.dependencies(&command));
-            if !self.waits.unbounded.is_empty() && self.waits.unbounded.remove(&id) {
-                self.add_blind_spot(&command, call.span.end);
-            }
+/// Marks all that `call` waited for, directly or through dependencies.
+pub(super) fn add_wait(capture: &mut Capture, call: &Call, at: CallRef, own: Option<CommandId>) {
+    let mut pending: Vec<_> = own.into_iter().chain(call.waits_for.iter().copied()).collect();
+    if call.api == Api::Finish
+        && let Some(queue) = call.object.and_then(|id| capture.waits.queues.get_mut(&id))
+    {
+        // Another thread's enqueue that returned during the finish may or may not have been covered.
+        pending.extend(queue.open.extract_if(.., |(_, queued)| *queued <= call.span.start).map(|(id, _)| id));
+    }
+    while let Some(id) = pending.pop() {
+        let Some(command) = capture.commands.entries.get_mut(id.0).filter(|entry| entry.waited_by.is_none())
+        else {
+            continue;
+        };
+        command.waited_by = Some(at);
+        let command = *command;
+        pending.extend(capture.commands.dependencies(&command));
+        if !capture.waits.unbounded.is_empty() && capture.waits.unbounded.remove(&id) {
+            add_blind_spot(capture, &command, call.span.end);
         }
     }
+}
 
-    pub(super) fn note_missing(&mut self, id: CommandId, command: &CommandEntry, reason: Missing) {
-        match (command.waited_by.and_then(|at| self.call(at)), reason) {
-            (Some(wait), _) => self.add_blind_spot(command, wait.span.end),
-            (None, Missing::NotRequested | Missing::NotCollected | Missing::BetweenBursts) => {
-                self.waits.unbounded.insert(id);
-            }
-            // The driver was asked for its times, so it has ended.
-            (None, _) => self.add_blind_spot(command, self.now),
+pub(super) fn note_missing(capture: &mut Capture, id: CommandId, command: &CommandEntry, reason: Missing) {
+    match (command.waited_by.and_then(|at| capture.call(at)), reason) {
+        (Some(wait), _) => add_blind_spot(capture, command, wait.span.end),
+        (None, Missing::NotRequested | Missing::NotCollected | Missing::BetweenBursts) => {
+            capture.waits.unbounded.insert(id);
         }
+        // The driver was asked for its times, so it has ended.
+        (None, _) => add_blind_spot(capture, command, capture.now),
     }
+}
 
-    /// Commands that no wait covered may have run until the end.
-    pub(super) fn close_blind_spots(&mut self) {
-        let first = self.waits.unbounded.drain().min();
-        if let Some(command) = first.and_then(|id| self.commands.get(id)).copied() {
-            self.add_blind_spot(&command, self.now);
-        }
+/// Commands that no wait covered may have run until the end.
+pub(super) fn close_blind_spots(capture: &mut Capture) {
+    let first = capture.waits.unbounded.drain().min();
+    if let Some(command) = first.and_then(|id| capture.commands.get(id)).copied() {
+        add_blind_spot(capture, &command, capture.now);
     }
+}
 
-    fn add_blind_spot(&mut self, command: &CommandEntry, end: Nanos) {
-        if let Some(start) = self.call(command.call).map(|call| call.span.start) {
-            self.waits.blind_spots.insert_joined(Span::new(start, end.max(start)));
-            self.frames.touch(Span::new(start, end), None);
-        }
+fn add_blind_spot(capture: &mut Capture, command: &CommandEntry, end: Nanos) {
+    if let Some(start) = capture.call(command.call).map(|call| call.span.start) {
+        capture.waits.blind_spots.insert_joined(Span::new(start, end.max(start)));
+        capture.frames.touch(Span::new(start, end), None);
     }
 }

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::findings::{fix, headline, paragraph, places};
 use super::table::{COLUMNS, printable, wrapped};
 use super::{host_summary, summary, trace_summary};
-use crate::capture::{Basis, Capture, FrameSet, Share, outside_the_loop};
+use crate::capture::{Basis, Capture, FrameSet, Share, frame_set, kernels, outside_the_loop};
 use crate::diagnose::{Scope, Severity, diagnose};
 use crate::record::{Nanos, Span};
 use crate::units::ms;
@@ -26,7 +26,7 @@ enum Need {
 }
 
 pub fn brief(capture: &Capture) -> String {
-    let (set, diagnosis) = (capture.frame_set(Span::ALL), diagnose(capture, Scope::REPORT));
+    let (set, diagnosis) = (frame_set::frame_set(capture, Span::ALL), diagnose(capture, Scope::REPORT));
     let plain = |text: &str| text.lines().map(|line| wrapped(line, "", "")).join("");
     let mut parts = vec![(Need::Always, plain(&diagnosis.verdict) + "\n")];
 
@@ -54,10 +54,10 @@ pub fn brief(capture: &Capture) -> String {
     let frames = if device.is_empty() { frames } else { device + &crate::diagnose::lowercased(&frames) };
     parts.push((Need::Always, plain(&frames)));
     parts.push((Need::High, plain(&shares(&set))));
-    let is_doubtful = capture.other_cut().is_some() || !capture.has_frames_found();
+    let is_doubtful = capture.framing.other_cut().is_some() || !capture.has_frames_found();
     parts
         .push((if is_doubtful { Need::High } else { Need::Middle }, plain(&trace_summary::framing(capture))));
-    let kernels = capture.kernel_table(Span::ALL);
+    let kernels = kernels::kernel_table(capture, Span::ALL);
     let outside: Nanos = outside_the_loop(&kernels).iter().filter_map(|row| Some(row.times?.total)).sum();
     let need = if Some(outside) > set.time() { Need::High } else { Need::Low };
     parts.push((need, plain(&summary::outside(capture, &set, &kernels))));

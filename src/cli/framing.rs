@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 
-use crate::capture::{Capture, FrameOn};
+use crate::capture::{Capture, FrameOn, framing};
 use crate::record::Producer;
 
 #[derive(clap::Args)]
@@ -14,13 +14,18 @@ pub struct Framing {
 
 /// For a finished capture, a choice that matches nothing is an error.
 pub fn check(capture: &Capture) -> anyhow::Result<()> {
-    let on = capture.frame_on();
+    let on = capture.framing.on();
     ensure!(
         *on == FrameOn::Auto || capture.begin.producer == Producer::Tracer,
         "--frame-on is for traces: a pipeline knows its frames"
     );
-    let choices =
-        || capture.frame_on_choices().iter().take(12).map(|(on, _)| format!("{on}, ")).collect::<String>();
+    let choices = || {
+        framing::frame_on_choices(capture)
+            .iter()
+            .take(12)
+            .map(|(on, _)| format!("{on}, "))
+            .collect::<String>()
+    };
     ensure!(
         capture.has_frames_found() || matches!(on, FrameOn::Auto | FrameOn::None),
         "nothing in the capture matches `{on}`. It has {}call:NAME",

@@ -2,9 +2,10 @@
 
 use super::table::{and_more, table};
 use crate::capture::host::{HostReport, Split, Used};
-use crate::capture::{Capture, SourceFiles};
+use crate::capture::{Capture, host};
 use crate::record::{Nanos, Span, State};
 use crate::units::{count, duration, ms};
+use crate::wording::SourceFiles;
 
 const SOURCE_CHARACTERS: usize = 44;
 const FUNCTION_CHARACTERS: usize = 48;
@@ -13,7 +14,7 @@ const LEAST_DIVISOR: Nanos = 100;
 
 /// The `most` lines on which the host spends its time outside OpenCL. Empty if that is next to none.
 pub fn by_line(capture: &Capture, most: usize) -> String {
-    let Some(report) = capture.host_report(Span::ALL).filter(|_| capture.host.has_samples()) else {
+    let Some(report) = host::host_report(capture, Span::ALL).filter(|_| capture.host.has_samples()) else {
         return String::new();
     };
     let (host, least) = (&report.time, report.frame_time / LEAST_DIVISOR);
@@ -26,7 +27,12 @@ pub fn by_line(capture: &Capture, most: usize) -> String {
     }
     let has_unplaced = host.unplaced.iter().any(|gap| gap.time.total() > least);
     for gap in host.unplaced.iter().filter(|gap| gap.time.total() > least) {
-        rows.push((gap.time, ["unknown".into(), gap.text(capture)], gap.asleep_for, String::new()));
+        rows.push((
+            gap.time,
+            ["unknown".into(), crate::wording::where_unplaced(gap, capture)],
+            gap.asleep_for,
+            String::new(),
+        ));
     }
     if rows.is_empty() {
         return String::new();
@@ -56,7 +62,7 @@ pub fn by_line(capture: &Capture, most: usize) -> String {
 
 /// A sentence on the two lines that hold most of the host's time, if they hold a tenth of a frame.
 pub fn costliest_lines(capture: &Capture) -> String {
-    let Some(report) = capture.host_report(Span::ALL) else { return String::new() };
+    let Some(report) = host::host_report(capture, Span::ALL) else { return String::new() };
     let notable = report.time.lines.iter().take(2).filter(|line| line.time.total() > report.frame_time / 10);
     let lines = notable.map(|line| format!("{} at {}", duration(line.time.total()), line.site.short()));
     match lines.collect::<Vec<_>>().join(" and ") {
@@ -94,7 +100,7 @@ fn without_empty_columns(align: &str, mut rows: Vec<Vec<String>>) -> String {
 
 /// What all the program's threads used, the driver's too, and who else had the cores.
 pub fn usage(capture: &Capture) -> String {
-    let Some((watch, report)) = capture.host.watch.as_ref().zip(capture.host_report(Span::ALL)) else {
+    let Some((watch, report)) = capture.host.watch.as_ref().zip(host::host_report(capture, Span::ALL)) else {
         return String::new();
     };
     if report.threads.is_empty() {

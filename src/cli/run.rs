@@ -11,6 +11,7 @@ use super::capture_file::Gate;
 use super::outputs::Outputs;
 use super::pipeline::PipelineArgs;
 use super::progress::style;
+use crate::wording;
 
 use super::{interrupt, warn};
 use crate::capture::Recording;
@@ -149,12 +150,12 @@ fn follow(
             Heard::Message(_) | Heard::Nothing => {}
             Heard::Ended(outcome) => {
                 break outcome.err().map(|error| {
-                    format!("{}. {}", error.to_string().trim_end(), recording.capture.last_words())
+                    format!("{}. {}", error.to_string().trim_end(), wording::last_words(&recording.capture))
                 });
             }
         }
         if args.timeout > 0.0 && heard_at.elapsed().as_secs_f64() > args.timeout {
-            let last_words = recording.capture.last_words();
+            let last_words = wording::last_words(&recording.capture);
             break Some(format!(
                 "no call has returned for {} s. {last_words} If it only needs longer, raise --timeout.",
                 args.timeout

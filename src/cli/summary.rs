@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::table::{and_more, printable, row, table, wrapped};
 use super::trace_summary::{by_line, exit_status, extensions, frame_kinds, framing, tracer_cost};
 use super::{findings, host_summary};
-use crate::capture::{Basis, Capture, Frame, FrameSet, KernelRow, Share, Stats, by_shape, outside_the_loop};
+use crate::capture::{
+    Basis, Capture, Frame, FrameSet, KernelRow, Share, Stats, by_shape, frame_set, kernels, outside_the_loop,
+};
 use crate::diagnose::{Diagnosis, Scope, diagnose, fix_calls};
 use crate::record::{DeviceKind, Level, Missing, Nanos, Producer, Span};
 use crate::units::{self, count, ms};
@@ -14,7 +16,8 @@ const MOST_ROWS: usize = 10;
 const BAR_CELLS: f64 = 24.0;
 
 pub fn summary(capture: &Capture) -> String {
-    let (set, kernel_rows) = (capture.frame_set(Span::ALL), capture.kernel_table(Span::ALL));
+    let (set, kernel_rows) =
+        (frame_set::frame_set(capture, Span::ALL), kernels::kernel_table(capture, Span::ALL));
     let diagnosis = diagnose(capture, Scope::REPORT);
     let sections = [
         wrapped(&diagnosis.verdict, "", ""),

@@ -128,7 +128,7 @@ fn watch(launch: &Launch, recording: Recording, outputs: &Outputs) -> anyhow::Re
     const BACKLOG: usize = 4_096;
     let Trace { events, stopper, switches } =
         start(&Launch { pictures: Some(ui::first_pictures()), ..launch.clone() })?;
-    let on = recording.capture.frame_on().clone();
+    let on = recording.capture.framing.on().clone();
     let (sender, passed_on) = std::sync::mpsc::sync_channel(BACKLOG);
     std::thread::scope(|scope| {
         let own_stopper = stopper.clone();

@@ -3,9 +3,12 @@
 use itertools::Itertools;
 
 use super::table::{and_more, row, shell_word, table};
-use crate::capture::{Basis, Capture, FrameOn, FrameSet, OtherCut, Share, SiteTotals, SourceFiles, Stats};
+use crate::capture::framing::kinds;
+use crate::capture::{Basis, Capture, FrameOn, FrameSet, OtherCut, Share, SiteTotals, Stats, framing, sites};
 use crate::record::{Missing, Nanos, Producer, SiteId};
 use crate::units::{self, count, ms};
+use crate::wording;
+use crate::wording::SourceFiles;
 
 const MOST_LINES: usize = 15;
 const SOURCE_CHARACTERS: usize = 50;
@@ -13,19 +16,20 @@ const SHARES_PER_KIND: usize = 3;
 
 /// What the frames were cut on, and what else they could be cut on.
 pub fn framing(capture: &Capture) -> String {
-    let Some(sentence) = capture.framing_text().filter(|_| !capture.frames().is_empty()) else {
+    let Some(sentence) = wording::how_frames_are_cut(capture).filter(|_| !capture.frames().is_empty()) else {
         return String::new();
     };
     let flag = |on: &FrameOn| format!("--frame-on {}", shell_word(on));
-    let sentence = match capture.other_cut() {
+    let sentence = match capture.framing.other_cut() {
         Some(OtherCut { on, frames: Some(frames) }) => {
             format!("{sentence}\nAnother cut is plausible: {} gives {frames} frames.", flag(on))
         }
         Some(OtherCut { on, frames: None }) => format!("{sentence}\nAnother cut is plausible: {}.", flag(on)),
         None if !capture.has_frames_found()
-            && !matches!(capture.frame_on(), FrameOn::Auto | FrameOn::None) =>
+            && !matches!(capture.framing.on(), FrameOn::Auto | FrameOn::None) =>
         {
-            let choices = capture.frame_on_choices().into_iter().filter(|&(_, times)| times > 1).take(4);
+            let choices =
+                framing::frame_on_choices(capture).into_iter().filter(|&(_, times)| times > 1).take(4);
             match choices.map(|(on, times)| format!("{on} ({times} times)")).join(", ") {
                 choices if choices.is_empty() => sentence,
                 choices => format!("{sentence} --frame-on could cut it on {choices}."),
@@ -40,14 +44,20 @@ pub fn framing(capture: &Capture) -> String {
 pub fn frame_kinds(capture: &Capture) -> String {
     let mut rows =
         vec![row([&"kind of frame", &"frames", &"median ms", &"p95 ms", &"largest shares, median ms"])];
-    for kind in capture.frame_kinds() {
+    for kind in kinds::frame_kinds(capture) {
         let Some(wall) = Stats::of(kind.frames.iter().map(|frame| frame.wall())) else { continue };
         let median = |share| {
             Some((Stats::median_of(kind.frames.iter().filter_map(|frame| frame.share(share)))?, share))
         };
         let shares = Share::ALL.into_iter().filter_map(median).sorted().rev().take(SHARES_PER_KIND);
         let shares = shares.map(|(time, share)| format!("{} {}", share.name(), ms(time))).join(", ");
-        rows.push(row([&kind.name, &wall.count, &ms(wall.median), &ms(wall.p95), &shares]));
+        rows.push(row([
+            &wording::kind_of_frame(&kind.distinction),
+            &wall.count,
+            &ms(wall.median),
+            &ms(wall.p95),
+            &shares,
+        ]));
     }
     if rows.len() > 1 { table("lrrrl", &rows) } else { String::new() }
 }
@@ -59,7 +69,7 @@ pub fn by_line(capture: &Capture, set: &FrameSet) -> String {
     }
     let (totals, covered) = match set.calls_in_memory() {
         (spans, frames @ 1..) if set.basis == Basis::Frames => {
-            (capture.site_totals_over(&spans), count(frames as u64, "steady frame"))
+            (sites::site_totals_over(capture, &spans), count(frames as u64, "steady frame"))
         }
         _ => (capture.site_totals.clone(), "the whole run".into()),
     };
@@ -96,7 +106,8 @@ pub fn by_line(capture: &Capture, set: &FrameSet) -> String {
 fn inside_libraries(capture: &Capture, sites: impl Iterator<Item = SiteId>) -> String {
     const MOST_EACH: usize = 3;
     let mut rows = vec![row([&"line", &"in the library", &"OpenCL calls", &"ms"])];
-    let with_places = sites.map(|id| (id, capture.inside(id))).filter(|(_, places)| !places.is_empty());
+    let with_places =
+        sites.map(|id| (id, capture.traced.inside(id))).filter(|(_, places)| !places.is_empty());
     for (id, places) in with_places.take(MOST_EACH) {
         for inside in places.iter().take(MOST_EACH) {
             rows.push(row([&capture.site(id).place(), &inside.text(), &inside.calls, &ms(inside.time)]));
@@ -146,7 +157,7 @@ pub fn exit_status(capture: &Capture) -> String {
 
 /// The functions of extensions that the program has, and whose calls are not recorded.
 pub fn extensions(capture: &Capture) -> String {
-    match capture.extensions().map(|extension| &extension.name).join(", ") {
+    match capture.traced.extensions().map(|extension| &extension.name).join(", ") {
         names if names.is_empty() => names,
         names => format!("The program asked for functions whose calls are not recorded: {names}.\n"),
     }

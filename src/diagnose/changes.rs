@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{Cost, Scope, Severity, Side, diagnose};
-use crate::capture::Basis;
+use crate::capture::{Basis, frame_set, sites};
 use crate::record::{Nanos, Site, SiteId};
 
 pub struct LineChange {
@@ -28,9 +28,14 @@ pub struct FindingChange {
 pub fn line_changes(sides: [Side; 2], basis: Basis) -> Vec<LineChange> {
     let mut lines = BTreeMap::new();
     for (n, Side { capture, span }) in sides.into_iter().enumerate() {
-        let set = if basis == Basis::Run { capture.as_one_run(span) } else { capture.frame_set(span) };
+        let set = if basis == Basis::Run {
+            frame_set::as_one_run(capture, span)
+        } else {
+            frame_set::frame_set(capture, span)
+        };
         let (spans, frames @ 1..) = set.calls_in_memory() else { return Vec::new() };
-        let totals = (0..).map(SiteId).zip(capture.site_totals_over(&spans)).filter(|(_, it)| it.calls > 0);
+        let totals =
+            (0..).map(SiteId).zip(sites::site_totals_over(capture, &spans)).filter(|(_, it)| it.calls > 0);
         let costs = totals.map(|(id, it)| (capture.site(id), it.cost(id) / frames as Nanos));
         for (name, mut alike) in
             costs.into_group_map_by(|(site, _)| (site.file.clone(), site.function.clone()))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Difference;
-use crate::capture::{Basis, COUNT_COLUMNS, Capture, Frame, FrameSet, Share, Stats};
+use crate::capture::{Basis, COUNT_COLUMNS, Capture, Frame, FrameSet, Share, Stats, frame_set};
 use crate::record::{Nanos, Producer, Span};
 
 /// Device times are placed on the host's clock no more exactly than this.
@@ -79,7 +79,7 @@ impl Comparison {
 pub struct NothingToCompare(&'static str);
 
 pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
-    let mut sets = sides.map(|side| side.capture.frame_set(side.span));
+    let mut sets = sides.map(|side| frame_set::frame_set(side.capture, side.span));
     for (set, which) in sets.iter().zip(["first", "second"]) {
         if set.is_warm_up || set.count() == 0 {
             return Err(NothingToCompare(which));
@@ -91,7 +91,7 @@ pub fn compare(sides: [Side; 2]) -> Result<Comparison, NothingToCompare> {
         for (set, side) in
             sets.iter_mut().zip(sides).filter(|(_, it)| it.capture.begin.producer == Producer::Tracer)
         {
-            *set = side.capture.as_one_run(side.span);
+            *set = frame_set::as_one_run(side.capture, side.span);
         }
     }
     let series = |time: &dyn Fn(&Frame) -> Option<Nanos>| {

@@ -22,7 +22,7 @@ pub use rules::machine_busy::remark as busy_remark;
 pub use study::{Scope, lowercased};
 pub use trying::{Measurement, fix_calls};
 
-use crate::capture::{Basis, Capture, FrameSet};
+use crate::capture::{Basis, Capture, FrameSet, frame_set};
 use crate::record::Nanos;
 
 #[derive(Clone)]
@@ -55,7 +55,7 @@ fn apply_rules(study: &mut study::Study) -> Vec<Finding> {
 /// What is wrong in the latest stretch of equal settings within `scope`.
 pub fn diagnose(capture: &Capture, scope: Scope) -> Diagnosis {
     let stretch = scope.latest_stretch(capture);
-    let set = capture.frame_set(stretch);
+    let set = frame_set::frame_set(capture, stretch);
     let mut study = study::Study::new(capture, &set, scope.most_calls);
     let mut findings = apply_rules(&mut study);
     // A cost that looked harmless beside a larger fault may be the next to mend, which only the whole bill
@@ -97,8 +97,9 @@ fn copying(capture: &Capture, set: &FrameSet) -> Option<String> {
 }
 
 fn incompleteness(capture: &Capture) -> Option<String> {
-    capture.incomplete_from()?;
-    let names: Vec<_> = capture.extensions().filter(|it| it.can_enqueue).map(|it| it.name.clone()).collect();
+    capture.traced.incomplete_from()?;
+    let names: Vec<_> =
+        capture.traced.extensions().filter(|it| it.can_enqueue).map(|it| it.name.clone()).collect();
     Some(format!(
         "The trace is incomplete: the program can queue work through {}, which is not recorded. Waits that no \
          recorded command explains count as unknown.",

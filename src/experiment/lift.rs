@@ -10,7 +10,7 @@ use super::Watch;
 use super::page::{Block, Page, Row, shell_word};
 use super::program::{ProgramError, Run};
 use super::replay::Rig;
-use crate::capture::{Capture, FrameOn};
+use crate::capture::{Capture, FrameOn, kernels};
 use crate::libraries::WITHOUT_BINARY_CACHES;
 use crate::lifted::{
     Answer, Given, Import, Lifted, LiftedError, MemoryKind, Origin, answer_in, check_destination,
@@ -68,7 +68,7 @@ pub struct Choice {
 
 /// A launch with the usual time of its kernel's costliest shape, early in the steady frames.
 pub fn steady_launch(capture: &Capture, kernel: &str) -> Option<Choice> {
-    let table = capture.kernel_table(Span::ALL);
+    let table = kernels::kernel_table(capture, Span::ALL);
     let shape = table.iter().find(|row| row.name == kernel)?.shapes.first()?.shape;
     let (mut counts, mut launches) = (rustc_hash::FxHashMap::<u32, u64>::default(), Vec::new());
     for (at, call) in
@@ -115,14 +115,14 @@ fn choose(plan: &Plan, watch: Watch) -> Result<Choice, LiftError> {
         }
         run.listen()?;
         if first_launch.is_none() {
-            let table = run.capture()?.kernel_table(Span::ALL);
+            let table = kernels::kernel_table(run.capture()?, Span::ALL);
             let has_come = table.iter().any(|row| plan.kernel.as_ref().is_none_or(|name| *name == row.name));
             first_launch = has_come.then(Instant::now);
         }
     }
     let last_words = run.last_words();
     let capture = run.capture()?;
-    let names = capture.kernel_table(Span::ALL).into_iter().map(|row| row.name).collect_vec();
+    let names = kernels::kernel_table(capture, Span::ALL).into_iter().map(|row| row.name).collect_vec();
     let kernel = plan.kernel.as_ref().unwrap_or(names.first().ok_or(LiftError::NoLaunch(last_words))?);
     let choice = steady_launch(capture, kernel).ok_or_else(|| LiftError::NoSuchKernel {
         wanted: kernel.clone(),

@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::json_findings::Finding;
 use super::json_kernels::{self, Kernel};
-use crate::capture::{Basis, COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS, Timing};
+use crate::capture::{Basis, COUNT_COLUMNS, Capture, Stats, TIME_COLUMNS, Timing, frame_set, kernels, sites};
 use crate::diagnose::{self, Scope};
 use crate::record::{Device, Level, Nanos, Span, to_ms};
 
@@ -84,14 +84,14 @@ struct Note<'a> {
 }
 
 pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<()> {
-    let (frames, set) = (capture.frames_in(span), capture.frame_set(span));
-    let kernels = capture.kernel_table(span);
+    let (frames, set) = (capture.frames_in(span), frame_set::frame_set(capture, span));
+    let kernels = kernels::kernel_table(capture, span);
     let steady = frames.iter().filter(|it| !it.warm_up && (set.keeps_disturbed || !it.disturbed));
     let steady = steady.filter(|it| !set.is_in_bursts || it.timing == Timing::Whole);
     let (site_totals, totals) = if span == Span::ALL {
         (capture.site_totals.clone(), capture.totals)
     } else {
-        (capture.site_totals_in(span), capture.counts_in(span))
+        (sites::site_totals_in(capture, span), capture.counts_in(span))
     };
     let mark = capture.pipeline_settings(frames.last().filter(|_| span != Span::ALL).map(|last| last.index));
     let device = mark.and_then(|mark| mark.device).map(|id| capture.device(id)).or(capture.main_device());

@@ -1,7 +1,7 @@
 //! The JSON report's `host_lines` and `host`.
 
-use crate::capture::Capture;
 use crate::capture::host::{HostReport, Split};
+use crate::capture::{Capture, host};
 use crate::record::{Nanos, Site, SiteId, Span, State, Watch, to_ms};
 
 /// Its fields are the report's own.
@@ -70,7 +70,7 @@ struct Machine {
 
 pub fn fields(capture: &Capture, span: Span) -> HostFields {
     let Some(watch) = &capture.host.watch else { return HostFields::default() };
-    let Some(report) = capture.host_report(span) else { return HostFields::default() };
+    let Some(report) = host::host_report(capture, span) else { return HostFields::default() };
     let lines = report.time.lines.iter().map(|line| Line {
         site: line.site.clone(),
         called: line.called.clone(),

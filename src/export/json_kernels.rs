@@ -65,6 +65,7 @@ pub fn kernels(capture: &Capture, rows: &[KernelRow]) -> Vec<Kernel> {
         launches: Launches::new(row.launches, row.times),
         shapes: row.shapes.iter().map(Shape::from).collect(),
         arguments: capture
+            .traced
             .first_scalars(&row.name)
             .into_iter()
             .map(|(first, varies)| Argument { first: first.clone(), varies })

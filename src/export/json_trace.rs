@@ -2,10 +2,12 @@
 
 use super::json::{Ordered, Quantiles};
 use super::json_kernels::Shape;
+use crate::capture::framing::kinds;
 use crate::capture::{
     COUNT_COLUMNS, Capture, FrameSet, KernelRow, SiteTotals, Stats, TIME_COLUMNS, outside_the_loop,
 };
 use crate::record::{self, SiteId, to_ms};
+use crate::wording;
 
 #[derive(serde::Serialize)]
 pub struct Trace<'a> {
@@ -120,18 +122,22 @@ impl<'a> From<&'a record::Site> for Place<'a> {
 
 /// None for the engine's recordings.
 pub fn trace<'a>(capture: &'a Capture, set: &FrameSet, kernels: &[KernelRow]) -> Option<Trace<'a>> {
-    let (framing, end) = (capture.framing_text()?, capture.end.clone().unwrap_or_default());
-    let kinds = capture.frame_kinds().into_iter().map(|kind| {
+    let (framing, end) = (wording::how_frames_are_cut(capture)?, capture.end.clone().unwrap_or_default());
+    let kinds = kinds::frame_kinds(capture).into_iter().map(|kind| {
         let columns = TIME_COLUMNS
             .map(|(name, time)| (name, Stats::of(kind.frames.iter().filter_map(|it| time(it))).into()));
-        Kind { name: kind.name, frames: kind.frames.len(), steady: Ordered(columns.into()) }
+        Kind {
+            name: wording::kind_of_frame(&kind.distinction),
+            frames: kind.frames.len(),
+            steady: Ordered(columns.into()),
+        }
     });
     Some(Trace {
         command: &capture.begin.command,
         exit_status: end.exit_status,
         framing,
         frames_found: capture.has_frames_found(),
-        other_frame_on: capture.other_cut().map(|other| other.on.to_string()),
+        other_frame_on: capture.framing.other_cut().map(|other| other.on.to_string()),
         frame_kinds: kinds.collect(),
         outside_loop: outside_the_loop(kernels).iter().map(Shape::from).collect(),
         tracer_ms: end.tracer_cost.map(to_ms),
@@ -139,8 +145,8 @@ pub fn trace<'a>(capture: &'a Capture, set: &FrameSet, kernels: &[KernelRow]) ->
         time_every: capture.begin.time_every,
         timed_frames: set.is_in_bursts.then(|| set.count()),
         timed_frame_ms: set.time_with_timing().filter(|_| set.is_in_bursts).map(to_ms),
-        unrecorded_functions: capture.extensions().map(|extension| &*extension.name).collect(),
-        incomplete: capture.incomplete_from().is_some(),
+        unrecorded_functions: capture.traced.extensions().map(|extension| &*extension.name).collect(),
+        incomplete: capture.traced.incomplete_from().is_some(),
         fixes: capture.fixes.at(capture.now),
         fix_calls: capture.fixes.all_calls().into_iter().map(FixCalls::from).collect(),
     })
@@ -163,7 +169,7 @@ pub fn sites<'a>(capture: &'a Capture, totals: &[SiteTotals]) -> Vec<Site<'a>> {
             compile_ms: to_ms(totals.compile),
             counts: Ordered(COUNT_COLUMNS.map(|(name, count)| (name, count(&totals.counts))).into()),
             blocked_for: causes.into_iter().map(cause).collect(),
-            inside: capture.inside(id).into_iter().map(Inside::from).collect(),
+            inside: capture.traced.inside(id).into_iter().map(Inside::from).collect(),
         }
     });
     rows.collect()

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::ticker;
-use crate::capture::{COUNT_COLUMNS, CallEntry, Capture, CommandEntry, Share, ThreadLane};
+use crate::capture::{COUNT_COLUMNS, CallEntry, Capture, CommandEntry, Share, ThreadLane, first_launch};
 use crate::record::{CommandId, Nanos, Span, status_name, to_ms};
 
 /// Above every real process id. The frames get this one, and each device one of those after it.
@@ -159,7 +159,7 @@ impl DeviceRows {
         let (Some(run), Some(queue)) = (command.run(), capture.commands.lanes.get(number)) else {
             return Ok(());
         };
-        let compile = capture.inferred_compile(id);
+        let compile = first_launch::inferred_compile(capture, id);
         self.free_at.resize_with(self.free_at.len().max(number + 1), Vec::new);
         let rows = &mut self.free_at[number];
         let row = rows.iter().position(|&free| free <= compile.unwrap_or(run).start).unwrap_or(rows.len());

@@ -15,6 +15,7 @@ use super::widgets::{self, Icon};
 use crate::capture::Capture;
 use crate::engine::Settings;
 use crate::record::Site;
+use crate::wording;
 
 pub struct Cx<'a> {
     pub capture: &'a Capture,
@@ -46,7 +47,7 @@ impl Cx<'_> {
     /// Opens the file of a place, at its line.
     pub fn open_source(&mut self, site: &Site) {
         let Some(path) = &site.file else { return };
-        self.actions.push(match self.capture.source_text(path) {
+        self.actions.push(match wording::source_text(self.capture, path) {
             Ok((text, has_changed)) => {
                 let changed = if has_changed { " (changed since the recording)" } else { "" };
                 let mut listing =

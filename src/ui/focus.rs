@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::format;
 use super::spotlight::Spotlight;
-use crate::capture::{CallRef, Capture, Frame};
+use crate::capture::{CallRef, Capture, Frame, lookup};
 use crate::record::{Nanos, ObjectId, Span};
 
 /// While following a live run, the timeline moves to the newest frame this often: slowly enough to read.
@@ -45,7 +45,7 @@ impl Focus {
         steady.sort_by_key(|frame| frame.active());
         let typical = steady.get(steady.len() / 2).copied().or(capture.frames().first());
         let mut focus = Self::default();
-        focus.fit(typical.map_or(Span::new(0, capture.now), |frame| capture.extent(frame)));
+        focus.fit(typical.map_or(Span::new(0, capture.now), |frame| lookup::extent(capture, frame)));
         focus
     }
 
@@ -56,7 +56,8 @@ impl Focus {
 
     /// Returns how soon to call again, if the view has yet to catch up.
     pub fn keep_up(&mut self, capture: &Capture) -> Option<Duration> {
-        let newest = capture.frames().last().map_or(Span::new(0, capture.now), |frame| capture.extent(frame));
+        let newest =
+            capture.frames().last().map_or(Span::new(0, capture.now), |frame| lookup::extent(capture, frame));
         if !self.following || self.view == padded(newest) {
             return None;
         }
@@ -76,7 +77,7 @@ impl Focus {
     }
 
     pub fn fit_selection(&mut self, capture: &Capture) {
-        let frame = self.current_frame(capture).map(|frame| capture.extent(frame));
+        let frame = self.current_frame(capture).map(|frame| lookup::extent(capture, frame));
         if let Some(span) = self.selected_span(capture).or(self.range).or(frame) {
             self.fit(span);
         }
@@ -97,7 +98,8 @@ impl Focus {
         } else if !is_visible {
             let reach = span.duration().max(1_000).saturating_mul(100);
             let nearby = Span::new(span.start.saturating_sub(reach), span.end.saturating_add(reach));
-            let frame = capture.frame_at(span.start).map_or(span, |frame| capture.extent(frame));
+            let frame =
+                lookup::frame_at(capture, span.start).map_or(span, |frame| lookup::extent(capture, frame));
             self.fit(frame.intersect(nearby).hull(span));
         }
     }
@@ -108,7 +110,7 @@ impl Focus {
 
     pub fn selected_span(&self, capture: &Capture) -> Option<Span> {
         match self.selection? {
-            Selection::Frame(index) => capture.frame(index).map(|frame| capture.extent(frame)),
+            Selection::Frame(index) => capture.frame(index).map(|frame| lookup::extent(capture, frame)),
             Selection::Call(at) => {
                 let call = capture.call(at)?;
                 let run = capture.command_of(call).and_then(|command| command.run());
@@ -129,9 +131,10 @@ impl Focus {
     /// The selection's frame if it is in view, or else the one in the middle of the view.
     pub fn current_frame<'a>(&self, capture: &'a Capture) -> Option<&'a Frame> {
         let selected = self.frame_of_selection(capture).and_then(|index| capture.frame(index));
-        let in_view = selected.filter(|frame| !capture.extent(frame).intersect(self.view).is_empty());
+        let in_view =
+            selected.filter(|frame| !lookup::extent(capture, frame).intersect(self.view).is_empty());
         in_view
-            .or_else(|| capture.frame_at(self.view.start.midpoint(self.view.end)))
+            .or_else(|| lookup::frame_at(capture, self.view.start.midpoint(self.view.end)))
             .or(capture.frames().last())
     }
 

@@ -10,6 +10,7 @@ use crate::capture::Share;
 use crate::engine::Playback;
 use crate::export::Kind;
 use crate::record::Span;
+use crate::wording;
 
 const HELP: [(&str, &[(&str, &str)]); 3] = [
     (
@@ -140,7 +141,7 @@ pub fn help(ui: &mut Ui) -> bool {
             widgets::facts(shares, "shares", |ui| {
                 for share in Share::ALL {
                     widgets::share_entry(ui, share);
-                    ui.label(RichText::new(share.meaning()).weak());
+                    ui.label(RichText::new(wording::meaning_of(share)).weak());
                     ui.end_row();
                 }
             });

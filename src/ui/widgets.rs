@@ -9,6 +9,7 @@ use eframe::egui::{
 
 use super::theme::{palette, small_font, strong_font};
 use crate::capture::Share;
+use crate::wording;
 
 /// Drawn rather than taken from a font, so that they look the same everywhere.
 #[derive(Clone, Copy)]
@@ -276,7 +277,7 @@ pub fn share_entry(ui: &mut Ui, share: Share) {
     legend_entry(ui, palette(ui).share(share), share.name()).on_hover_text(format!(
         "{}: {}.",
         share.name(),
-        share.meaning()
+        wording::meaning_of(share)
     ));
 }
 

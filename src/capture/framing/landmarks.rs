@@ -111,50 +111,48 @@ impl Landmarks {
     }
 }
 
-impl Capture {
-    pub(in crate::capture) fn note_landmark(&mut self, at: CallRef, call: &CallEntry) {
-        let (key, thread) = (self.landmark_key(call), at.thread());
-        let landmarks = &mut self.framing.landmarks;
-        landmarks.preparing.resize(self.threads.len(), None);
-        let preparing = &mut landmarks.preparing[thread.index()];
-        let opens = preparing.unwrap_or(call.span.start);
-        let works = key.is_some() || call.command().is_some();
-        *preparing = (!works && !tidies_up(call.api)).then_some(opens);
-        if works {
-            landmarks.work_end = landmarks.work_end.max(call.span.end);
-        }
-        if let Some(key) = key {
-            landmarks.push(Kind { key, thread, site: call.site() }, opens, Some(at));
-        }
+pub(in crate::capture) fn note_landmark(capture: &mut Capture, at: CallRef, call: &CallEntry) {
+    let (key, thread) = (landmark_key(capture, call), at.thread());
+    let landmarks = &mut capture.landmarks;
+    landmarks.preparing.resize(capture.threads.len(), None);
+    let preparing = &mut landmarks.preparing[thread.index()];
+    let opens = preparing.unwrap_or(call.span.start);
+    let works = key.is_some() || call.command().is_some();
+    *preparing = (!works && !tidies_up(call.api)).then_some(opens);
+    if works {
+        landmarks.work_end = landmarks.work_end.max(call.span.end);
     }
-
-    /// An invocation is reported after its calls. One that made landmarks of its own is left to those.
-    pub(in crate::capture) fn note_input(&mut self, invocation: &Invocation) {
-        let is_input = libraries::input_kind(self.site(invocation.site)).is_some();
-        let landmarks = &mut self.framing.landmarks;
-        if is_input && landmarks.work_end <= invocation.span.start {
-            let kind = Kind { key: Key::Input, thread: invocation.thread, site: Some(invocation.site) };
-            landmarks.push(kind, invocation.span.start, None);
-        }
+    if let Some(key) = key {
+        landmarks.push(Kind { key, thread, site: call.site() }, opens, Some(at));
     }
+}
 
-    fn landmark_key(&self, call: &CallEntry) -> Option<Key> {
-        if let Some(command) = self.command_of(call) {
-            return match command.kind {
-                CommandKind::Kernel => command.kernel_name().map(Key::Launch),
-                CommandKind::Write | CommandKind::MapWrite => Some(Key::Upload(command.bytes())),
-                CommandKind::Read | CommandKind::MapRead => Some(Key::Download(command.bytes())),
-                _ => None,
-            };
+/// An invocation is reported after its calls. One that made landmarks of its own is left to those.
+pub(in crate::capture) fn note_input(capture: &mut Capture, invocation: &Invocation) {
+    let is_input = libraries::input_kind(capture.site(invocation.site)).is_some();
+    let landmarks = &mut capture.landmarks;
+    if is_input && landmarks.work_end <= invocation.span.start {
+        let kind = Kind { key: Key::Input, thread: invocation.thread, site: Some(invocation.site) };
+        landmarks.push(kind, invocation.span.start, None);
+    }
+}
+
+fn landmark_key(capture: &Capture, call: &CallEntry) -> Option<Key> {
+    if let Some(command) = capture.command_of(call) {
+        return match command.kind {
+            CommandKind::Kernel => command.kernel_name().map(Key::Launch),
+            CommandKind::Write | CommandKind::MapWrite => Some(Key::Upload(command.bytes())),
+            CommandKind::Read | CommandKind::MapRead => Some(Key::Download(command.bytes())),
+            _ => None,
+        };
+    }
+    match call.created().next().and_then(|id| capture.objects.get(id)).map(|entry| entry.object) {
+        Some(Object::Memory { bytes, copied_in, backing, .. })
+            if copied_in || backing == HostBacking::Used =>
+        {
+            Some(Key::Upload(bytes))
         }
-        match call.created().next().and_then(|id| self.objects.get(id)).map(|entry| entry.object) {
-            Some(Object::Memory { bytes, copied_in, backing, .. })
-                if copied_in || backing == HostBacking::Used =>
-            {
-                Some(Key::Upload(bytes))
-            }
-            _ => call.asks_to_wait().then_some(Key::Wait),
-        }
+        _ => call.asks_to_wait().then_some(Key::Wait),
     }
 }
 

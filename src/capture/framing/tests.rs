@@ -17,9 +17,11 @@
 use std::collections::HashMap;
 
 use super::FrameOn;
+use crate::capture::framing::kinds;
 use crate::capture::testing::{Script, US};
-use crate::capture::{Basis, Capture, Recording, outside_the_loop};
+use crate::capture::{Basis, Capture, Recording, frame_set, kernels, outside_the_loop};
 use crate::record::*;
+use crate::wording;
 
 /// The stream in one piece for each step, and the times of the marks.
 fn record(program: &str) -> (Vec<Vec<u8>>, Vec<Nanos>) {
@@ -160,7 +162,7 @@ fn frames_begin_at_the_marks_live_and_from_the_file() {
     ] {
         let (pieces, marks) = record(program);
         let file = load(&pieces);
-        assert_eq!(starts(&file), marks, "{case}: {:?}", file.framing_text());
+        assert_eq!(starts(&file), marks, "{case}: {:?}", wording::how_frames_are_cut(&file));
         assert_eq!(
             file.frames().iter().map(|frame| frame.counts.launches).sum::<u64>(),
             file.totals.launches
@@ -182,8 +184,10 @@ fn without_a_pattern_the_run_is_one_frame() {
     for program in ["UaD", "UaDUaD", "Ua.a.D", "Ua.b.c.x.y.D", "aaa.bbb.ccc.xxx.", "+"] {
         let capture = load(&record(program).0);
         assert_eq!(capture.frames().len(), 1, "{program}");
-        assert!(capture.framing_text().unwrap().starts_with("No repeating pattern"));
-        assert!(capture.frame_set(Span::ALL).basis == Basis::Run && !capture.frames()[0].warm_up);
+        assert!(wording::how_frames_are_cut(&capture).unwrap().starts_with("No repeating pattern"));
+        assert!(
+            frame_set::frame_set(&capture, Span::ALL).basis == Basis::Run && !capture.frames()[0].warm_up
+        );
     }
 }
 
@@ -196,8 +200,8 @@ fn passes_and_minor_loops_are_no_frames_but_are_offered() {
     ] {
         let mut capture = load(&record(&program).0);
         assert_eq!(capture.frames().len(), 1, "{program}");
-        assert!(capture.framing_text().unwrap().contains(why), "{program}");
-        capture.set_frame_on(capture.other_cut().unwrap().on.clone());
+        assert!(wording::how_frames_are_cut(&capture).unwrap().contains(why), "{program}");
+        capture.set_frame_on(capture.framing.other_cut().unwrap().on.clone());
         assert_eq!(capture.frames().len(), other, "{program}");
     }
 }
@@ -205,14 +209,14 @@ fn passes_and_minor_loops_are_no_frames_but_are_offered() {
 #[test]
 fn a_second_plausible_cut_is_named_by_a_flag_that_gives_it() {
     let mut capture = load(&record(&"1Q2UaDUaDUaDUaD".repeat(5)).0);
-    let other = capture.other_cut().unwrap().clone();
+    let other = capture.framing.other_cut().unwrap().clone();
     assert_eq!(
         (capture.frames().len(), other.on.to_string(), other.frames),
         (20, "line:app.c:1".into(), Some(5))
     );
     capture.set_frame_on(other.on);
     assert_eq!(capture.frames().len(), 5);
-    assert_eq!(load(&record(&"UaD".repeat(9)).0).other_cut(), None);
+    assert_eq!(load(&record(&"UaD".repeat(9)).0).framing.other_cut(), None);
 }
 
 #[test]
@@ -220,7 +224,7 @@ fn work_after_the_loop_is_no_part_of_its_last_frame_and_is_named() {
     for program in [format!("1Ub{}3xxxxD", "2UaD".repeat(8)), format!("1Ub{}R3xxxxD", "R2UaD".repeat(8))] {
         let capture = load(&record(&program).0);
         assert_eq!((capture.frames().len(), capture.frames()[7].counts.launches), (8, 1), "{program}");
-        let outside = outside_the_loop(&capture.kernel_table(Span::ALL));
+        let outside = outside_the_loop(&kernels::kernel_table(&capture, Span::ALL));
         assert_eq!(
             outside.iter().map(|row| (&*row.kernel, row.launches)).collect::<Vec<_>>(),
             [("x", 4), ("b", 1)]
@@ -260,7 +264,10 @@ fn the_choice_can_be_overridden_and_taken_back() {
         capture.set_frame_on(on.parse().unwrap());
         assert_eq!((capture.frames().len(), capture.has_frames_found()), (frames, frames > 1), "{on}");
     }
-    assert_eq!(capture.framing_text().unwrap(), "Frames are cut on each upload of 300000 bytes.");
+    assert_eq!(
+        wording::how_frames_are_cut(&capture).unwrap(),
+        "Frames are cut on each upload of 300000 bytes."
+    );
     assert!(
         ["kernel", "kernel:", "upload:big", "frame:3", "line:a.c", "line::3", "line:a.c:0"]
             .iter()
@@ -294,9 +301,10 @@ fn a_run_or_a_table_that_outgrows_memory_stays_whole() {
         live.capture.close();
         let (trimmed, whole) = (&live.capture, &load(&pieces));
         let figures = |capture: &Capture| {
-            let kernels =
-                capture.kernel_table(Span::ALL).into_iter().map(|row| (row.name, row.launches, row.times));
-            let kinds = capture.frame_kinds().into_iter().map(|kind| kind.frames.len());
+            let kernels = kernels::kernel_table(capture, Span::ALL)
+                .into_iter()
+                .map(|row| (row.name, row.launches, row.times));
+            let kinds = kinds::frame_kinds(capture).into_iter().map(|kind| kind.frames.len());
             let frames = capture.frames().iter().map(|it| (it.span, it.counts, it.charges));
             (kernels.collect::<Vec<_>>(), kinds.collect::<Vec<_>>(), frames.collect::<Vec<_>>())
         };
@@ -308,8 +316,10 @@ fn a_run_or_a_table_that_outgrows_memory_stays_whole() {
 #[test]
 fn kinds_are_named_by_the_kernels_that_set_them_apart() {
     let capture = load(&record(&"UabDUaDUaDUaaD".repeat(6)).0);
-    let kinds: Vec<_> =
-        capture.frame_kinds().into_iter().map(|kind| (kind.name, kind.frames.len())).collect();
+    let kinds: Vec<_> = kinds::frame_kinds(&capture)
+        .into_iter()
+        .map(|kind| (wording::kind_of_frame(&kind.distinction), kind.frames.len()))
+        .collect();
     assert_eq!(kinds, [("only the shared kernels".into(), 18), ("with b".into(), 5)]);
-    assert!(load(&record(&"UaD".repeat(9)).0).frame_kinds().is_empty());
+    assert!(kinds::frame_kinds(&load(&record(&"UaD".repeat(9)).0)).is_empty());
 }

@@ -76,26 +76,6 @@ pub struct Unplaced {
     pub asleep_for: Option<State>,
 }
 
-impl Unplaced {
-    /// Such as `between app.c:17 and 15`.
-    pub fn text(&self, capture: &Capture) -> String {
-        let place =
-            |site: Option<SiteId>| site.map(|id| capture.site(id).place()).filter(|it| !it.is_empty());
-        match (place(self.after), place(self.before)) {
-            (Some(after), Some(before)) if after == before => format!("between the calls at {after}"),
-            (Some(after), Some(before)) => match (after.rsplit_once(':'), before.rsplit_once(':')) {
-                (Some((file, _)), Some((same, line))) if file == same => {
-                    format!("between {after} and {line}")
-                }
-                _ => format!("between {after} and {before}"),
-            },
-            (Some(after), None) => format!("after {after}"),
-            (None, Some(before)) => format!("before {before}"),
-            (None, None) => "outside OpenCL".into(),
-        }
-    }
-}
-
 /// Both lists have the most time first, and together they make up `total`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HostTime {
@@ -221,103 +201,101 @@ fn line_key<'a>(file: &'a Option<String>, line: Option<u32>, function: Option<&'
     (file.as_deref(), line, function.filter(|_| line.is_none()))
 }
 
-impl Capture {
-    /// The time outside OpenCL in these stretches of threads, divided by `frames`. What has left memory is
-    /// left out. The cost follows the number of calls and samples in the stretches.
-    pub fn host_time(&self, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
-        let mut tallies = BTreeMap::<GapKind, Tally>::new();
-        for &(thread, span) in stretches {
-            let lane = &self.threads[thread.index()];
-            let span = span.intersect(Span::new(self.detail_from, self.now));
-            let mut samples = self.host.samples_in(lane.info.tid, span);
-            lane.visit_gaps(span, &mut |kind, gap| {
-                let tally = tallies.entry(kind).or_default();
-                tally.time = tally.time.saturating_add(gap.duration());
-                let rest = &samples[super::leading(samples, |sample| sample.at < gap.start)..];
-                let inside;
-                (inside, samples) = rest.split_at(super::leading(rest, |sample| sample.at < gap.end));
-                tally.count(inside);
-            });
-        }
-        self.share_out(tallies, frames)
+/// The time outside OpenCL in these stretches of threads, divided by `frames`. What has left memory is
+/// left out. The cost follows the number of calls and samples in the stretches.
+pub fn host_time(capture: &Capture, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
+    let mut tallies = BTreeMap::<GapKind, Tally>::new();
+    for &(thread, span) in stretches {
+        let lane = &capture.threads[thread.index()];
+        let span = span.intersect(Span::new(capture.detail_from, capture.now));
+        let mut samples = capture.host.samples_in(lane.info.tid, span);
+        lane.visit_gaps(span, &mut |kind, gap| {
+            let tally = tallies.entry(kind).or_default();
+            tally.time = tally.time.saturating_add(gap.duration());
+            let rest = &samples[super::leading(samples, |sample| sample.at < gap.start)..];
+            let inside;
+            (inside, samples) = rest.split_at(super::leading(rest, |sample| sample.at < gap.end));
+            tally.count(inside);
+        });
     }
+    share_out(capture, tallies, frames)
+}
 
-    /// Where the other sampled threads were during these stretches, whether or not they call OpenCL, divided
-    /// by `frames`. The stretches are in order. Time in OpenCL calls is left out.
-    pub fn host_time_beside(&self, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
-        let Some(whole) = stretches.iter().map(|&(_, span)| span).reduce(Span::hull) else {
-            return HostTime::default();
-        };
-        let lanes: FxHashMap<_, _> = self.threads.iter().rev().map(|lane| (lane.info.tid, lane)).collect();
-        let mut tally = Tally::default();
-        for tid in self.host.samples.keys().map(|&tid| u64::from(tid)) {
-            for sample in self.host.samples_in(tid, whole) {
-                let (thread, span) = stretches[stretches.partition_point(|(_, span)| span.end <= sample.at)];
-                let instant = Span::new(sample.at, sample.at + 1);
-                let is_in_call = lanes.get(&tid).is_some_and(|lane| !lane.slice(instant).1.is_empty());
-                if span.start <= sample.at && self.threads[thread.index()].info.tid != tid && !is_in_call {
-                    tally.count(&[*sample]);
-                    tally.time += if sample.state == State::Probed { 0 } else { sample.weight.into() };
-                }
+/// Where the other sampled threads were during these stretches, whether or not they call OpenCL, divided
+/// by `frames`. The stretches are in order. Time in OpenCL calls is left out.
+pub fn host_time_beside(capture: &Capture, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
+    let Some(whole) = stretches.iter().map(|&(_, span)| span).reduce(Span::hull) else {
+        return HostTime::default();
+    };
+    let lanes: FxHashMap<_, _> = capture.threads.iter().rev().map(|lane| (lane.info.tid, lane)).collect();
+    let mut tally = Tally::default();
+    for tid in capture.host.samples.keys().map(|&tid| u64::from(tid)) {
+        for sample in capture.host.samples_in(tid, whole) {
+            let (thread, span) = stretches[stretches.partition_point(|(_, span)| span.end <= sample.at)];
+            let instant = Span::new(sample.at, sample.at + 1);
+            let is_in_call = lanes.get(&tid).is_some_and(|lane| !lane.slice(instant).1.is_empty());
+            if span.start <= sample.at && capture.threads[thread.index()].info.tid != tid && !is_in_call {
+                tally.count(&[*sample]);
+                tally.time += if sample.state == State::Probed { 0 } else { sample.weight.into() };
             }
         }
-        self.share_out([(GapKind::Between(None, None), tally)].into(), frames)
     }
+    share_out(capture, [(GapKind::Between(None, None), tally)].into(), frames)
+}
 
-    fn share_out(&self, tallies: BTreeMap<GapKind, Tally>, frames: f64) -> HostTime {
-        let mut lines = BTreeMap::<LineKey, Sum>::new();
-        let mut host = HostTime::default();
-        let probes_miss_kernel = self.host.watch.as_ref().is_some_and(|watch| watch.probes_miss_kernel);
-        for (kind, tally) in tallies {
-            let (within, after, before) = match kind {
-                GapKind::Within(id) => (Some(self.site(id)), Some(id), Some(id)),
-                GapKind::Between(after, before) => (None, after, before),
-            };
-            let within = within.map(|site| (line_key(&site.file, site.line, site.caller.as_deref()), site));
-            let mut unplaced = Sum::default();
-            for (state, place, time) in tally.parts(probes_miss_kernel) {
-                let time = (time / frames).round() as Nanos;
-                if time <= 0 {
+fn share_out(capture: &Capture, tallies: BTreeMap<GapKind, Tally>, frames: f64) -> HostTime {
+    let mut lines = BTreeMap::<LineKey, Sum>::new();
+    let mut host = HostTime::default();
+    let probes_miss_kernel = capture.host.watch.as_ref().is_some_and(|watch| watch.probes_miss_kernel);
+    for (kind, tally) in tallies {
+        let (within, after, before) = match kind {
+            GapKind::Within(id) => (Some(capture.site(id)), Some(id), Some(id)),
+            GapKind::Between(after, before) => (None, after, before),
+        };
+        let within = within.map(|site| (line_key(&site.file, site.line, site.caller.as_deref()), site));
+        let mut unplaced = Sum::default();
+        for (state, place, time) in tally.parts(probes_miss_kernel) {
+            let time = (time / frames).round() as Nanos;
+            if time <= 0 {
+                continue;
+            }
+            host.total.add(state, time);
+            let (key, caller, mut path) = match (place.map(|id| capture.host.path(id)), within) {
+                (Some((own, path)), _) => {
+                    let caller = Some(own.function.as_str());
+                    (line_key(&own.file, own.line, caller), caller, path)
+                }
+                (None, Some((key, site))) if state.is_some() => (key, site.caller.as_deref(), Vec::new()),
+                (None, _) => {
+                    unplaced.add(state, time);
                     continue;
                 }
-                host.total.add(state, time);
-                let (key, caller, mut path) = match (place.map(|id| self.host.path(id)), within) {
-                    (Some((own, path)), _) => {
-                        let caller = Some(own.function.as_str());
-                        (line_key(&own.file, own.line, caller), caller, path)
-                    }
-                    (None, Some((key, site))) if state.is_some() => (key, site.caller.as_deref(), Vec::new()),
-                    (None, _) => {
-                        unplaced.add(state, time);
-                        continue;
-                    }
-                };
-                // Python's stack does not show native functions, but the tracer knows which was running.
-                if let Some((_, site)) = within.filter(|&(of_site, _)| path.is_empty() && of_site == key) {
-                    path.push(&site.function);
-                }
-                let sum = lines.entry(key).or_default();
-                sum.add(state, time);
-                sum.caller = sum.caller.or(caller);
-                sum.paths.push((path, time));
+            };
+            // Python's stack does not show native functions, but the tracer knows which was running.
+            if let Some((_, site)) = within.filter(|&(of_site, _)| path.is_empty() && of_site == key) {
+                path.push(&site.function);
             }
-            if unplaced.time.total() > 0 {
-                let asleep_for = unplaced.asleep_for();
-                host.unplaced.push(Unplaced { after, before, time: unplaced.time, asleep_for });
-            }
+            let sum = lines.entry(key).or_default();
+            sum.add(state, time);
+            sum.caller = sum.caller.or(caller);
+            sum.paths.push((path, time));
         }
-        for ((file, line, _), sum) in lines {
-            let hot = sum.hot_path();
-            let function = hot.last().copied().or(sum.caller).unwrap_or_default().into();
-            host.lines.push(HostLine {
-                site: Site { function, caller: sum.caller.map(Into::into), file: file.map(Into::into), line },
-                called: hot.first().map(|&called| called.into()),
-                time: sum.time,
-                asleep_for: sum.asleep_for(),
-            });
+        if unplaced.time.total() > 0 {
+            let asleep_for = unplaced.asleep_for();
+            host.unplaced.push(Unplaced { after, before, time: unplaced.time, asleep_for });
         }
-        host.lines.sort_by_key(|line| Reverse(line.time.total()));
-        host.unplaced.sort_by_key(|gap| Reverse(gap.time.total()));
-        host
     }
+    for ((file, line, _), sum) in lines {
+        let hot = sum.hot_path();
+        let function = hot.last().copied().or(sum.caller).unwrap_or_default().into();
+        host.lines.push(HostLine {
+            site: Site { function, caller: sum.caller.map(Into::into), file: file.map(Into::into), line },
+            called: hot.first().map(|&called| called.into()),
+            time: sum.time,
+            asleep_for: sum.asleep_for(),
+        });
+    }
+    host.lines.sort_by_key(|line| Reverse(line.time.total()));
+    host.unplaced.sort_by_key(|gap| Reverse(gap.time.total()));
+    host
 }

@@ -11,8 +11,9 @@ mod usage;
 
 use rustc_hash::FxHashMap;
 
-pub use lines::{HostTime, Split};
+pub use lines::{HostTime, Split, Unplaced, host_time, host_time_beside};
 pub use report::HostReport;
+pub use report::host_report;
 pub use usage::{Crowding, Used};
 
 use super::index::{IntervalIndex, leading};

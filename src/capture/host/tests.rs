@@ -1,8 +1,8 @@
 //! Sharing out host time, and the counters' sums. Times are microseconds.
 
 use super::*;
-use crate::capture::Capture;
 use crate::capture::testing::{Script, US};
+use crate::capture::{Capture, host};
 use crate::record::{Api, Invocation, Site, State};
 
 fn site(script: &mut Script, function: &str, line: u32) {
@@ -11,7 +11,7 @@ fn site(script: &mut Script, function: &str, line: u32) {
 }
 
 fn time_of(capture: &Capture, end: Nanos) -> HostTime {
-    capture.host_time(&[(capture.threads[0].id, Span::new(0, end * US))], 1.0)
+    host::host_time(capture, &[(capture.threads[0].id, Span::new(0, end * US))], 1.0)
 }
 
 fn in_us(time: Split) -> [Nanos; 4] {
@@ -50,7 +50,7 @@ fn time_that_no_sample_saw_is_unknown_and_lies_between_two_calls() {
 
     assert_eq!(in_us(host.lines[0].time), [4_000, 0, 0, 0]);
     assert_eq!(in_us(host.unplaced[0].time), [0, 0, 0, 46_000]);
-    assert_eq!(host.unplaced[0].text(&capture), "between app.c:30 and 40");
+    assert_eq!(crate::wording::where_unplaced(&host.unplaced[0], &capture), "between app.c:30 and 40");
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use super::slow_transfer;
-use crate::capture::{Basis, Counts, Share};
+use crate::capture::{Basis, Counts, Share, first_launch};
 use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under, is_tiny, lowercased};
 use crate::diagnose::{Cost, Finding, Role};
@@ -95,7 +95,7 @@ fn kernel_runs(study: &Study) -> impl Iterator<Item = Piece> {
 fn cost_of_calling(study: &Study) -> impl Iterator<Item = Piece> {
     let (mut excused, mut tiny) = (Vec::new(), Vec::new());
     for seen in &study.calls {
-        excused.extend(seen.call.command().and_then(|id| study.capture.inferred_compile(id)));
+        excused.extend(seen.call.command().and_then(|id| first_launch::inferred_compile(study.capture, id)));
         if is_tiny(study, seen) {
             tiny.extend(seen.run().map(|run| seen.piece(run)));
             continue;

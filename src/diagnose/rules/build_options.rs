@@ -18,7 +18,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let mut slow_options: FxHashMap<_, Vec<&str>> = FxHashMap::default();
     for build in capture.objects.builds.iter().filter(|build| build.status == 0) {
         let words = capture.text(build.details.options).split_whitespace();
-        let inherited = capture.linked_from(build.program).filter_map(|input| slow_options.get(&input));
+        let inherited =
+            capture.traced.linked_from(build.program).filter_map(|input| slow_options.get(&input));
         let slow = words
             .filter(|word| DEBUG_OPTIONS.contains(word))
             .chain(inherited.flatten().copied())

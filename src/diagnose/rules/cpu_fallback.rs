@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::capture::ThreadLane;
+use crate::capture::{ThreadLane, first_launch};
 use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Bill, Draft, Piece, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role};
@@ -82,8 +82,11 @@ fn price(study: &mut Study, sites: BTreeMap<SiteId, Tally>, topic: Topic) -> Opt
     }
     let capture = study.capture;
     // The wait for a compile, like that for a kernel, belongs to the call that launched it.
-    let compiles: SpanSet =
-        study.calls.iter().filter_map(|seen| capture.inferred_compile(seen.call.command()?)).collect();
+    let compiles: SpanSet = study
+        .calls
+        .iter()
+        .filter_map(|seen| first_launch::inferred_compile(capture, seen.call.command()?))
+        .collect();
     let mut pieces = Vec::new();
     for (&site, tally) in &sites {
         let spans = tally.fallbacks.iter().copied().chain(tally.calls.iter().filter_map(Seen::run));

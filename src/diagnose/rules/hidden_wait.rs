@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::capture::Share;
+use crate::capture::{Share, first_launch};
 use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Draft, Seen, Study};
 use crate::diagnose::{Cost, Finding, Role};
@@ -25,7 +25,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     // What ran, or was being compiled, during those waits.
     let causes = study.calls.iter().filter_map(|seen| {
         let name = capture.kernel_name(seen.call)?;
-        let compile = seen.call.command().and_then(|id| capture.inferred_compile(id));
+        let compile = seen.call.command().and_then(|id| first_launch::inferred_compile(capture, id));
         Some([
             seen.run().map(|run| (("the kernel", name), run)),
             compile.map(|span| (("the compilation of", name), span)),

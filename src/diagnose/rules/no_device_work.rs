@@ -14,7 +14,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
     let has_had_its_chance =
         (capture.end.is_some() || capture.now > START_UP_NS) && !super::stuck::is_stuck(capture);
-    let launched_nothing = capture.totals.launches == 0 && capture.incomplete_from().is_none();
+    let launched_nothing = capture.totals.launches == 0 && capture.traced.incomplete_from().is_none();
     if !study.is_pipeline() && launched_nothing && has_had_its_chance {
         return vec![nothing_launched(study)];
     }
@@ -36,7 +36,7 @@ fn nothing_launched(study: &Study) -> Finding {
     };
     let names: Vec<_> =
         capture.devices.iter().map(|it| format!("{} ({})", it.name, it.kind.name())).collect();
-    let wants_gpu = capture.asked_device_types() == CL_DEVICE_TYPE_GPU
+    let wants_gpu = capture.traced.asked_device_types() == CL_DEVICE_TYPE_GPU
         && capture.devices.iter().all(|it| it.kind != DeviceKind::Gpu);
     let (title, evidence, topic) = if !has_calls {
         ("No OpenCL call was seen", "No OpenCL call was recorded.".into(), Topic::NoLaunch)

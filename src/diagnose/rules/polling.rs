@@ -1,6 +1,6 @@
 //! `polling`: waiting by asking for a command's status, where that costs time.
 
-use crate::capture::Poll;
+use crate::capture::{Poll, indirect_waits};
 use crate::diagnose::study::{Bill, Draft, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
@@ -21,7 +21,7 @@ struct Wait<'a> {
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let mut waits = Vec::new();
     for frame in &study.frames {
-        for wait in study.capture.indirect_waits(frame.thread, frame.span) {
+        for wait in indirect_waits::indirect_waits(study.capture, frame.thread, frame.span) {
             let Some(poll) = wait.poll.filter(|poll| poll.span.start >= frame.span.start) else { continue };
             let first = Seen::outside_frames(study.capture, poll.first);
             waits.extend(first.map(|first| Wait { span: wait.span, poll, first }));

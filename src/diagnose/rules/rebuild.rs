@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
-use crate::capture::{Basis, BuildEntry, Share};
+use crate::capture::{Basis, BuildEntry, Share, first_launch};
 use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
@@ -224,7 +224,8 @@ fn priced(
             .command
             .is_some_and(|command| command.first_launch && command.kernel().is_some_and(owned))
         {
-            let compiling = seen.call.command().and_then(|id| study.capture.inferred_compile(id));
+            let compiling =
+                seen.call.command().and_then(|id| first_launch::inferred_compile(study.capture, id));
             first_launches.extend(compiling.map(|span| seen.piece(span)));
         }
     }

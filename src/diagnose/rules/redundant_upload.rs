@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::capture::first_launch;
 use crate::diagnose::study::{Draft, Piece, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::{Topic, opencv};
@@ -24,7 +25,7 @@ struct Upload<'a> {
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let (mut repeats, mut hashes) = (repeated_uploads(study), FxHashMap::<_, Vec<u64>>::default());
     // A sample only raises the suspicion. The tracer hashes a few of the repeats whole.
-    for (at, hash) in study.capture.full_hashes() {
+    for (at, hash) in study.capture.traced.full_hashes() {
         let upload = Seen::outside_frames(study.capture, at).and_then(|seen| upload(study, seen));
         upload.into_iter().for_each(|upload| hashes.entry(upload.content).or_default().push(hash));
     }
@@ -146,7 +147,7 @@ fn costs(study: &Study, repeats: &[Upload]) -> Vec<Piece> {
         let memory = seen.command.into_iter().flat_map(|command| study.capture.commands.memory(command));
         if let Some(upload) = uploads.get(&seen.at) {
             pieces.extend(seen.pieces());
-            let delay = seen.command.and_then(|command| study.capture.start_delay(command));
+            let delay = seen.command.and_then(|command| first_launch::start_delay(study.capture, command));
             pieces.extend(delay.map(|span| seen.piece(span)));
             if let Some(map) = maps.remove(&upload.buffer) {
                 pieces.push(seen.piece(Span::new(map.call.span.start, seen.call.span.start)));

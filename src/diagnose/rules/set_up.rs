@@ -3,13 +3,14 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::capture::{Basis, BuildEntry, Capture, Frame, SetUpKind, SetUpStep};
+use crate::capture::{Basis, BuildEntry, Capture, Frame, SetUpKind, SetUpStep, kernels, set_up};
 use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Bill, Draft, Piece, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Object, Span};
 use crate::units::{count, duration, listed};
+use crate::wording;
 
 /// A pause that a person notices.
 const NOTICEABLE_NS: Nanos = 100_000_000;
@@ -30,7 +31,10 @@ impl Paid {
     }
 
     fn list(&self) -> String {
-        self.parts.iter().map(|&(kind, time)| format!("{} {}", duration(time), kind.doing())).join(", ")
+        self.parts
+            .iter()
+            .map(|&(kind, time)| format!("{} {}", duration(time), wording::set_up_activity(kind)))
+            .join(", ")
     }
 }
 
@@ -43,7 +47,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 }
 
 fn of_run(study: &mut Study) -> Option<Finding> {
-    let mut steps = study.capture.set_up_in(study.frames.first()?.span);
+    let mut steps = set_up::set_up_in(study.capture, study.frames.first()?.span);
     steps.retain(|step| step.kind != SetUpKind::Buffers);
     let mut paid = Paid { parts: Vec::new(), bill: Bill::default() };
     for kind in SetUpKind::ALL {
@@ -73,7 +77,8 @@ fn has_many_commands(study: &Study) -> bool {
 }
 
 fn real_work(study: &Study, work: Nanos) -> String {
-    let kernels = study.frames.first().map(|run| study.capture.kernel_table(run.span)).unwrap_or_default();
+    let kernels =
+        study.frames.first().map(|run| kernels::kernel_table(study.capture, run.span)).unwrap_or_default();
     match kernels.first().and_then(|kernel| Some((&kernel.name, kernel.times?.total))) {
         Some((name, time)) => format!(
             " The device works for {} in all; its costliest kernel is `{name}`, with {}.",
@@ -86,8 +91,9 @@ fn real_work(study: &Study, work: Nanos) -> String {
 
 fn of_frames(study: &Study) -> Vec<Finding> {
     let capture = study.capture;
-    let steps_of =
-        |frames: &[&Frame]| frames.iter().flat_map(|it| capture.set_up_in(it.calls_span())).collect_vec();
+    let steps_of = |frames: &[&Frame]| {
+        frames.iter().flat_map(|it| set_up::set_up_in(capture, it.calls_span())).collect_vec()
+    };
     let (steps, recurring) = (steps_of(&study.warm_up), steps_of(&study.frames));
     let mut paid = Paid { parts: Vec::new(), bill: Bill::default() };
     let mut counted = SpanSet::default();
@@ -145,7 +151,7 @@ fn warm_up(study: &Study, paid: &Paid, steps: &[SetUpStep]) -> Option<Finding> {
         summary: format!(
             "Warm-up ({frames}) pays {} to OpenCL that steady frames do not, mostly for {}.",
             duration(paid.total()),
-            largest.doing()
+            wording::set_up_activity(*largest)
         ),
         evidence: paid.list() + ".",
     });
@@ -161,7 +167,7 @@ fn describe(
     run: Nanos,
     cost: Cost,
 ) -> Finding {
-    let mostly = paid.parts.first().map_or("", |(kind, _)| kind.doing());
+    let mostly = paid.parts.first().map_or("", |&(kind, _)| wording::set_up_activity(kind));
     let verb = match study.basis {
         Basis::Frames => "takes most of this short run",
         Basis::Run if paid.total() * 2 > run => "sets the pace",

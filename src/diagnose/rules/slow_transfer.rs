@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::capture::Share;
+use crate::capture::{Share, first_launch};
 use crate::diagnose::spans::SpanSet;
 use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
@@ -22,7 +22,7 @@ pub fn transfers<'a>(study: &Study<'a>) -> Vec<Seen<'a>> {
 pub fn occupied(study: &Study, seen: &Seen) -> impl Iterator<Item = Piece> + use<> {
     let staging = study.capture.staging(seen.call).map(|(_, span)| span);
     let pageable = seen.command.filter(|_| staging.is_some() && is_large_and_pageable(seen));
-    let delay = pageable.and_then(|command| study.capture.start_delay(command));
+    let delay = pageable.and_then(|command| first_launch::start_delay(study.capture, command));
     let site = seen.call.site();
     let spans = [seen.run(), staging, delay, seen.command.is_none().then_some(seen.call.span)];
     spans.into_iter().flatten().map(move |span| Piece { site, span })

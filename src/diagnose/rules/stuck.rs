@@ -20,7 +20,10 @@ fn exit_status(capture: &Capture) -> Option<i32> {
 fn stuck_calls(capture: &Capture) -> impl Iterator<Item = &OpenCall> {
     let status = exit_status(capture);
     let has_failed = status.is_some_and(|status| status != 0 && !ExitStatus(status).is_from_outside());
-    capture.open_calls().filter(move |call| status != Some(0) && (has_failed || call.at - call.start >= LONG))
+    capture
+        .traced
+        .open_calls(&capture.threads)
+        .filter(move |call| status != Some(0) && (has_failed || call.at - call.start >= LONG))
 }
 
 pub fn is_stuck(capture: &Capture) -> bool {

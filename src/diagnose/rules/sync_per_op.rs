@@ -72,7 +72,9 @@ fn shared_memory(study: &Study) -> Option<FxHashSet<ObjectId>> {
         Api::SetKernelExecInfo,
         Api::EnqueueReleaseGLObjects,
     ];
-    if unseen_pointers.iter().any(|&api| capture.has_called(api)) || capture.incomplete_from().is_some() {
+    if unseen_pointers.iter().any(|&api| capture.has_called(api))
+        || capture.traced.incomplete_from().is_some()
+    {
         return None;
     }
     let commands = || study.calls.iter().filter_map(|seen| seen.command);

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Bill, Piece, Study};
-use crate::capture::Basis;
 use crate::capture::Stats;
 use crate::capture::host::{HostTime, Split};
+use crate::capture::{Basis, host};
 use crate::diagnose::Place;
 use crate::diagnose::spans::SpanSet;
 use crate::record::{Nanos, Site, Span, State, ThreadId};
@@ -40,8 +40,8 @@ impl Study<'_> {
     pub fn survey_host(&mut self) {
         let open = self.own_code.without(&self.billed);
         let alone_spans = open.without(&self.device_runs);
-        let [time, alone] =
-            [&open, &alone_spans].map(|it| self.capture.host_time(&self.stretches(it), self.frames_read));
+        let [time, alone] = [&open, &alone_spans]
+            .map(|it| host::host_time(self.capture, &self.stretches(it), self.frames_read));
         let is_paced = self.keeps_a_pace(&alone, &alone_spans);
         self.host = HostSurvey {
             unbilled_sleep: alone.total.asleep,
@@ -56,7 +56,7 @@ impl Study<'_> {
 
     /// Where the program's other threads were while the host ran alone.
     pub fn beside_the_host(&self) -> HostTime {
-        self.capture.host_time_beside(&self.stretches(&self.host.alone_spans), self.frames_read)
+        host::host_time_beside(self.capture, &self.stretches(&self.host.alone_spans), self.frames_read)
     }
 
     fn stretches(&self, spans: &SpanSet) -> Vec<(ThreadId, Span)> {
@@ -120,7 +120,10 @@ impl Study<'_> {
         }
         for gap in &host.unplaced {
             if let Some(call) = gap.after.or(gap.before).map(|id| self.capture.site(id)) {
-                let site = Site { function: format!("somewhere {}", gap.text(self.capture)), ..call.clone() };
+                let site = Site {
+                    function: format!("somewhere {}", crate::wording::where_unplaced(gap, self.capture)),
+                    ..call.clone()
+                };
                 places.push(Place { site, time: Some(pick(gap.time)) });
             }
         }

@@ -18,7 +18,7 @@ pub use wording::{Advice, Draft, lowercased};
 
 use super::dialect::main_library;
 use super::spans::SpanSet;
-use crate::capture::{Basis, Capture, Frame, FrameSet, Share};
+use crate::capture::{Basis, Capture, Frame, FrameSet, Share, indirect_waits};
 use crate::libraries::Library;
 use crate::record::{Api, Device, Nanos, Object, ObjectId, Producer, Site, Span};
 
@@ -135,7 +135,7 @@ impl<'a> Study<'a> {
             has_costly_fault: false,
             set_up_time: 0,
             host_sets_the_pace: false,
-            is_timed: capture.incomplete_from().is_none()
+            is_timed: capture.traced.incomplete_from().is_none()
                 && frames.iter().all(|frame| frame.hidden().is_some()),
             kernel_runs: runs(|share| share == Share::Kernel),
             device_runs: runs(|_| true),
@@ -246,7 +246,11 @@ fn own_code(capture: &Capture, frames: &[&Frame], within: Span) -> SpanSet {
             start = call.span.end;
         }
         gaps.push(Span::new(start, span.end));
-        waits.extend(capture.indirect_waits(frame.thread, span).iter().map(|it| it.span.intersect(span)));
+        waits.extend(
+            indirect_waits::indirect_waits(capture, frame.thread, span)
+                .iter()
+                .map(|it| it.span.intersect(span)),
+        );
     }
     SpanSet::from_iter(gaps).without(&SpanSet::from_iter(waits))
 }

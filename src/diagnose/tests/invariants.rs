@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::capture::{Basis, Share, by_shape};
+use crate::capture::{Basis, Share, by_shape, frame_set, kernels};
 use crate::diagnose::{Precedence, Side, compare, diagnose};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -173,7 +173,7 @@ proptest! {
     #[test]
     fn everything_shows_one_frame_time_and_it_agrees_with_the_rate(program in programs()) {
         let capture = trace(&program);
-        let set = capture.frame_set(Span::ALL);
+        let set = frame_set::frame_set(&capture, Span::ALL);
         let time = set.time().unwrap();
         prop_assert_eq!(diagnose(&capture, Scope::REPORT).frame_time, time);
         prop_assert_eq!(diagnose(&capture, Scope { most_calls: 50, ..Scope::REPORT }).frame_time, time);
@@ -205,13 +205,13 @@ proptest! {
         // Threads that each take one turn are no loop, and may be read either way.
         prop_assume!(program.frames > 1 || turns < 3);
         let expected = if turns >= 3 { (turns, Basis::Frames) } else { (1, Basis::Run) };
-        prop_assert_eq!((capture.frame_count().into(), capture.frame_set(Span::ALL).basis), expected);
+        prop_assert_eq!((capture.frame_count().into(), frame_set::frame_set(&capture, Span::ALL).basis), expected);
     }
 
     #[test]
     fn a_frame_takes_its_true_time_however_the_loop_waits(program in plain_loops()) {
         let capture = trace(&program);
-        let (set, truth) = (capture.frame_set(Span::ALL), true_frame(&program));
+        let (set, truth) = (frame_set::frame_set(&capture, Span::ALL), true_frame(&program));
         prop_assert!((set.time().unwrap() - truth).abs() <= 30 * US + truth / 50, "{:?}", set.time());
         if program.waiting == Waiting::AtTheEnd {
             // Each frame, and not only their mean.
@@ -224,7 +224,7 @@ proptest! {
     fn a_wait_by_callback_or_polling_is_no_host_work(program in plain_loops()) {
         prop_assume!(program.waiting != Waiting::AtTheEnd);
         let capture = trace(&Program { host: program.kernel / 4, ..program.clone() });
-        let set = capture.frame_set(Span::ALL);
+        let set = frame_set::frame_set(&capture, Span::ALL);
         prop_assert!(set.mean(|frame| frame.hidden()).unwrap() <= 50 * US);
         prop_assert_eq!(rule(&findings(&capture, Scope::REPORT), "host-bound"), None);
     }
@@ -243,7 +243,7 @@ proptest! {
     #[test]
     fn the_kernel_table_keeps_shapes_apart(program in programs()) {
         let capture = trace(&program);
-        let kernels = capture.kernel_table(Span::ALL);
+        let kernels = kernels::kernel_table(&capture, Span::ALL);
         let (total, shapes) = (kernels[0].times.unwrap().total, by_shape(kernels));
         prop_assert_eq!((shapes.len() as Nanos, shapes[0].shape.unwrap().global[0]), (program.launches, 640));
         prop_assert_eq!(shapes.iter().map(|row| row.times.unwrap().total).sum::<Nanos>(), total);

@@ -10,7 +10,7 @@ use super::run::Run;
 use super::sample::{Framing, Sample};
 use super::variants::{self, Variant};
 use super::{Plan, ProgramError};
-use crate::capture::{Capture, KernelRow};
+use crate::capture::{Capture, KernelRow, kernels};
 use crate::diagnose::{Scope, diagnose};
 use crate::experiment::lift::{Choice, steady_launch};
 use crate::experiment::{Schedule, Turns, Watch};
@@ -61,7 +61,7 @@ impl<'a> Lab<'a> {
         let patience = started.elapsed() * PATIENCE_FACTOR + Duration::from_secs(60);
         let mut report = Report::new(plan, diagnose(&first, Scope::REPORT));
         (watch.result)(&report.diagnosis.verdict);
-        let kernels = first.kernel_table(Span::ALL);
+        let kernels = kernels::kernel_table(&first, Span::ALL);
         Ok(Self {
             costliest: kernels.first().and_then(|kernel| steady_launch(&first, &kernel.name)),
             planned: variants::for_program(plan, &first, &mut report),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::ProgramError;
 use super::lab::Lab;
 use super::variants::Variant;
-use crate::capture::KernelRow;
+use crate::capture::{KernelRow, kernels};
 use crate::record::{Fix, Nanos, Span};
 
 const MOST_KERNELS: usize = 3;
@@ -71,7 +71,7 @@ pub fn most_promising(lab: &mut Lab, planned: &[Variant]) -> Result<Vec<Variant>
         let fixes = kernels.iter().filter_map(|(fixes, ..)| fixes.get(turn)).cloned().collect();
         // A size that breaks the program is no candidate.
         let Ok(run) = lab.look_at(&Variant::with_fixes(fixes))? else { continue };
-        let table = run.kernel_table(Span::ALL);
+        let table = kernels::kernel_table(&run, Span::ALL);
         for (fixes, best_time, best) in &mut kernels {
             let Some(fix @ Fix::Local { kernel, size }) = fixes.get(turn) else { continue };
             let has_size = |row: &&KernelRow| {

@@ -103,7 +103,7 @@ impl Produced {
             .any(|(_, it)| matches!(it.object, Object::Memory { kind: MemoryKind::Svm, .. }));
         let gap = if run.lost_records > 0 {
             Some("records were lost")
-        } else if run.incomplete_from().is_some() {
+        } else if run.traced.incomplete_from().is_some() {
             Some("the program reads through an extension that is not recorded")
         } else if entries.is_empty() && has_shared {
             Some("the program reads shared memory without a call")

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::variants::device_used;
-use crate::capture::{CallEntry, Capture, Counts, FrameOn};
+use crate::capture::{CallEntry, Capture, Counts, FrameOn, sites};
 use crate::experiment::Timed;
 use crate::libraries::opencv;
 use crate::record::{CommandId, Nanos, Site, SiteId, Span};
@@ -42,7 +42,7 @@ impl Framing {
             boundaries.clear();
         }
         // A line of Python is run with OpenCL off too, when there is no upload to cut on.
-        let line = run.anchor_site().filter(|id| {
+        let line = run.framing.anchor_site(run).filter(|id| {
             opencv::is_from_python(run.site(*id))
                 && run.site_totals[id.index()].calls.abs_diff(frames as u64) <= 1
         });
@@ -50,7 +50,7 @@ impl Framing {
             run.set_frame_on(FrameOn::Site(run.site(line).clone()));
         }
         let frames = run.frames().len();
-        let (on, commands) = (run.frame_on().clone(), command_count(run));
+        let (on, commands) = (run.framing.on().clone(), command_count(run));
         (frames > warm_up_frames && !run.is_one_run()).then_some(Self {
             on,
             frames,
@@ -133,7 +133,9 @@ impl Sample {
         let each = |time: Nanos, frames: f64| (time as f64 / frames) as Nanos;
         let (mut lines, uses_device) = (HashMap::new(), device_used(&run).is_some());
         if let Some((span, frames)) = compared.filter(|_| run.detail_from == 0) {
-            for ((id, site), totals) in (0..).map(SiteId).zip(&run.sites).zip(run.site_totals_in(span)) {
+            for ((id, site), totals) in
+                (0..).map(SiteId).zip(&run.sites).zip(sites::site_totals_in(&run, span))
+            {
                 // Without its device times, the waits that a line caused cannot be moved to it.
                 let is_comparable =
                     !uses_device || (totals.counts != Counts::default() && totals.device().is_some());

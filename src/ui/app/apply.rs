@@ -128,7 +128,7 @@ impl App {
                 let Some(launch) = self.session.program().map(|program| program.launch.clone()) else {
                     return;
                 };
-                let on = self.session.store.read().capture.frame_on().clone();
+                let on = self.session.store.read().capture.framing.on().clone();
                 self.trace(launch, wish);
                 self.apply(Action::CutOn(on));
             }

@@ -177,7 +177,7 @@ impl App {
             return Some(Subject::Pipeline(self.prefs.pipeline.clone()));
         }
         let program = self.session.program().filter(|_| !self.session.is_live())?;
-        Some(Subject::program(program.launch.clone(), capture.frame_on().clone()))
+        Some(Subject::program(program.launch.clone(), capture.framing.on().clone()))
     }
 
     pub fn refocus(&mut self) {

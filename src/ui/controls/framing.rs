@@ -2,10 +2,12 @@
 
 use eframe::egui::{Button, Key, RichText, ScrollArea, TextEdit, Ui};
 
-use crate::capture::{Capture, FrameOn, OtherCut, Stats};
+use crate::capture::framing::kinds;
+use crate::capture::{Capture, FrameOn, OtherCut, Stats, framing};
 use crate::ui::background::Derived;
 use crate::ui::focus::Selection;
 use crate::ui::{Action, Cx, format, widgets};
+use crate::wording;
 
 const MOST_CHOICES: usize = 40;
 
@@ -22,7 +24,7 @@ pub struct FramingPanel {
 
 impl FramingPanel {
     pub fn show(&mut self, ui: &mut Ui, cx: &mut Cx) {
-        let Some(text) = cx.capture.framing_text() else { return };
+        let Some(text) = wording::how_frames_are_cut(cx.capture) else { return };
         ui.add_space(8.0);
         widgets::heading(
             ui,
@@ -33,7 +35,7 @@ impl FramingPanel {
             },
         );
         ui.add(widgets::prose(ui, &text, ui.visuals().text_color()));
-        if let Some(OtherCut { on, frames }) = cx.capture.other_cut() {
+        if let Some(OtherCut { on, frames }) = cx.capture.framing.other_cut() {
             let frames = frames.map_or("Frames".into(), |frames| format::counted(frames, "frame"));
             let button = Button::new(format!("{frames} instead, on {on}")).wrap();
             if ui.add(button).on_hover_text("Frames could also start there. Click to see them so.").clicked()
@@ -75,7 +77,7 @@ impl FramingPanel {
         if let Some(refusal) = &self.refusal {
             ui.add(widgets::prose(ui, refusal, ui.visuals().error_fg_color));
         }
-        let choices = self.choices.get(cx.store, &(), |capture, ()| capture.frame_on_choices());
+        let choices = self.choices.get(cx.store, &(), |capture, ()| framing::frame_on_choices(capture));
         let choices = choices.into_iter().flat_map(|(_, choices)| choices).take(MOST_CHOICES);
         let choices = choices.map(|(on, count)| (on.clone(), format!("{} times", format::count(*count))));
         ScrollArea::vertical().min_scrolled_height(360.0).max_height(360.0).show(ui, |ui| {
@@ -83,7 +85,7 @@ impl FramingPanel {
                 [FrameOn::Auto, FrameOn::None].map(|on| (on, String::new())).into_iter().chain(choices)
             {
                 let button =
-                    Button::selectable(on == *cx.capture.frame_on(), format::shorten(&on.to_string(), 32));
+                    Button::selectable(on == *cx.capture.framing.on(), format::shorten(&on.to_string(), 32));
                 if ui.add(button.shortcut_text(count)).accessible_name(on.to_string()).clicked() {
                     picked = Some(on);
                 }
@@ -97,11 +99,11 @@ impl FramingPanel {
 }
 
 fn kinds(capture: &Capture, (): &()) -> Vec<Kind> {
-    let kinds = capture.frame_kinds().into_iter();
+    let kinds = kinds::frame_kinds(capture).into_iter();
     kinds
         .filter_map(|kind| {
             Some((
-                kind.name,
+                wording::kind_of_frame(&kind.distinction),
                 Stats::of(kind.frames.iter().map(|frame| frame.active()))?,
                 kind.frames[0].index,
             ))

@@ -26,7 +26,13 @@ pub fn words(ui: &Ui, cx: &Cx, session: &Session, is_paused: bool) -> String {
     match state {
         _ if is_held => "measuring…".into(),
         State::Failed(_) | State::Died(_) | State::SourceEnded | State::Ended => "stopped".into(),
-        _ if is_building || cx.capture.open_calls().any(|call| builds.contains(&&*call.name)) => {
+        _ if is_building
+            || cx
+                .capture
+                .traced
+                .open_calls(&cx.capture.threads)
+                .any(|call| builds.contains(&&*call.name)) =>
+        {
             "building…".into()
         }
         State::Starting | State::Dismissed => "starting…".into(),

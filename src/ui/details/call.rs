@@ -2,7 +2,7 @@
 
 use eframe::egui::Ui;
 
-use crate::capture::{CallEntry, CallRef, Capture, CommandEntry};
+use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, first_launch, lookup};
 use crate::record::{CommandKind, Stamps, status_name};
 use crate::ui::focus::Selection;
 use crate::ui::widgets::{self, fact, linked_fact};
@@ -55,11 +55,13 @@ fn show_links(ui: &mut Ui, cx: &mut Cx, links: Vec<Link>) {
 
 /// The commands that this call waited for, and the wait that its own command held up.
 fn waits(capture: &Capture, at: CallRef, command: Option<&CommandEntry>) -> Vec<Link> {
-    let awaited = capture.awaited_by(at).filter(|command| command.call != at).filter_map(|command| {
-        let (name, time) = (names::command(capture, capture.call(command.call)?), command.run()?.duration());
-        Some(("Waited for", format!("{name}, {}", format::time(time)), Selection::Call(command.call)))
-    });
-    let held_up = command.and_then(|command| capture.held_up_by(command)).filter(|&wait| wait != at);
+    let awaited =
+        lookup::awaited_by(capture, at).filter(|command| command.call != at).filter_map(|command| {
+            let (name, time) =
+                (names::command(capture, capture.call(command.call)?), command.run()?.duration());
+            Some(("Waited for", format!("{name}, {}", format::time(time)), Selection::Call(command.call)))
+        });
+    let held_up = command.and_then(|command| lookup::held_up_by(capture, command)).filter(|&wait| wait != at);
     let held_up = held_up.and_then(|wait| {
         let call = capture.call(wait)?;
         let text = format!("{}, {}", call.api.name(), format::time(call.span.duration()));
@@ -95,7 +97,7 @@ fn run_facts(ui: &mut Ui, capture: &Capture, call: &CallEntry, command: &Command
         Ok(stamps) => fact(ui, "Ran for", format::time(stamps.run.duration())),
         Err(missing) => fact(ui, "No device times", missing.reason()),
     };
-    if let Some(compile) = call.command().and_then(|id| capture.inferred_compile(id)) {
+    if let Some(compile) = call.command().and_then(|id| first_launch::inferred_compile(capture, id)) {
         fact(ui, "Compiled for", format!("{} (inferred)", format::time(compile.duration())))
             .on_hover_text("This first launch started that much later than launches usually do.");
     }
@@ -103,7 +105,12 @@ fn run_facts(ui: &mut Ui, capture: &Capture, call: &CallEntry, command: &Command
         fact(ui, "Global size", shape.global_text());
         fact(ui, "Local size", shape.local_text().unwrap_or("the driver's choice".into()));
     }
-    for scalar in capture.scalars(call).into_iter().flatten() {
+    for scalar in capture
+        .kernel_name(call)
+        .and_then(|kernel| capture.traced.scalars(kernel, call))
+        .into_iter()
+        .flatten()
+    {
         fact(ui, &scalar.label(), &scalar.value);
     }
     if command.is_transfer() {

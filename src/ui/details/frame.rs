@@ -4,13 +4,14 @@ use eframe::egui::{
     Align, Align2, Layout, Rect, RichText, Role, Sense, TextStyle, Ui, WidgetInfo, pos2, vec2,
 };
 
-use crate::capture::{Capture, Frame, Share, Stats};
+use crate::capture::{Capture, Frame, Share, Stats, frame_set};
 use crate::record::{Nanos, Span};
 use crate::ui::background::Derived;
 use crate::ui::theme::{palette, small_font, strong_font};
 use crate::ui::thumbnail::Thumbnail;
 use crate::ui::widgets::{self, fact};
 use crate::ui::{Cx, format};
+use crate::wording;
 
 const THUMBNAIL_PX: f32 = 48.0;
 
@@ -25,7 +26,7 @@ struct Average {
 }
 
 fn average(capture: &Capture, span: &Span) -> Option<Average> {
-    let set = capture.frame_set(*span);
+    let set = frame_set::frame_set(capture, *span);
     Some(Average {
         time: set.time()?,
         shares: Share::ALL.map(|share| set.mean(|frame| frame.share(share))),
@@ -150,7 +151,7 @@ fn breakdown(ui: &mut Ui, total: Nanos, shares: &Shares) {
                     format!("{}: {}", share.name(), format::known_time(time)),
                 )
             });
-            response.on_hover_text(format!("{}: {}.", share.name(), share.meaning()));
+            response.on_hover_text(format!("{}: {}.", share.name(), wording::meaning_of(share)));
         }
     });
 }

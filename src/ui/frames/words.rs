@@ -8,6 +8,7 @@ use crate::capture::{Capture, Share};
 use crate::record::Nanos;
 use crate::ui::theme::palette;
 use crate::ui::{Cx, format, widgets};
+use crate::wording;
 
 pub fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Column]) {
     widgets::strip(ui, 370.0, |ui| {
@@ -30,7 +31,7 @@ pub fn header(ui: &mut Ui, cx: &mut Cx, options: &mut PlotOptions, columns: &[Co
         widgets::choice(ui, &mut options.mode, &modes);
         if options.mode == Mode::Shares {
             ui.checkbox(&mut options.show_idle, "Idle")
-                .on_hover_text(format!("Idle: {}.", Share::Idle.meaning()));
+                .on_hover_text(format!("Idle: {}.", wording::meaning_of(Share::Idle)));
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             if cx.live {

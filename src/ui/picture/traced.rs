@@ -9,7 +9,7 @@ use super::Pictures;
 use super::asking::Asking;
 use super::forms::Reading;
 use super::viewer::{self, Side, Viewer};
-use crate::capture::{CallRef, Capture, Stage, StageKind, Stages};
+use crate::capture::{CallRef, Capture, Stage, StageKind, Stages, stages};
 use crate::picture::Raster;
 use crate::record::SiteId;
 use crate::tracer::picture_request::LEAST_BYTES;
@@ -55,7 +55,8 @@ impl Pictures {
             cx.actions.push(Action::SaveRaster(raster.clone(), path));
         }
         if is_on_show {
-            let latest = own.latest_stages.get(cx.store, &(), |capture, ()| capture.stages(LEAST_BYTES));
+            let latest =
+                own.latest_stages.get(cx.store, &(), |capture, ()| stages::stages(capture, LEAST_BYTES));
             if let Some((_, stages)) = latest.filter(|(_, stages)| *stages != own.stages) {
                 own.stages = stages.clone();
             }
@@ -160,7 +161,7 @@ impl TracedPictures {
     /// The stage that a call is in its own frame.
     pub fn choose_call(&mut self, capture: &Capture, at: CallRef) {
         let frame = capture.call(at).and_then(|call| capture.frame(capture.frame_of(call)?));
-        let stages = capture.stages_of(frame.filter(|_| !capture.is_one_run()), LEAST_BYTES).list;
+        let stages = stages::stages_of(capture, frame.filter(|_| !capture.is_one_run()), LEAST_BYTES).list;
         if let Some((position, stage)) = stages.into_iter().enumerate().find(|(_, stage)| stage.call == at) {
             self.choose(Some(Target {
                 side: 1,

@@ -8,6 +8,7 @@ use super::{State, Store};
 use crate::engine::worker::{Event, Heard, Job, Message, Order, PreviewRequest, Remote, Resume, Worker};
 use crate::engine::{Playback, Settings};
 use crate::record::Level;
+use crate::wording;
 
 /// A stream without a new frame for this long may be stuck.
 const STALL: Duration = Duration::from_secs(8);
@@ -254,7 +255,7 @@ fn listen(mut worker: Worker, store: &Store) {
     };
     let on_purpose = store.live().state == State::Dismissed;
     let reason = store.write(|recording| {
-        let reason = format!("{}. {}", reason.trim_end(), recording.capture.last_words());
+        let reason = format!("{}. {}", reason.trim_end(), wording::last_words(&recording.capture));
         if on_purpose {
             recording.end();
         } else {

@@ -71,8 +71,8 @@ impl Snapshot {
         }
         let mut whole =
             capture::read(self.stream(progress)?, |_| {}).context("cannot read the recording back")?;
-        let on = self.store.read().capture.frame_on().clone();
-        if on != *whole.frame_on() {
+        let on = self.store.read().capture.framing.on().clone();
+        if on != *whole.framing.on() {
             whole.set_frame_on(on);
         }
         Ok(work(&whole))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
 use super::view::Kind;
-use crate::capture::{Capture, ShapeRow, Share, Stats, by_shape};
+use crate::capture::{Capture, ShapeRow, Share, Stats, by_shape, kernels};
 use crate::record::{Api, Nanos};
 use crate::ui::spotlight::Group;
 
@@ -43,7 +43,7 @@ fn kernels(capture: &Capture, query: &Query) -> Sheet {
         }),
     ];
     let identify = |row: &ShapeRow| (Target::Group(Group::Kernel(row.kernel.as_str().into())), Share::Kernel);
-    Sheet::build(capture, query, by_shape(capture.kernel_table(query.span)), &columns, identify)
+    Sheet::build(capture, query, by_shape(kernels::kernel_table(capture, query.span)), &columns, identify)
 }
 
 struct CallRow {

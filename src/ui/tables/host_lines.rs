@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
 use super::view::Kind;
 use crate::capture::host::{HostTime, Split};
-use crate::capture::{Capture, Share};
+use crate::capture::{Capture, Share, host};
 use crate::record::{Nanos, Site, Span, State};
 
 pub const HOST_LINES: Kind = Kind {
@@ -26,7 +26,7 @@ struct Row {
 }
 
 fn host_time(capture: &Capture, span: Span) -> HostTime {
-    capture.host_report(span).map(|report| report.time).unwrap_or_default()
+    host::host_report(capture, span).map(|report| report.time).unwrap_or_default()
 }
 
 fn rows(capture: &Capture, span: Span) -> Vec<Row> {
@@ -38,7 +38,8 @@ fn rows(capture: &Capture, span: Span) -> Vec<Row> {
         rows.push(Row { line: site.place(), site, functions, time, asleep_for });
     }
     for gap in host.unplaced {
-        let (functions, time, asleep_for) = (gap.text(capture), gap.time, gap.asleep_for);
+        let (functions, time, asleep_for) =
+            (crate::wording::where_unplaced(&gap, capture), gap.time, gap.asleep_for);
         let site = gap.after.or(gap.before).map(|id| capture.site(id).clone()).unwrap_or_default();
         let site = Site { function: functions.clone(), ..site };
         rows.push(Row { site, line: "unknown".into(), functions, time, asleep_for });

@@ -8,7 +8,7 @@ use super::host_lines::{self, HOST_LINES};
 use super::sheet::{Cell, Query, Sheet, Target, number, text};
 use super::source::Source;
 use super::view::{Kind, Table};
-use crate::capture::{Basis, Capture, Frame, Share, SiteTotals};
+use crate::capture::{Basis, Capture, Frame, Share, SiteTotals, frame_set, sites};
 use crate::record::{Nanos, Producer, SiteId, Span};
 use crate::ui::spotlight::Group;
 use crate::ui::{Cx, format, names, widgets};
@@ -45,14 +45,14 @@ impl Row {
 
 /// The steady frames within `span`, as the findings have them. Without any, the whole of it counts as one.
 fn steady_part(capture: &Capture, span: Span) -> Option<(Vec<Span>, usize)> {
-    let set = capture.frame_set(span);
+    let set = frame_set::frame_set(capture, span);
     Some(set.calls_in_memory())
         .filter(|&(_, frames)| frames > 0 && set.basis == Basis::Frames && !set.is_warm_up)
 }
 
 fn rows(capture: &Capture, span: Span) -> impl Iterator<Item = Row> {
     let (spans, frames) = steady_part(capture, span).unwrap_or((vec![span], 1));
-    let sites = (0..).map(SiteId).zip(capture.site_totals_over(&spans));
+    let sites = (0..).map(SiteId).zip(sites::site_totals_over(capture, &spans));
     sites.filter(|(_, totals)| totals.calls > 0).map(move |(id, totals)| Row {
         id,
         totals,
@@ -195,7 +195,7 @@ impl Lines {
 
 /// Where a line's library made its OpenCL calls. Empty if the line made them itself.
 fn inside(capture: &Capture, site: SiteId) -> String {
-    let places = capture.inside(site);
+    let places = capture.traced.inside(site);
     let places: Vec<_> =
         places.iter().take(3).map(|it| format!("{} ({})", it.text(), format::time(it.time))).collect();
     if places.is_empty() {

@@ -13,6 +13,7 @@ use crate::ui::background::Derived;
 use crate::ui::listing::Listing;
 use crate::ui::theme::{palette, small_font};
 use crate::ui::{Cx, format, widgets};
+use crate::wording;
 
 const COST_MARGIN_PX: f32 = 62.0;
 
@@ -81,7 +82,7 @@ fn paint_cost(ui: &Ui, margin: Rect, cost: Nanos, most: Nanos) {
 
 fn read(capture: &Capture, path: &str) -> Result<(Listing, bool), String> {
     let (text, has_changed) =
-        capture.source_text(path).map_err(|error| format!("Cannot read {path}: {error}."))?;
+        wording::source_text(capture, path).map_err(|error| format!("Cannot read {path}: {error}."))?;
     let name = format::file_name(Path::new(path));
     Ok((Listing::new(name.clone(), &name, &text), has_changed))
 }

@@ -6,6 +6,7 @@ use eframe::egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 
 use super::Window;
+use crate::capture::frame_set;
 use crate::picture::npy;
 use crate::tracer::{Console, Launch};
 use crate::ui::Action;
@@ -96,7 +97,7 @@ fn a_kernels_result_is_copied_on_request_and_its_frames_are_left_out() {
     let capture = crate::capture::load(&path, |_| {}).unwrap();
     assert_eq!(capture.end.as_ref().unwrap().exit_status, Some(128 + libc::SIGTERM), "its own checks held");
     assert!(capture.frames().iter().any(|frame| frame.disturbed));
-    assert!(capture.frame_set(crate::record::Span::ALL).frames().all(|frame| !frame.disturbed));
+    assert!(frame_set::frame_set(&capture, crate::record::Span::ALL).frames().all(|frame| !frame.disturbed));
     assert!(
         capture.frames().iter().all(|frame| frame.counts.download_bytes <= 120 * 80),
         "our reads are not its"

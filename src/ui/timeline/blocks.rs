@@ -2,7 +2,7 @@
 
 use super::fold::{Piece, Timed, fold, samples};
 use super::rows::Row;
-use crate::capture::{CallEntry, CallRef, Capture, Interval, Share};
+use crate::capture::{CallEntry, CallRef, Capture, Interval, Share, lookup};
 use crate::record::{DeviceId, Missing, Nanos, PlaceId, Producer, SiteId, Span, State, ThreadId};
 use crate::ui::spotlight::Matches;
 
@@ -59,9 +59,14 @@ impl Lens<'_> {
                     fold(items, self.cell)
                         .map(move |piece| block(items, &piece, self.matches.is_none(), |_| share, subject))
                 };
-                let blind = of(self.capture.blind_spots_near(self.view), Share::Unknown, Subject::Blind);
+                let blind =
+                    of(lookup::blind_spots_near(self.capture, self.view), Share::Unknown, Subject::Blind);
                 let mut blocks: Vec<_> = blind
-                    .chain(of(self.capture.compiles_near(self.view), Share::Compile, Subject::Compile))
+                    .chain(of(
+                        lookup::compiles_near(self.capture, self.view),
+                        Share::Compile,
+                        Subject::Compile,
+                    ))
                     .collect();
                 blocks.sort_by_key(|block| block.span.start);
                 // Every command without times has a spot of its own, and they overlap.

@@ -5,7 +5,7 @@ use eframe::egui::{Pos2, Rangef, Rect, Shape, Stroke, pos2, vec2};
 
 use super::paint::Brush;
 use super::rows::Row;
-use crate::capture::{CallRef, CommandEntry};
+use crate::capture::{CallRef, CommandEntry, lookup};
 
 const MOST_OUTLINES: usize = 256;
 
@@ -24,12 +24,14 @@ pub fn draw(brush: &Brush, at: CallRef, band: impl Fn(Row) -> Option<Rangef>) {
     {
         brush.outline(run, 1.5);
         arrow(brush, rect.left_bottom(), run.left_top());
-        if let Some(wait) = capture.held_up_by(command).filter(|&wait| wait != at).and_then(call_rect) {
+        if let Some(wait) =
+            lookup::held_up_by(capture, command).filter(|&wait| wait != at).and_then(call_rect)
+        {
             brush.outline(wait, 1.0);
             link_wait(run, wait);
         }
     }
-    let awaited: Vec<_> = capture.awaited_by(at).filter_map(run_rect).take(MOST_OUTLINES).collect();
+    let awaited: Vec<_> = lookup::awaited_by(capture, at).filter_map(run_rect).take(MOST_OUTLINES).collect();
     awaited.iter().for_each(|&run| brush.outline(run, 1.0));
     if let Some(&last) = awaited.iter().max_by(|a, b| a.right().total_cmp(&b.right())) {
         link_wait(last, rect);

@@ -5,6 +5,7 @@ use eframe::egui::{CursorIcon, Pos2, Rect, Response, Ui};
 use super::blocks::{Block, SAMPLES, Subject};
 use super::paint::Brush;
 use super::ruler::AXIS_PX;
+use crate::capture::lookup;
 use crate::record::Site;
 use crate::ui::focus::Selection;
 use crate::ui::spotlight::{Group, Spotlight};
@@ -25,7 +26,7 @@ pub fn handle(
         response.on_hover_cursor(CursorIcon::ResizeColumn).on_hover_text_at_pointer(tip);
         return;
     }
-    let frame = capture.frame_at(time).filter(|_| header.contains(pointer));
+    let frame = lookup::frame_at(capture, time).filter(|_| header.contains(pointer));
     if response.clicked() {
         match (frame, hovered.map(|block| (block.subject, block.span))) {
             (Some(frame), _) => cx.focus.select(Selection::Frame(frame.index)),
@@ -49,7 +50,7 @@ pub fn handle(
             (None, None) => cx.focus.selection = None,
         }
     }
-    let span = frame.map(|frame| capture.extent(frame)).or(hovered.map(|block| block.span));
+    let span = frame.map(|frame| lookup::extent(capture, frame)).or(hovered.map(|block| block.span));
     if let Some(span) = span.filter(|_| response.double_clicked()) {
         cx.focus.fit(span);
     }

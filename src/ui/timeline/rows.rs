@@ -1,6 +1,6 @@
 //! Which rows the timeline has, and what they are called.
 
-use crate::capture::{Capture, ThreadLane};
+use crate::capture::{Capture, ThreadLane, lookup};
 use crate::record::{DeviceId, Producer, Span, ThreadId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +23,7 @@ impl Row {
         let around = [frames.first(), frames.last()]
             .into_iter()
             .flatten()
-            .fold(view, |around, frame| around.hull(capture.extent(frame)));
+            .fold(view, |around, frame| around.hull(lookup::extent(capture, frame)));
         let has_sites = |lane: &ThreadLane| {
             let calls = lane.slice(around).1;
             calls.iter().step_by((calls.len() / 64) | 1).any(|call| call.site().is_some())
@@ -39,8 +39,7 @@ impl Row {
         }
         let lanes = &capture.commands.lanes;
         let used = (0..lanes.len()).filter(|&lane| lanes[lane].command_count > 0).collect();
-        let in_use = capture
-            .frame_at(view.start.midpoint(view.end))
+        let in_use = lookup::frame_at(capture, view.start.midpoint(view.end))
             .and_then(|frame| capture.mark_of(frame.index)?.device);
         let mut queues = those_or_all(used, |&lane| !lanes[lane].near(around).is_empty());
         queues.retain(|&lane| {

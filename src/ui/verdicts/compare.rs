@@ -3,7 +3,7 @@
 use eframe::egui::{Label, RichText, ScrollArea, Ui};
 
 use super::{changes, figure, grid, verdict};
-use crate::capture::{Basis, Capture, Share};
+use crate::capture::{Basis, Capture, Share, frame_set};
 use crate::diagnose::{
     Compared, Comparison, FindingChange, LineChange, Side, compare, finding_changes, line_changes,
 };
@@ -67,7 +67,7 @@ fn work_out(capture: &Capture, picks: &[Pick; 2]) -> Result<Outcome, String> {
     let comparison = compare(sides).map_err(|error| error.to_string())?;
     let histogram = Histogram::of(&comparison.frame_times.each_ref().map(Vec::as_slice));
     // A finding's cost is for a frame on one side, and must not stand beside one for a whole run.
-    let bases = sides.map(|side| side.capture.frame_set(side.span).basis);
+    let bases = sides.map(|side| frame_set::frame_set(side.capture, side.span).basis);
     let findings = if bases[0] == bases[1] { finding_changes(sides) } else { Vec::new() };
     Ok(Outcome { lines: line_changes(sides, comparison.basis), findings, histogram, comparison })
 }

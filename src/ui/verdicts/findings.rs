@@ -3,7 +3,7 @@
 use eframe::egui::{Align, CursorIcon, Label, Layout, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo};
 
 use super::Means;
-use crate::capture::{Basis, Capture};
+use crate::capture::{Basis, Capture, frame_set};
 use crate::diagnose::{self, Diagnosis, Finding, Measurement, Place, Severity};
 use crate::record::{Fix, Site, Span};
 use crate::ui::background::Derived;
@@ -101,7 +101,7 @@ fn find(
     let scope = diagnose::Scope { span: *span, ..usual };
     let mut diagnosis = diagnose::diagnose(capture, scope);
     diagnosis.take_in(measurements);
-    let set = capture.frame_set(scope.latest_stretch(capture));
+    let set = frame_set::frame_set(capture, scope.latest_stretch(capture));
     let frames = format::counted(set.undisturbed().count(), "frame");
     let caption = match set.basis {
         Basis::Run if set.frames().all(|it| it.wall() < capture.now) => "for the marked range".into(),
