@@ -180,7 +180,9 @@ impl Capture {
     pub fn counts_in(&self, span: Span) -> Counts {
         let (mut counts, calls) =
             (Counts::default(), self.threads.iter().flat_map(|lane| lane.slice(span).1));
-        calls.filter(|call| call.span.start >= span.start).for_each(|call| self.count(call, &mut counts));
+        for call in calls.filter(|call| call.span.start >= span.start) {
+            self.count(call, &mut counts);
+        }
         counts
     }
 

@@ -282,7 +282,9 @@ impl Commands {
         self.first_unresolved = self.first_unresolved.max(self.entries.start());
         let first_link = self.entries.kept().first().map(|command| self.links.position_of(command.links));
         self.links.drop_before(first_link.unwrap_or(self.links.end()));
-        self.lanes.iter_mut().for_each(|lane| lane.runs.drop_before(time));
+        for lane in &mut self.lanes {
+            lane.runs.drop_before(time);
+        }
         self.busy_lanes.drop_before(time);
     }
 

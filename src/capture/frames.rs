@@ -194,7 +194,9 @@ impl Capture {
         let marks = self.marks.iter().map(|mark| mark.frame);
         let starts = marks.chain(self.frames.restarts.iter().copied());
         if self.is_one_run() {
-            self.frames.accounted.kept_mut().iter_mut().for_each(|frame| frame.warm_up = false);
+            for frame in self.frames.accounted.kept_mut().iter_mut() {
+                frame.warm_up = false;
+            }
         } else {
             warm_up::flag(&mut self.frames.accounted, starts, first, self.begin.producer);
         }
@@ -281,7 +283,9 @@ impl Capture {
             span.start = if has_carried { span.start } else { self.detail_from };
             return (!span.is_empty()).then(|| self.account_whole(place(span)));
         };
-        parts.for_each(|frame| whole.append(&frame));
+        for frame in parts {
+            whole.append(&frame);
+        }
         whole.append(&self.account_whole(place(Span::new(whole.span.end, span.end))));
         Some(Frame { warm_up: false, ..whole })
     }

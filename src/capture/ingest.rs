@@ -95,7 +95,9 @@ impl Capture {
     fn forget_open_objects(&mut self) {
         let open: Vec<_> =
             self.objects.iter().filter(|(_, entry)| entry.destroyed_at.is_none()).map(|(id, _)| id).collect();
-        open.into_iter().for_each(|id| self.destroy(id, self.now));
+        for id in open {
+            self.destroy(id, self.now);
+        }
     }
 
     fn destroy(&mut self, id: ObjectId, at: crate::record::Nanos) {

@@ -72,7 +72,9 @@ pub fn kernel_table(capture: &Capture, span: Span) -> Vec<KernelRow> {
     let mut rows = Vec::new();
     for (name, shapes) in tallies {
         let mut all = Durations::default();
-        shapes.values().for_each(|tally| all.add_all(&tally.times));
+        for tally in shapes.values() {
+            all.add_all(&tally.times);
+        }
         let row = |(shape, Tally { launches, in_the_loop, times })| ShapeRow {
             kernel: name.clone(),
             shape,
@@ -118,5 +120,7 @@ pub(super) fn tally_launches<'a>(
 }
 
 pub(super) fn round(tallies: &mut Tallies) {
-    tallies.values_mut().flat_map(FxHashMap::values_mut).for_each(|tally| tally.times.round());
+    for tally in tallies.values_mut().flat_map(FxHashMap::values_mut) {
+        tally.times.round();
+    }
 }

@@ -234,9 +234,7 @@ proptest! {
         items in prop::collection::vec((activity(), 0..60i64, -3..30i64), 0..14),
     ) {
         let mut ledger = Ledger::new(Span::new(10, 70));
-        items
-            .iter()
-            .for_each(|&(activity, start, length)| ledger.add(activity, Span::new(start, start + length)));
+        for &(activity, start, length) in &items { ledger.add(activity, Span::new(start, start + length)); }
         let mut expected = shares::Charges::default();
         for instant in 10..70 {
             let now: Vec<_> = items
@@ -304,10 +302,7 @@ proptest! {
         from in 0..100i64,
     ) {
         let mut index = index::IntervalIndex::default();
-        spans
-            .iter()
-            .enumerate()
-            .for_each(|(n, &(start, length))| index.insert(Span::new(start, start + length), n));
+        for (n, &(start, length)) in spans.iter().enumerate() { index.insert(Span::new(start, start + length), n); }
         let found: Vec<_> =
             index.near(Span::new(from, from + 5)).iter().map(|interval| interval.item).collect();
         for (n, &(start, length)) in spans.iter().enumerate() {

@@ -59,7 +59,9 @@ impl Waits {
     pub fn drop_before(&mut self, time: Nanos, first_kept: CommandId) {
         self.blind_spots.drop_before(time);
         self.unbounded.retain(|&id| id >= first_kept);
-        self.queues.values_mut().for_each(|queue| queue.open.retain(|&(id, _)| id >= first_kept));
+        for queue in self.queues.values_mut() {
+            queue.open.retain(|&(id, _)| id >= first_kept);
+        }
     }
 }
 

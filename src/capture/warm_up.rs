@@ -30,7 +30,9 @@ pub fn flag(
             let stretch = &mut frames.kept_mut()[(start - offset) as usize..(end - offset) as usize];
             let compared = stretch.len().min(COMPARED);
             let length = length(&stretch[..compared], producer);
-            stretch[..compared].iter_mut().enumerate().for_each(|(n, frame)| frame.warm_up = n < length);
+            for (n, frame) in stretch[..compared].iter_mut().enumerate() {
+                frame.warm_up = n < length;
+            }
             end = start;
         }
     }

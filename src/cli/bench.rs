@@ -10,7 +10,7 @@ use super::pipeline::PipelineArgs;
 use super::table::{row, table};
 
 use crate::engine::Settings;
-use crate::experiment::bench::{Bench, Report, STANDARD_CHAIN, Time};
+use crate::experiment::bench::{Bench, BenchReport, STANDARD_CHAIN, Time};
 use crate::units;
 
 const DEFAULT_SOURCE: &str = "scene:1920x1080:yuyv";
@@ -70,9 +70,10 @@ fn times_of(time: Time, limit: Time) -> String {
     }
 }
 
-fn describe(report: &Report) -> String {
-    let Report { device_details: device, reference_details: reference, input, limits, ops, chain, .. } =
-        report;
+fn describe(report: &BenchReport) -> String {
+    let BenchReport {
+        device_details: device, reference_details: reference, input, limits, ops, chain, ..
+    } = report;
     let mut text = format!("{} ({}), {input}. Medians; - is not measured.\n", device.name, device.platform);
     if let Some(limits) = limits {
         let transfer = |name: &str, time: Time| {

@@ -27,7 +27,9 @@ pub fn run(json: bool) -> anyhow::Result<ExitCode> {
         listed.map(|(index, device)| Listed { index, default: Some(index) == default, device }).collect();
     let remarks = remarks(&inventory);
     if json {
-        remarks.iter().for_each(|remark| warn(remark));
+        for remark in &remarks {
+            warn(remark);
+        }
         print_json(&listed)?;
     } else {
         let reference = format!("{REFERENCE}: plain CPU code without OpenCL, for comparison\n");

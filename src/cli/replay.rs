@@ -10,7 +10,7 @@ use super::progress::{Otherwise, watched};
 use super::table::page;
 use crate::experiment::page::Block;
 use crate::experiment::replay::tuning::{self, Candidate, Sweep};
-use crate::experiment::replay::{self, Report, Trial, compare_edit, edit_sentence, program_command};
+use crate::experiment::replay::{self, ReplayReport, Trial, compare_edit, edit_sentence, program_command};
 use crate::lifted::{EXAMPLES, Example, Lifted, MANIFEST_FILE, size_text};
 use crate::record::{Fix, to_ms};
 
@@ -75,7 +75,7 @@ pub fn run(Args { folder, example, device, report: output }: Args) -> anyhow::Re
     output.finish(&page(&blocks), &json).map(|()| ExitCode::SUCCESS)
 }
 
-pub fn to_json(report: &Report) -> Value {
+pub fn to_json(report: &ReplayReport) -> Value {
     let kernel = &report.lifted.manifest.kernel;
     let trial = |trial: &Trial| {
         json!({

@@ -17,7 +17,7 @@ use super::{interrupt, warn};
 use crate::capture::Recording;
 use crate::engine::Playback;
 use crate::engine::worker::{
-    Event, Heard, Job, Length, Message, Order, Resume, Worker, leave_out_broken_drivers,
+    Job, Length, Message, Order, Received, Resume, Worker, WorkerEvent, leave_out_broken_drivers,
 };
 use crate::picture::check_save_path;
 use crate::record::Level;
@@ -75,7 +75,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if death.is_some() && recording.capture.devices.is_empty() && interrupt::count() == 0 {
         let problems = leave_out_broken_drivers();
         if !problems.is_empty() {
-            problems.into_iter().for_each(|problem| recording.note(Level::Warning, problem));
+            for problem in problems {
+                recording.note(Level::Warning, problem);
+            }
             let now = recording.capture.now;
             let resume = recording.ids().map(|ids| Resume { ids, now, frames: 0, last_frame_end: now });
             (failure, death) = follow(Worker::start(Job { resume, ..job })?, &mut recording, &args, &started);
@@ -124,7 +126,7 @@ fn follow(
             break Some("interrupted before the frames in flight had finished".into());
         }
         match worker.next(Duration::from_millis(50)) {
-            Heard::Message(Message::Records(bytes)) => {
+            Received::Message(Message::Records(bytes)) => {
                 match recording.feed_progress(&bytes) {
                     Ok(true) => heard_at = Instant::now(),
                     Ok(false) => {}
@@ -138,17 +140,17 @@ fn follow(
                 args.outputs.trim(&mut recording.capture);
                 bar.set_position(recording.capture.frame_count().into());
             }
-            Heard::Message(Message::Event(Event::Running { planned_frames, .. })) => {
+            Received::Message(Message::Event(WorkerEvent::Running { planned_frames, .. })) => {
                 started.open();
                 if let Some(frames) = planned_frames {
                     bar.set_length(frames);
                     bar.set_style(style("{wide_bar} {pos}/{len} frames, {eta} left"));
                 }
             }
-            Heard::Message(Message::Event(Event::Failed(text))) => failure = failure.or(Some(text)),
-            Heard::Message(Message::Printed(line)) => bar.suspend(|| warn(&line)),
-            Heard::Message(_) | Heard::Nothing => {}
-            Heard::Ended(outcome) => {
+            Received::Message(Message::Event(WorkerEvent::Failed(text))) => failure = failure.or(Some(text)),
+            Received::Message(Message::Printed(line)) => bar.suspend(|| warn(&line)),
+            Received::Message(_) | Received::Nothing => {}
+            Received::Ended(outcome) => {
                 break outcome.err().map(|error| {
                     format!("{}. {}", error.to_string().trim_end(), wording::last_words(&recording.capture))
                 });

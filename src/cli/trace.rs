@@ -14,7 +14,7 @@ use super::overwrite::inputs_of;
 use super::warn;
 use crate::capture::{Capture, Recording};
 use crate::record::Fix;
-use crate::tracer::{Console, Event, Launch, Stopper, Trace};
+use crate::tracer::{Console, Launch, Stopper, Trace, TraceEvent};
 
 /// The exit status of a failure that is ours and not the program's.
 pub const FAILURE: i32 = 125;
@@ -155,23 +155,23 @@ fn watch(_: &Launch, _: Recording, _: &Outputs) -> anyhow::Result<i32> {
 }
 
 fn record(
-    events: Receiver<Event>,
+    events: Receiver<TraceEvent>,
     stopper: &Stopper,
     mut recording: Recording,
     outputs: &Outputs,
-    pass_on: impl Fn(Event),
+    pass_on: impl Fn(TraceEvent),
 ) -> anyhow::Result<i32> {
     let trim = |capture: &mut Capture| outputs.trim(capture);
     let mut has_reader = true;
     let mut outcome = Err(anyhow!("the recording broke off before the program had ended"));
     for event in events {
         match &event {
-            Event::Stream(bytes) => {
+            TraceEvent::Stream(bytes) => {
                 recording.defer(bytes.clone(), trim).context("the recording broke off")?
             }
-            Event::Output(_) | Event::Reads(_) | Event::Picture(_) => {}
-            &Event::Exited(status) => outcome = Ok(status),
-            Event::Failed(error) => outcome = Err(anyhow!("{error}")),
+            TraceEvent::Output(_) | TraceEvent::Reads(_) | TraceEvent::Picture(_) => {}
+            &TraceEvent::Exited(status) => outcome = Ok(status),
+            TraceEvent::Failed(error) => outcome = Err(anyhow!("{error}")),
         }
         // Behind ssh, this is the only sign that the user has gone.
         if has_reader

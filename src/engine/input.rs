@@ -86,7 +86,9 @@ impl Input {
     }
 
     pub fn set_looping(&mut self, looping: bool) {
-        self.feed.iter_mut().for_each(|feed| feed.set_looping(looping));
+        if let Some(feed) = &mut self.feed {
+            feed.set_looping(looping);
+        }
     }
 
     /// The next frame, if it is ready and due. With `wait`, waits a short while for that.

@@ -1,6 +1,6 @@
 //! Puts a mark in the stream wherever what runs has changed.
 
-use super::workbench::Assembly;
+use super::assembler::Assembly;
 use super::{Settings, Strategy};
 use crate::record::Mark;
 

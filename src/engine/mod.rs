@@ -1,5 +1,6 @@
 //! Runs a chain of ops on a device under a strategy, and records every call that this takes.
 
+mod assembler;
 mod cl;
 mod device;
 mod error;
@@ -17,7 +18,6 @@ mod signatures;
 mod strategy;
 mod tuned;
 mod versions;
-mod workbench;
 pub mod worker;
 
 pub use inventory::{Inventory, REFERENCE, reference_device};

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::assembler::{Assembler, Assembly};
 use super::error::EngineError;
 use super::recorder::{Recorder, SharedEncoder};
-use super::workbench::{Assembly, Workbench};
 use super::worker::{Preview, PreviewHeader, PreviewRequest};
 use super::{Settings, Strategy};
 use crate::picture::{Format, Layout, Picture, View, thumbnail};
@@ -23,7 +23,7 @@ pub struct Previews {
 struct Side {
     /// With the settings and last stage that it was made for.
     assembly: Option<(Assembly, Settings, Option<usize>)>,
-    workbench: Workbench,
+    assembler: Assembler,
     recorder: Rc<Recorder>,
 }
 
@@ -55,7 +55,7 @@ impl Previews {
         let stage = self.wanted.and_then(|request| request.stage);
         let mut side = self.side.take().unwrap_or_else(|| {
             let recorder = Rc::new(Recorder::new(SharedEncoder::default(), 0));
-            Side { assembly: None, workbench: Workbench::new(&recorder), recorder }
+            Side { assembly: None, assembler: Assembler::new(&recorder), recorder }
         });
         let kept = side
             .assembly
@@ -66,7 +66,7 @@ impl Previews {
             None => {
                 // Only `fuse` decides what the stages are, and `round-trip` turns it off.
                 let strategy = Strategy { fuse: settings.strategy.in_effect(false).fuse, ..Strategy::TUNED };
-                side.workbench.assemble(
+                side.assembler.assemble(
                     &Settings { strategy, ..settings.clone() },
                     input.layout,
                     &[],

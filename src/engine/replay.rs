@@ -10,7 +10,7 @@ pub use super::cl::bare::Groups;
 use super::cl::bare::{BareContext, BareKernel, BuildError};
 use super::cl::replica::Replica;
 use super::cl::{ClError, Device};
-use super::worker::{Event, Message};
+use super::worker::{Message, WorkerEvent};
 use crate::lifted::{Lifted, LiftedError, Shape};
 use crate::ops::user::Description;
 use crate::record::{Api, Nanos, status_name};
@@ -108,7 +108,7 @@ impl Replayer {
             }
             reply => reply?,
         };
-        messages.push(Message::Event(Event::Replay(reply)));
+        messages.push(Message::Event(WorkerEvent::Replay(reply)));
         Ok(messages)
     }
 

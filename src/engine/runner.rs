@@ -6,13 +6,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
+use super::assembler::{Assembler, Assembly};
 use super::error::EngineError;
 use super::input::{Input, Poll};
 use super::previews::Previews;
 use super::recorder::Recorder;
 use super::versions::Versions;
-use super::workbench::{Assembly, Workbench};
-use super::worker::{Event, Job, Length, Message, Order, Outbox};
+use super::worker::{Job, Length, Message, Order, Outbox, WorkerEvent};
 use super::{Settings, Strategy, marks};
 use crate::ops::OpSpec;
 use crate::picture::{self, Format, Picture, View, key_points};
@@ -26,7 +26,7 @@ pub struct Runner {
     recorder: Rc<Recorder>,
     outbox: Outbox,
     assembly: Option<Assembly>,
-    workbench: Workbench,
+    assembler: Assembler,
     versions: Versions,
     input: Option<Input>,
     /// The inputs of the frames in flight, oldest first.
@@ -53,7 +53,7 @@ impl Runner {
             versions: Versions::new(job.proven.take()),
             last_mark: job.last_mark.take(),
             job,
-            workbench: Workbench::new(&recorder),
+            assembler: Assembler::new(&recorder),
             recorder,
             outbox,
             assembly: None,
@@ -87,7 +87,7 @@ impl Runner {
         }
         self.recorder.frame.set(None);
         self.assembly = None;
-        self.workbench.clear();
+        self.assembler.clear();
         let end = End { at: self.recorder.now(), ..End::default() };
         if let Err(error) = self.save_output() {
             self.fail(&error);
@@ -138,7 +138,7 @@ impl Runner {
                 Poll::Frame(picture) => return self.submit(picture),
                 Poll::Ended => {
                     self.halted = true;
-                    self.outbox.send(Message::Event(Event::SourceEnded));
+                    self.outbox.send(Message::Event(WorkerEvent::SourceEnded));
                 }
                 Poll::NotYet => {}
             }
@@ -166,13 +166,15 @@ impl Runner {
                 if *settings != self.job.settings || self.halted || self.job.playback.paused {
                     let drained = self.take_apart();
                     self.input.take_if(|input| !input.serves(&settings));
-                    self.input.iter_mut().for_each(Input::rewind_preloaded);
+                    if let Some(input) = &mut self.input {
+                        input.rewind_preloaded();
+                    }
                     self.job.settings = *settings;
                     drained?;
                 }
             }
             Order::Reload => self.take_apart()?,
-            Order::Trial(local) => self.workbench.trial = Some(local),
+            Order::Trial(local) => self.assembler.trial = Some(local),
             Order::Playback(playback) => {
                 self.job.playback = playback;
                 self.mark_pace()?;
@@ -223,7 +225,7 @@ impl Runner {
             Some(input) => input,
             none => {
                 // A wrong device is reported before a camera starts or a long preload.
-                self.workbench.workshop(self.job.settings.device.as_deref())?;
+                self.assembler.cache(self.job.settings.device.as_deref())?;
                 let looping = self.job.playback.looping || matches!(self.job.length, Length::Frames(_));
                 none.insert(Input::open(&self.recorder, &self.job.settings, looping)?)
             }
@@ -234,7 +236,7 @@ impl Runner {
         if self.assembly.as_ref().is_none_or(|assembly| assembly.input != picture.layout) {
             self.drain()?;
             self.assembly = None;
-            self.outbox.send(Message::Event(Event::Building { input: picture.layout }));
+            self.outbox.send(Message::Event(WorkerEvent::Building { input: picture.layout }));
             self.assemble(&picture)?;
         }
         if let Some(assembly) = &mut self.assembly {
@@ -249,10 +251,10 @@ impl Runner {
         let settings = &self.settings_in_effect();
         let Some(input) = &self.input else { return Ok(()) };
         let preloaded = if self.job.copy_preloaded { &[] } else { &input.preloaded[..] };
-        let assembly = self.workbench.assemble(settings, first.layout, preloaded, None);
-        let described = std::mem::take(&mut self.workbench.described);
+        let assembly = self.assembler.assemble(settings, first.layout, preloaded, None);
+        let described = std::mem::take(&mut self.assembler.described);
         if self.job.keep_last_good && self.versions.refused.is_none() {
-            self.outbox.send(Message::Event(Event::Described(described)));
+            self.outbox.send(Message::Event(WorkerEvent::Described(described)));
         }
         let assembly = assembly?;
         let (source, paced) = (&input.info.name, self.job.playback.paced);
@@ -263,7 +265,7 @@ impl Runner {
         let planned_frames =
             self.limit().map(u64::from).or(input.info.frame_count.filter(|_| input.info.ends));
         let (source, stages) = (input.info.clone(), assembly.stages.clone());
-        self.outbox.send(Message::Event(Event::Running {
+        self.outbox.send(Message::Event(WorkerEvent::Running {
             source,
             input: first.layout,
             stages,
@@ -301,21 +303,21 @@ impl Runner {
                         self.outbox.send(Message::Preview(preview));
                     }
                     self.last_output = keep.then(|| output.to_picture());
-                    answer = ends_batch.then(|| Event::BatchDone { digest: digest(output) });
+                    answer = ends_batch.then(|| WorkerEvent::BatchDone { digest: digest(output) });
                 });
             }
         })?;
         if self.last_input.replace(input).is_none()
             && let Some(proven) = self.versions.has_worked().filter(|_| self.job.keep_last_good)
         {
-            self.outbox.send(Message::Event(Event::Proven(proven)));
+            self.outbox.send(Message::Event(WorkerEvent::Proven(proven)));
         }
         if let Some(answer) = answer {
             assembly.pipeline.settle()?;
-            let launches = self.workbench.trial.and_then(|_| assembly.pipeline.last_launches());
-            launches
-                .into_iter()
-                .for_each(|launches| self.outbox.send(Message::Event(Event::Launches(launches))));
+            let launches = self.assembler.trial.and_then(|_| assembly.pipeline.last_launches());
+            if let Some(launches) = launches {
+                self.outbox.send(Message::Event(WorkerEvent::Launches(launches)));
+            }
             self.outbox.send(Message::Event(answer));
         }
         Ok(())
@@ -337,7 +339,9 @@ impl Runner {
         };
         let settings = self.settings_in_effect();
         let preview = self.recorder.span(Api::Preview, || self.previews.compute(frame, &input, &settings))?;
-        preview.into_iter().for_each(|preview| self.outbox.send(Message::Preview(preview)));
+        if let Some(preview) = preview {
+            self.outbox.send(Message::Preview(preview));
+        }
         Ok(())
     }
 
@@ -354,13 +358,13 @@ impl Runner {
         match error {
             EngineError::Source(_) => self.input = None,
             EngineError::Cl(_) => {
-                self.workbench.clear();
-                self.outbox.send(Message::Event(Event::DriverFailed));
+                self.assembler.clear();
+                self.outbox.send(Message::Event(WorkerEvent::DriverFailed));
             }
             _ => {}
         }
         self.recorder.note(Level::Error, error.to_string());
-        self.outbox.send(Message::Event(Event::Failed(error.to_string())));
+        self.outbox.send(Message::Event(WorkerEvent::Failed(error.to_string())));
     }
 
     fn save_output(&self) -> Result<(), EngineError> {

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use crate::capture::{Capture, Frame, Recording};
-use crate::engine::worker::{Event, Heard, Job, Launches, Message, Order, StageInfo, Worker, WorkerError};
+use crate::engine::worker::{
+    Job, Launches, Message, Order, Received, StageInfo, Worker, WorkerError, WorkerEvent,
+};
 use crate::engine::{Playback, Settings};
 use crate::picture::{Layout, Picture};
 use crate::record::{Span, StreamError};
@@ -98,21 +100,25 @@ impl<'a> Batches<'a> {
                 return Err(BatchError::Silent);
             }
             match self.worker.next(Duration::from_millis(50)) {
-                Heard::Message(Message::Records(bytes)) => {
+                Received::Message(Message::Records(bytes)) => {
                     if self.recording.feed_progress(&bytes)? {
                         heard_at = Instant::now();
                     }
                 }
-                Heard::Message(Message::Event(Event::Running { stages, input, .. })) => {
+                Received::Message(Message::Event(WorkerEvent::Running { stages, input, .. })) => {
                     (self.stages, self.input) = (stages, Some(input))
                 }
-                Heard::Message(Message::Event(Event::Launches(launches))) => self.launches = Some(launches),
-                Heard::Message(Message::Preview(preview)) => self.output = Some(preview.output),
-                Heard::Message(Message::Event(Event::BatchDone { digest })) => break digest,
-                Heard::Message(Message::Event(Event::DriverFailed)) => self.has_driver_failed = true,
-                Heard::Message(Message::Event(Event::Failed(text))) => return Err(BatchError::Refused(text)),
-                Heard::Message(_) | Heard::Nothing => {}
-                Heard::Ended(outcome) => {
+                Received::Message(Message::Event(WorkerEvent::Launches(launches))) => {
+                    self.launches = Some(launches)
+                }
+                Received::Message(Message::Preview(preview)) => self.output = Some(preview.output),
+                Received::Message(Message::Event(WorkerEvent::BatchDone { digest })) => break digest,
+                Received::Message(Message::Event(WorkerEvent::DriverFailed)) => self.has_driver_failed = true,
+                Received::Message(Message::Event(WorkerEvent::Failed(text))) => {
+                    return Err(BatchError::Refused(text));
+                }
+                Received::Message(_) | Received::Nothing => {}
+                Received::Ended(outcome) => {
                     return Err(outcome
                         .err()
                         .unwrap_or(WorkerError::Failed("the worker ended early".into()))

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::Watch;
 use super::page::{Block, Page, Row, shell_word};
 use super::program::{ProgramError, Run};
-use super::replay::Rig;
+use super::replay::Replayer;
 use crate::capture::{Capture, FrameOn, kernels};
 use crate::libraries::WITHOUT_BINARY_CACHES;
 use crate::lifted::{
@@ -209,9 +209,9 @@ impl Copy {
 }
 
 fn name_arguments(lifted: &mut Lifted, watch: Watch) -> anyhow::Result<()> {
-    let mut rig = Rig::start(lifted, None, watch.cancelled)?;
-    let code = rig.code_of(lifted.original()?);
-    let description = rig.describe(&code)?.map_err(anyhow::Error::msg)?;
+    let mut replayer = Replayer::start(lifted, None, watch.cancelled)?;
+    let code = replayer.code_of(lifted.original()?);
+    let description = replayer.describe(&code)?.map_err(anyhow::Error::msg)?;
     let parameters = description
         .parameters(&code.kernel)
         .ok_or_else(|| anyhow::anyhow!("the driver does not tell them."))?;

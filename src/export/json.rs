@@ -13,7 +13,7 @@ use crate::record::{Device, Level, Nanos, Span, to_ms};
 const REPORT_FORMAT: u32 = 1;
 
 #[derive(serde::Serialize)]
-struct Report<'a> {
+struct RunReport<'a> {
     format: u32,
     verdict: String,
     device: Option<&'a str>,
@@ -101,7 +101,7 @@ pub fn write(capture: &Capture, span: Span, out: &mut dyn Write) -> io::Result<(
     let diagnosis = diagnose::diagnose(capture, Scope { span, ..Scope::REPORT });
     let notes = capture.notes.iter().map(|note| Note { level: note.level, text: &note.text });
     let caveats = diagnosis.caveats.iter().map(|text| Note { level: Level::Warning, text });
-    let report = Report {
+    let report = RunReport {
         format: REPORT_FORMAT,
         verdict: diagnosis.verdict,
         device: device.map(|device| &*device.name),

@@ -52,9 +52,13 @@ fn count(levels: &[u8]) -> [u32; LEVELS] {
     let mut counts = [[0; LEVELS]; 4];
     let (fours, rest) = levels.as_chunks::<4>();
     let mut add = |levels: &[u8]| {
-        counts.iter_mut().zip(levels).for_each(|(counts, &level)| counts[usize::from(level)] += 1);
+        for (counts, &level) in counts.iter_mut().zip(levels) {
+            counts[usize::from(level)] += 1;
+        }
     };
-    fours.iter().for_each(|four| add(four));
+    for four in fours {
+        add(four);
+    }
     add(rest);
     std::array::from_fn(|level| counts.iter().map(|counts| counts[level]).sum())
 }

@@ -85,9 +85,9 @@ mod tests {
             let mut file = scenario("slow-yuv").unwrap();
             let source = SourceSpec::Path(folder.join("my \"clip\", é.mp4"));
             (file.settings.source, file.settings.device) = (source.clone(), Some("NVIDIA".into()));
-            file.fix.iter_mut().for_each(|fix| {
+            if let Some(fix) = &mut file.fix {
                 (fix.settings.source, fix.settings.device) = (source.clone(), Some("NVIDIA".into()))
-            });
+            }
             file
         };
         in_folder(&before).save(&before.join("p.toml")).unwrap();

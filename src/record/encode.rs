@@ -300,10 +300,9 @@ fn put_command(out: &mut Vec<u8>, context: &Context, command: &Command) {
         let dims = shape.dims.min(3);
         out.push(dims | flag(has_local, wire::shape::LOCAL) | flag(has_offset, wire::shape::OFFSET));
         for (present, sizes) in [(true, shape.global), (has_local, shape.local), (has_offset, shape.offset)] {
-            sizes
-                .iter()
-                .take(if present { dims.into() } else { 0 })
-                .for_each(|&size| put_unsigned(out, size));
+            for &size in sizes.iter().take(if present { dims.into() } else { 0 }) {
+                put_unsigned(out, size);
+            }
         }
     }
     put_unsigned(out, command.memory.len() as u64);

@@ -106,12 +106,12 @@ pub enum Console {
     Shared,
     /// Like `Shared`, but its stdout goes to our stderr.
     StdoutToStderr,
-    /// It has no input, and what it prints comes as [`Event::Output`].
+    /// It has no input, and what it prints comes as [`TraceEvent::Output`].
     Captured,
 }
 
 #[derive(Debug)]
-pub enum Event {
+pub enum TraceEvent {
     /// Whole records, as a capture holds them.
     Stream(Vec<u8>),
     /// A line of stdout or stderr, without its ending.
@@ -128,7 +128,7 @@ pub enum Event {
 /// A running trace. If it is dropped, the program runs on unrecorded.
 pub struct Trace {
     /// Holds a few seconds' worth. If it is read too slowly, records are lost and counted.
-    pub events: Receiver<Event>,
+    pub events: Receiver<TraceEvent>,
     pub stopper: Stopper,
     pub switches: Switches,
 }

@@ -7,7 +7,7 @@ use super::background::Task;
 use super::listing::Listing;
 use super::panes::{Enlarged, Tab};
 use super::purpose::Purpose;
-use super::session::{Session, Spool, Wish};
+use super::session::{Session, Spool, WantedPictures};
 use super::spotlight::Group;
 use crate::capture::{CallRef, Capture, FrameOn};
 use crate::engine::worker::Preview;
@@ -72,7 +72,7 @@ pub enum Action {
     AskTrace,
     Trace(Box<Launch>),
     /// Traces the same program anew, and asks it for these pictures.
-    RunAgain(Wish),
+    RunAgain(WantedPictures),
     StopProgram,
     CutOn(FrameOn),
     /// The frames have been cut anew.
@@ -88,7 +88,7 @@ pub enum Action {
 }
 
 /// A task that the status bar shows, unless it has no label.
-pub struct Chore {
+pub struct BackgroundJob {
     pub label: Option<String>,
     /// A file that is being written is always finished.
     pub is_cancellable: bool,

@@ -102,7 +102,7 @@ fn repaint(ctx: &Context, app: &mut App) -> Duration {
 }
 
 fn finish_opening(ctx: &Context, app: &mut App) {
-    while !app.chores.is_empty() {
+    while !app.jobs.is_empty() {
         std::thread::sleep(Duration::from_millis(20));
         repaint(ctx, app);
     }

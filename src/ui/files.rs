@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context as _;
 use eframe::egui::Context;
 
-use super::action::Chore;
+use super::action::BackgroundJob;
 use super::background::{Progress, Task};
 use super::purpose::Purpose;
 use super::session::{Session, Snapshot, Spool};
@@ -23,7 +23,7 @@ use crate::{files, picture};
 /// A system without a file dialog answers as Cancel does, only faster than any person.
 const QUICKEST_CANCEL: Duration = Duration::from_millis(350);
 
-pub fn ask(ctx: &Context, purpose: Purpose) -> Chore {
+pub fn ask(ctx: &Context, purpose: Purpose) -> BackgroundJob {
     let dialog = rfd::AsyncFileDialog::new().set_title(purpose.title());
     let asked_at = Instant::now();
     // macOS wants the dialog made on this thread. Only the waiting is done elsewhere.
@@ -38,7 +38,7 @@ pub fn ask(ctx: &Context, purpose: Purpose) -> Chore {
             None => (asked_at.elapsed() < QUICKEST_CANCEL).then_some(Action::Type(purpose)),
         })
     });
-    Chore { label: None, is_cancellable: true, task }
+    BackgroundJob { label: None, is_cancellable: true, task }
 }
 
 pub fn read_capture(path: &Path, progress: &Progress) -> anyhow::Result<Capture> {
@@ -48,7 +48,7 @@ pub fn read_capture(path: &Path, progress: &Progress) -> anyhow::Result<Capture>
 }
 
 /// The recording on show stays until this one has loaded.
-pub fn load(ctx: &Context, name: String, path: PathBuf, spool: Option<Arc<Spool>>) -> Chore {
+pub fn load(ctx: &Context, name: String, path: PathBuf, spool: Option<Arc<Spool>>) -> BackgroundJob {
     let (label, window) = (Some(format!("Opening {name}")), ctx.clone());
     let task = Task::spawn(ctx, move |progress| {
         let capture = read_capture(&path, progress)?;
@@ -56,23 +56,23 @@ pub fn load(ctx: &Context, name: String, path: PathBuf, spool: Option<Arc<Spool>
         session.spool = spool;
         Ok(Some(Action::Show(Box::new(session))))
     });
-    Chore { label, is_cancellable: true, task }
+    BackgroundJob { label, is_cancellable: true, task }
 }
 
 pub fn save(
     ctx: &Context,
     path: PathBuf,
     write: impl FnOnce(&Path, &Progress) -> anyhow::Result<()> + Send + 'static,
-) -> Chore {
+) -> BackgroundJob {
     let label = Some(format!("Writing {}", format::file_name(&path)));
     let task = Task::spawn(ctx, move |progress| {
         write(&path, progress)?;
         Ok(Some(Action::Done(format!("Saved {}", path.display()))))
     });
-    Chore { label, is_cancellable: false, task }
+    BackgroundJob { label, is_cancellable: false, task }
 }
 
-pub fn save_picture(ctx: &Context, preview: Arc<Preview>, path: PathBuf) -> Chore {
+pub fn save_picture(ctx: &Context, preview: Arc<Preview>, path: PathBuf) -> BackgroundJob {
     save(ctx, path, move |path, _| {
         Ok(picture::save(preview.output.view(), Some(preview.input.view()), path)?)
     })

@@ -30,7 +30,9 @@ impl Histogram {
         edges.dedup();
         let count = |times: &&[Nanos]| {
             let mut counts = vec![0; edges.len() - 1];
-            times.iter().for_each(|&time| counts[edges.partition_point(|&edge| edge <= time) - 1] += 1);
+            for &time in *times {
+                counts[edges.partition_point(|&edge| edge <= time) - 1] += 1;
+            }
             counts
         };
         Some(Self { counts: series.iter().map(count).collect(), edges })

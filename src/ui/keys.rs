@@ -66,7 +66,9 @@ pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
         (Modifiers::COMMAND, Key::E, Action::Ask(Purpose::Export(Kind::FramesCsv))),
         (Modifiers::NONE, Key::F1, Action::Help),
     ] {
-        cx.actions.extend(pressed(modifiers, key).then_some(action));
+        if pressed(modifiers, key) {
+            cx.actions.push(action);
+        }
     }
     if pressed(Modifiers::COMMAND, Key::F) {
         cx.actions.push(Action::ShowTab(Tab::Timeline));
@@ -79,8 +81,12 @@ pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
     let (capture, focus) = (cx.capture, &mut *cx.focus);
     let plain = |key| pressed(Modifiers::NONE, key);
     if cx.offers.editing {
-        cx.actions.extend(plain(Key::Space).then_some(Action::TogglePause));
-        cx.actions.extend(plain(Key::Period).then_some(Action::Step));
+        if plain(Key::Space) {
+            cx.actions.push(Action::TogglePause);
+        }
+        if plain(Key::Period) {
+            cx.actions.push(Action::Step);
+        }
         // The one with Shift comes first, since the other would take it too.
         if pressed(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z) || pressed(Modifiers::COMMAND, Key::Y) {
             cx.actions.push(Action::Redo);
@@ -98,7 +104,9 @@ pub fn shortcuts(ctx: &Context, cx: &mut Cx, playback: Playback, edits: bool) {
     for (modifiers, by) in [(Modifiers::SHIFT, -1), (Modifiers::NONE, 1)] {
         (focus.spotlight.is_some() && pressed(modifiers, Key::N)).then(|| focus.pending_step = Some(by));
     }
-    cx.actions.extend(plain(Key::Z).then_some(Action::Enlarge(Enlarged::Tabs)));
+    if plain(Key::Z) {
+        cx.actions.push(Action::Enlarge(Enlarged::Tabs));
+    }
     plain(Key::F).then(|| focus.fit_selection(capture));
     plain(Key::M).then(|| focus.jump_to_slowest(capture));
     plain(Key::Home).then(|| focus.fit(Span::new(0, capture.now)));

@@ -140,9 +140,13 @@ impl Matches {
                 lane.push((run.start, id.0));
             }
         }
-        calls.iter_mut().for_each(|lane| lane.sort_unstable());
+        for lane in &mut calls {
+            lane.sort_unstable();
+        }
         calls.iter_mut().for_each(Vec::dedup);
-        runs.iter_mut().for_each(|lane| lane.sort_unstable());
+        for lane in &mut runs {
+            lane.sort_unstable();
+        }
         Self { calls, runs }
     }
 

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Align, Label, Layout, ProgressBar, RichText, Ui};
 
-use super::action::Chore;
+use super::action::BackgroundJob;
 use super::panes::Tab;
 use super::session::DETAIL_BUDGET_BYTES;
 use super::theme::palette;
@@ -14,7 +14,13 @@ use crate::record::Level;
 const HINT: &str = "Click a frame for its details, and twice for its timeline. F1 lists the keys.";
 
 /// `spooled_bytes` is the size of the file that a live recording is being written to.
-pub fn bar(ui: &mut Ui, cx: &mut Cx, chores: &mut Vec<Chore>, message: Option<&str>, spooled_bytes: u64) {
+pub fn bar(
+    ui: &mut Ui,
+    cx: &mut Cx,
+    jobs: &mut Vec<BackgroundJob>,
+    message: Option<&str>,
+    spooled_bytes: u64,
+) {
     ui.spacing_mut().interact_size.y = 20.0;
     ui.spacing_mut().button_padding.y = 0.0;
     ui.horizontal(|ui| {
@@ -22,7 +28,7 @@ pub fn bar(ui: &mut Ui, cx: &mut Cx, chores: &mut Vec<Chore>, message: Option<&s
             ui.spacing_mut().item_spacing.x = 14.0;
             size(ui, cx.capture, spooled_bytes);
             gaps(ui, cx);
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| tasks(ui, chores, message));
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| tasks(ui, jobs, message));
         });
     });
 }
@@ -72,17 +78,17 @@ fn gaps(ui: &mut Ui, cx: &mut Cx) {
     }
 }
 
-fn tasks(ui: &mut Ui, chores: &mut Vec<Chore>, message: Option<&str>) {
+fn tasks(ui: &mut Ui, jobs: &mut Vec<BackgroundJob>, message: Option<&str>) {
     let palette = palette(ui);
     ui.spacing_mut().item_spacing.x = 6.0;
-    chores.retain(|chore| {
-        let Some(label) = &chore.label else { return true };
+    jobs.retain(|job| {
+        let Some(label) = &job.label else { return true };
         ui.label(small(label));
-        let bar = ProgressBar::new(chore.task.fraction()).desired_width(140.0).desired_height(6.0);
+        let bar = ProgressBar::new(job.task.fraction()).desired_width(140.0).desired_height(6.0);
         ui.add(bar.fill(palette.accent)).accessible_name(label);
-        !chore.is_cancellable || !widgets::quiet_button(ui, Icon::Close, "Cancel").clicked()
+        !job.is_cancellable || !widgets::quiet_button(ui, Icon::Close, "Cancel").clicked()
     });
-    if chores.iter().all(|chore| chore.label.is_none()) {
+    if jobs.iter().all(|job| job.label.is_none()) {
         let text = message.map_or(small(HINT).weak(), |message| small(message).color(palette.strong));
         ui.add(Label::new(text).truncate());
     }

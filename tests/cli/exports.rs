@@ -141,7 +141,9 @@ fn no_output_replaces_an_input() {
     let scratch = Scratch::new();
     let inputs =
         [("k.cl", "kernel void k(global uchar *dst) {}"), ("p.toml", "ops = 'gray'"), ("in.png", "pixels")];
-    inputs.iter().for_each(|(name, text)| scratch.write(name, text));
+    for (name, text) in &inputs {
+        scratch.write(name, text);
+    }
     for arguments in [
         "run --ops kernel:file=k.cl --csv k.cl",
         "run --pipeline p.toml --json ./p.toml",

@@ -193,7 +193,9 @@ fn two_instances_share_the_program_cache() {
     let run = format!("run --device {POCL} {SMALL} --frames 5 --set program=per-frame-binary");
     let runs =
         [(); 3].map(|()| scratch.clscope(&run).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
-    runs.into_iter().for_each(|run| ends_with(run, 0, ""));
+    for run in runs {
+        ends_with(run, 0, "");
+    }
     assert_eq!(std::fs::read_dir(scratch.path(".cache/clscope/programs")).unwrap().count(), 1);
 }
 

@@ -16,14 +16,18 @@ pub fn documented(heading: &str, column: usize) -> Vec<&'static str> {
 #[track_caller]
 pub fn assert_documented(heading: &str, reports: &[&Value], elsewhere: &[&str]) {
     let mut written = BTreeSet::new();
-    reports.iter().for_each(|report| add_fields(report, &mut written));
+    for report in reports {
+        add_fields(report, &mut written);
+    }
     let promised: BTreeSet<_> = documented(heading, 1).into_iter().collect();
     written.retain(|name| promised.contains(name) || !elsewhere.contains(name));
     assert_eq!(written, promised);
 }
 
 fn add_fields<'a>(value: &'a Value, names: &mut BTreeSet<&'a str>) {
-    value.as_array().into_iter().flatten().for_each(|item| add_fields(item, names));
+    for item in value.as_array().into_iter().flatten() {
+        add_fields(item, names);
+    }
     for (name, field) in value.as_object().into_iter().flatten() {
         names.insert(name);
         // Their keys are the fields of `devices`, the switches, and those of tables of their own.

@@ -43,7 +43,9 @@ fn every_kind_of_pixel_gives_the_same_picture() {
     let (scratch, card) = (Scratch::new(), card(16, 12));
     let rgb = DynamicImage::from(card.clone());
     let mut faint = rgb.to_rgba8();
-    faint.pixels_mut().for_each(|pixel| pixel[3] = 9);
+    for pixel in faint.pixels_mut() {
+        pixel[3] = 9;
+    }
     for (name, image) in [
         ("alpha.png", faint.into()),
         ("deep.png", rgb.to_rgba16().into()),

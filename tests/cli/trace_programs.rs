@@ -142,7 +142,9 @@ fn ffmpeg_gives_its_known_counts_through_both_loaders() {
         .args(arguments.split_whitespace())
         .env("OCL_ICD_VENDORS", "pocl-only/")
         .succeeds();
-    digests.iter().for_each(|digest| assert_eq!(*digest, untraced));
+    for digest in &digests {
+        assert_eq!(*digest, untraced);
+    }
 }
 
 #[test]

@@ -77,7 +77,9 @@ impl<'a> Evidence<'a> {
         let pictures = all().filter(|&at| self.landmarks[at].key.bytes() >= PICTURE_BYTES);
         for (_, positions) in self.commonest(group(pictures, |at| self.landmarks[at].step())) {
             if let Some(candidate) = self.of_any_size(&positions) {
-                positions.iter().for_each(|&at| is_taken[at] = true);
+                for &at in &positions {
+                    is_taken[at] = true;
+                }
                 found.push(candidate);
             }
         }
@@ -227,12 +229,16 @@ impl<'a> Evidence<'a> {
         let (mut turns, mut turns_with) = (0, FxHashMap::<_, usize>::default());
         let mut count = |turn: FxHashSet<_>| {
             turns += 1;
-            turn.into_iter().for_each(|step| *turns_with.entry(step).or_default() += 1);
+            for step in turn {
+                *turns_with.entry(step).or_default() += 1;
+            }
         };
         let mut starts = positions.iter().peekable();
         for (at, landmark) in self.landmarks.iter().enumerate() {
-            if starts.next_if_eq(&&at).is_some() {
-                open.insert(owner(landmark), FxHashSet::default()).into_iter().for_each(&mut count);
+            if starts.next_if_eq(&&at).is_some()
+                && let Some(ended) = open.insert(owner(landmark), FxHashSet::default())
+            {
+                count(ended);
             }
             if landmark.key.kernel().is_some() {
                 let whose = owner(landmark).filter(|&thread| open.contains_key(&Some(thread)));
@@ -263,7 +269,9 @@ fn group<K: Copy + Eq + Hash>(
     key: impl Fn(usize) -> K,
 ) -> Vec<(K, Vec<usize>)> {
     let mut groups = FxHashMap::<K, Vec<usize>>::default();
-    positions.for_each(|at| groups.entry(key(at)).or_default().push(at));
+    for at in positions {
+        groups.entry(key(at)).or_default().push(at);
+    }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, positions)| positions[0]);
     groups

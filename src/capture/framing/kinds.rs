@@ -62,6 +62,6 @@ pub fn frame_kinds(capture: &Capture) -> Vec<FrameKind<'_>> {
         let distinction = if kernels.is_empty() { Distinction::NoKernels } else { Distinction::Kernels(own) };
         FrameKind { distinction, frames: frames.clone() }
     };
-    let others = (!others.is_empty()).then(|| FrameKind { distinction: Distinction::Rare, frames: others });
+    let others = (!others.is_empty()).then_some(FrameKind { distinction: Distinction::Rare, frames: others });
     groups.iter().map(kind).chain(others).collect()
 }

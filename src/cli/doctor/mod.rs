@@ -14,7 +14,7 @@ use crate::capture::Recording;
 use crate::engine::worker::{list_devices, own_executable};
 use crate::libraries::opencv;
 use crate::record::Device;
-use crate::tracer::{Console, Event, Launch};
+use crate::tracer::{Console, Launch, TraceEvent};
 use crate::units::count;
 
 /// The variables that decide which loader, drivers and devices a program gets.
@@ -77,11 +77,13 @@ fn trial(index: usize, device: &Device) -> anyhow::Result<String> {
     let (mut recording, mut complaint) = (Recording::default(), None);
     for event in launch.start()?.events {
         match event {
-            Event::Stream(bytes) => recording.feed(&bytes)?,
-            Event::Output(line) => complaint = complaint.or(line.strip_prefix("error: ").map(String::from)),
-            Event::Exited(0) | Event::Reads(_) | Event::Picture(_) => {}
-            Event::Failed(error) => bail!(error),
-            Event::Exited(status) => {
+            TraceEvent::Stream(bytes) => recording.feed(&bytes)?,
+            TraceEvent::Output(line) => {
+                complaint = complaint.or(line.strip_prefix("error: ").map(String::from))
+            }
+            TraceEvent::Exited(0) | TraceEvent::Reads(_) | TraceEvent::Picture(_) => {}
+            TraceEvent::Failed(error) => bail!(error),
+            TraceEvent::Exited(status) => {
                 bail!("{}", complaint.unwrap_or(format!("the run ended with status {status}")))
             }
         }

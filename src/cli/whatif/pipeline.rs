@@ -7,7 +7,7 @@ use crate::cli::pipeline::PipelineArgs;
 use crate::cli::progress::{Otherwise, watched};
 use crate::cli::table::page;
 use crate::experiment::Output;
-use crate::experiment::pipeline::{BreakEven, Plan, Report, Trial, what_if};
+use crate::experiment::pipeline::{BreakEven, PipelineReport, Plan, Trial, what_if};
 use crate::record::to_ms;
 
 /// Returns the report for people, and as JSON.
@@ -23,7 +23,7 @@ pub fn run(args: &PipelineArgs, output: &JsonReport) -> anyhow::Result<(String, 
     Ok((page(&[report.changes_page(), report.sizes_page(), report.limits_page()].concat()), to_json(&report)))
 }
 
-fn to_json(report: &Report) -> Value {
+fn to_json(report: &PipelineReport) -> Value {
     let trial = |trial: &Trial| {
         let result = trial.result.as_ref().ok();
         json!({

@@ -14,7 +14,7 @@ use crate::cli::table::page;
 use crate::cli::warn;
 use crate::diagnose::Verdict;
 use crate::experiment::Spread;
-use crate::experiment::program::{self, Outcome, Plan, Report, Sample, USUAL_ROUNDS, spread};
+use crate::experiment::program::{self, Outcome, Plan, ProgramReport, Sample, USUAL_ROUNDS, spread};
 use crate::record::{Fix, FixCalls, to_ms};
 use crate::tracer::Launch;
 
@@ -106,7 +106,7 @@ fn variant(name: &str, device: Option<&String>, runs: &[Arc<Sample>], outcome: O
     })
 }
 
-fn to_json(report: &Report) -> Value {
+fn to_json(report: &ProgramReport) -> Value {
     let device = report.device.as_ref();
     let tried = |outcome: &Outcome| variant(&outcome.variant.name, device, &outcome.runs, Some(outcome));
     let original = variant(report.original_name(), device, &report.original, None);

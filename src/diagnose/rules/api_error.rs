@@ -3,7 +3,7 @@
 use opencl3::error_codes::*;
 
 use crate::capture::{BuildEntry, CallRef, Capture};
-use crate::diagnose::study::{Advice, Draft, Seen, Study};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study};
 use crate::diagnose::{Cost, Finding, Precedence, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::{Api, ApiClass, Missing, Object, Span, status_name};
@@ -60,7 +60,7 @@ fn failed_call(study: &Study, api: Api, status: i32, times: u64, at: CallRef) ->
         role: if excuse.is_some() { Role::Remark } else { Role::Fault },
         cost: if excuse.is_some() { Cost::Nothing } else { Cost::Unknown },
         bill: None,
-        calls: Seen::outside_frames(capture, at).as_slice(),
+        calls: StudiedCall::outside_frames(capture, at).as_slice(),
         summary: format!("{} failed with {}, {}.", api.name(), status_name(status), count(times, "time")),
         evidence,
     });

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::slow_transfer;
 use crate::capture::{Basis, Counts, Share, first_launch};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under, is_tiny, lowercased};
+use crate::diagnose::study::{Advice, Bill, Draft, Piece, StudiedCall, Study, Under, is_tiny, lowercased};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Producer, Span};
@@ -76,11 +76,11 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 }
 
 fn calls_of(study: &Study, share: Share) -> impl Iterator<Item = Piece> {
-    let of_share = move |seen: &&Seen| seen.on_host && study.capture.call_share(seen.call) == share;
+    let of_share = move |seen: &&StudiedCall| seen.on_host && study.capture.call_share(seen.call) == share;
     study.calls.iter().filter(of_share).map(|seen| seen.piece(seen.call.span))
 }
 
-fn large_transfers<'a>(study: &Study<'a>) -> Vec<Seen<'a>> {
+fn large_transfers<'a>(study: &Study<'a>) -> Vec<StudiedCall<'a>> {
     let mut transfers = slow_transfer::transfers(study);
     transfers.retain(|seen| !is_tiny(study, seen));
     transfers
@@ -169,7 +169,7 @@ impl Words<'_> {
         &self,
         rule: &'static str,
         title: String,
-        calls: &[Seen],
+        calls: &[StudiedCall],
         summary: String,
         evidence: String,
     ) -> Finding {
@@ -198,7 +198,7 @@ impl Words<'_> {
         let launches = study.calls_where(|seen| seen.computing().is_some());
         let by_name = launches.into_iter().into_group_map_by(|seen| study.capture.kernel_name(seen.call));
         let ranked = by_name.into_iter().map(|(name, calls)| {
-            let time = study.time_of(&calls.iter().filter_map(Seen::computing).collect());
+            let time = study.time_of(&calls.iter().filter_map(StudiedCall::computing).collect());
             (time, name.map_or("fills and copies".into(), |name| format!("`{name}`")), calls)
         });
         let ranked = ranked.sorted_by(|a, b| b.0.cmp(&a.0).then(a.1.cmp(&b.1))).collect_vec();

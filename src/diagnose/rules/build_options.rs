@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::Object;
@@ -27,7 +27,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         slow_options.insert(build.program, slow);
     }
     slow_options.retain(|_, options| !options.is_empty());
-    let options_of = |seen: &Seen| match study.object(seen.command?.kernel()?)? {
+    let options_of = |seen: &StudiedCall| match study.object(seen.command?.kernel()?)? {
         Object::Kernel { program, .. } => slow_options.get(&program),
         _ => None,
     };

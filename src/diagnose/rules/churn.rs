@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::capture::{Basis, Share};
-use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::{Library, Topic, opencv};
 use crate::record::{ApiClass, MemoryKind, Nanos, Object, ObjectId, TextId};
@@ -146,7 +146,7 @@ enum Like {
     Memory(u64),
 }
 
-fn like(study: &Study, seen: &Seen) -> Option<(u32, Like)> {
+fn like(study: &Study, seen: &StudiedCall) -> Option<(u32, Like)> {
     let like = match study.object(seen.call.object()?)? {
         Object::Context { .. } => Like::Context,
         Object::Queue { .. } => Like::Queue,
@@ -158,7 +158,7 @@ fn like(study: &Study, seen: &Seen) -> Option<(u32, Like)> {
 }
 
 /// In steady frames, any. In a run, those that replace an object of the same kind which was released.
-fn needless_creations<'a>(study: &Study, calls: &[Seen<'a>]) -> Vec<Seen<'a>> {
+fn needless_creations<'a>(study: &Study, calls: &[StudiedCall<'a>]) -> Vec<StudiedCall<'a>> {
     let (mut released, mut creations) = (FxHashSet::default(), Vec::new());
     for seen in calls {
         if seen.call.destroyed().is_some() {
@@ -168,14 +168,16 @@ fn needless_creations<'a>(study: &Study, calls: &[Seen<'a>]) -> Vec<Seen<'a>> {
                 Basis::Frames => !is_first_of_new_program(study, seen),
                 Basis::Run => like(study, seen).is_some_and(|like| released.contains(&like)),
             };
-            creations.extend(is_needless.then_some(*seen));
+            if is_needless {
+                creations.push(*seen);
+            }
         }
     }
     creations
 }
 
 /// A kernel that comes with a new program is that program's cost.
-fn is_first_of_new_program(study: &Study, seen: &Seen) -> bool {
+fn is_first_of_new_program(study: &Study, seen: &StudiedCall) -> bool {
     let Some(Object::Kernel { program, .. }) = seen.call.object().and_then(|id| study.object(id)) else {
         return false;
     };

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::capture::{ThreadLane, first_launch};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Bill, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Bill, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::{Topic, opencv};
 use crate::record::{CommandKind, Invocation, SiteId, Span};
@@ -16,7 +16,7 @@ use crate::units::listed;
 struct Tally<'a> {
     invocations: usize,
     fallbacks: Vec<Span>,
-    calls: Vec<Seen<'a>>,
+    calls: Vec<StudiedCall<'a>>,
 }
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
@@ -66,7 +66,8 @@ fn tally<'a>(
     is_meant: bool,
     tally: &mut Tally<'a>,
 ) {
-    let calls = lane.calls_in(invocation.span).filter_map(|(at, _)| Seen::outside_frames(study.capture, at));
+    let calls =
+        lane.calls_in(invocation.span).filter_map(|(at, _)| StudiedCall::outside_frames(study.capture, at));
     let calls = calls.filter(|seen| seen.command.is_some()).collect_vec();
     let fetches = calls.iter().any(|seen| seen.is(CommandKind::Read) || seen.is(CommandKind::MapRead));
     tally.invocations += 1;
@@ -89,7 +90,7 @@ fn price(study: &mut Study, sites: BTreeMap<SiteId, Tally>, topic: Topic) -> Opt
         .collect();
     let mut pieces = Vec::new();
     for (&site, tally) in &sites {
-        let spans = tally.fallbacks.iter().copied().chain(tally.calls.iter().filter_map(Seen::run));
+        let spans = tally.fallbacks.iter().copied().chain(tally.calls.iter().filter_map(StudiedCall::run));
         pieces.extend(spans.flat_map(|span| Piece { site: Some(site), span }.without(&compiles)));
     }
     let bill: Bill = study.bill(pieces, Under::Kernels);

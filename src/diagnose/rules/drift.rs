@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::capture::{Basis, Frame, Share, Stats};
-use crate::diagnose::study::{Bill, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Bill, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::Nanos;
@@ -101,17 +101,26 @@ fn in_launches(study: &mut Study) -> Option<Finding> {
         let shape = capture.commands.shape(seen.command?)?;
         seen.run().and(Some(((capture.kernel_name(seen.call)?, shape.global), *seen)))
     });
-    let times = |calls: &[Seen]| calls.iter().filter_map(|seen| Some(seen.run()?.duration())).collect_vec();
+    let times =
+        |calls: &[StudiedCall]| calls.iter().filter_map(|seen| Some(seen.run()?.duration())).collect_vec();
     let groups = timed.into_group_map().into_iter();
     let ((name, _), calls) = groups.max_by_key(|(key, calls)| (times(calls).iter().sum::<Nanos>(), *key))?;
     let growth = Growth::of(&times(&calls))?;
-    let grown = |seen: &Seen| seen.run().map(|run| seen.piece(run).last_part(growth.excess(run.duration())));
+    let grown =
+        |seen: &StudiedCall| seen.run().map(|run| seen.piece(run).last_part(growth.excess(run.duration())));
     let bill = study.bill(calls.iter().filter_map(grown), Under::Nothing);
     let over = format!("{} launches of one shape", calls.len());
     Some(describe(study, &growth, &bill, &calls, &format!("A launch of `{name}`"), &over))
 }
 
-fn describe(study: &Study, growth: &Growth, bill: &Bill, calls: &[Seen], what: &str, over: &str) -> Finding {
+fn describe(
+    study: &Study,
+    growth: &Growth,
+    bill: &Bill,
+    calls: &[StudiedCall],
+    what: &str,
+    over: &str,
+) -> Finding {
     let [early, .., late] = growth.quarters.map(duration);
     let finding = study.finding(Draft {
         rule: "drift",

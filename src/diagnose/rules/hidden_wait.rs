@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use crate::capture::{Share, first_launch};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Draft, Seen, Study};
+use crate::diagnose::study::{Draft, StudiedCall, Study};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::record::{Nanos, Span};
 use crate::units::duration;
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let capture = study.capture;
-    let waiting = |seen: &Seen| {
+    let waiting = |seen: &StudiedCall| {
         let command = seen
             .command
             .filter(|command| command.share() != Some(Share::Kernel) && capture.waits_in(seen.call))?;
@@ -42,7 +42,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         return Vec::new();
     };
     let whole = study.time_of(&calls.iter().map(|seen| seen.call.span).collect());
-    let own = study.time_of(&calls.iter().filter_map(Seen::run).collect());
+    let own = study.time_of(&calls.iter().filter_map(StudiedCall::run).collect());
     if explained * 2 < whole || whole * 10 < study.frame_time || explained < study.negligible() {
         return Vec::new();
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::capture::{Basis, Share, first_launch};
-use crate::diagnose::study::{Draft, Seen, Study, Under};
+use crate::diagnose::study::{Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::units::listed;
@@ -13,7 +13,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         return Vec::new();
     }
     let capture = study.capture;
-    let compiling = |seen: &Seen| first_launch::inferred_compile(capture, seen.call.command()?);
+    let compiling = |seen: &StudiedCall| first_launch::inferred_compile(capture, seen.call.command()?);
     let builds = study.calls_where(|seen| capture.call_share(seen.call) == Share::Compile);
     let launches = study.calls_where(|seen| compiling(seen).is_some());
     let building = study.bill(builds.iter().map(|seen| seen.piece(seen.call.span)), Under::AnyDeviceWork);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::capture::{Basis, Frame, ObjectEntry};
-use crate::diagnose::study::{Advice, Draft, Seen, Study};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study};
 use crate::diagnose::{Cost, Finding, Precedence, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::{MemoryKind, Nanos, Object, ObjectId, Span, TextId};
@@ -19,7 +19,7 @@ const FEWEST_IN_A_RUN: usize = 24;
 /// An object that was kept, and the call that made it.
 #[derive(Clone, Copy)]
 struct Kept<'a> {
-    seen: Seen<'a>,
+    seen: StudiedCall<'a>,
     entry: &'a ObjectEntry,
 }
 
@@ -65,14 +65,14 @@ fn in_frames<'a>(study: &Study<'a>) -> (Vec<(&'static str, Vec<Kept<'a>>)>, usiz
     let deadline = |frame: usize| finish(study.frames[frame]) + GRACE_NS;
     // OpenCV lets go of a launch's kernel object and buffers together, in a callback. One that came as late
     // as the last frame may leave its buffers to a clean-up that the program never gets to.
-    let is_late = |seen: &&Seen| {
+    let is_late = |seen: &&StudiedCall| {
         let mut made = seen.call.created().filter_map(|id| capture.objects.get(id));
         deadline(seen.frame()) > last.span.end
             && made.any(|it| {
                 matches!(it.object, Object::Kernel { .. }) && it.destroyed_at >= Some(last.span.start)
             })
     };
-    let prompt = study.calls.iter().find(is_late).map_or(study.frames.len(), Seen::frame);
+    let prompt = study.calls.iter().find(is_late).map_or(study.frames.len(), StudiedCall::frame);
     // While the program runs, its latest frames cannot be judged yet.
     let judged =
         (0..prompt).take_while(|&frame| capture.end.is_some() || deadline(frame) < capture.now).count();

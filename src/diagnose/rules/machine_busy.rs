@@ -25,7 +25,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         let is_elsewhere = seen.command.is_some_and(|command| !study.capture.runs_on_cpu(command));
         no_core_needed.extend(seen.run().filter(|_| is_elsewhere));
         let is_idle = study.capture.call_share(seen.call) == Share::Idle;
-        no_core_needed.extend(is_idle.then_some(seen.call.span));
+        if is_idle {
+            no_core_needed.push(seen.call.span);
+        }
     }
     let no_core_needed = SpanSet::from_iter(no_core_needed).without(&study.own_code);
     let on_cores = study.frames.iter().map(|frame| frame.span).collect::<SpanSet>().without(&no_core_needed);

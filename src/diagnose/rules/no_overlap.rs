@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::slow_transfer;
 use crate::capture::host::Split;
 use crate::capture::{Basis, Share};
-use crate::diagnose::study::{Advice, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
 use crate::record::{DeviceKind, Nanos, Span, State};
@@ -27,7 +27,7 @@ fn host_in_turn(study: &mut Study) -> Option<Finding> {
     let has_own_processor = study.device.is_some_and(|device| device.kind != DeviceKind::Cpu);
     let alone: Vec<_> = study.own_code.without(&study.device_runs).spans().map(Piece::from).collect();
     let launches = study.calls_where(|seen| seen.share() == Some(Share::Kernel));
-    let awaited = |seen: &Seen| Some(seen.piece(seen.run()?).without(&study.own_code));
+    let awaited = |seen: &StudiedCall| Some(seen.piece(seen.run()?).without(&study.own_code));
     let awaited = launches.iter().filter_map(awaited).flatten().collect_vec();
     let outside = study.measure(alone.iter().copied(), Under::Nothing).time;
     let asleep = study.host.unbilled_sleep.min(outside);

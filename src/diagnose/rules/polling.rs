@@ -1,7 +1,7 @@
 //! `polling`: waiting by asking for a command's status, where that costs time.
 
 use crate::capture::{Poll, indirect_waits};
-use crate::diagnose::study::{Bill, Draft, Seen, Study, Under};
+use crate::diagnose::study::{Bill, Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::{DeviceKind, Nanos, Span};
@@ -15,7 +15,7 @@ const SPINNING_NS: Nanos = 30_000;
 struct Wait<'a> {
     span: Span,
     poll: Poll,
-    first: Seen<'a>,
+    first: StudiedCall<'a>,
 }
 
 pub fn check(study: &mut Study) -> Vec<Finding> {
@@ -23,7 +23,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     for frame in &study.frames {
         for wait in indirect_waits::indirect_waits(study.capture, frame.thread, frame.span) {
             let Some(poll) = wait.poll.filter(|poll| poll.span.start >= frame.span.start) else { continue };
-            let first = Seen::outside_frames(study.capture, poll.first);
+            let first = StudiedCall::outside_frames(study.capture, poll.first);
             waits.extend(first.map(|first| Wait { span: wait.span, poll, first }));
         }
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use crate::capture::{Basis, BuildEntry, Share, first_launch};
-use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Object, ObjectId, ProgramOrigin, Span};
@@ -26,7 +26,7 @@ enum Family<'a> {
 }
 
 struct Built<'a> {
-    seen: Seen<'a>,
+    seen: StudiedCall<'a>,
     program: ObjectId,
     options: &'a str,
     source: Option<&'a str>,

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::capture::first_launch;
-use crate::diagnose::study::{Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::{Topic, opencv};
 use crate::record::{CommandKind, HostBacking, Object, ObjectId, Span};
@@ -17,7 +17,7 @@ type Content = (u64, u32);
 
 #[derive(Clone, Copy)]
 struct Upload<'a> {
-    seen: Seen<'a>,
+    seen: StudiedCall<'a>,
     buffer: ObjectId,
     content: Content,
 }
@@ -26,8 +26,10 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let (mut repeats, mut hashes) = (repeated_uploads(study), FxHashMap::<_, Vec<u64>>::default());
     // A sample only raises the suspicion. The tracer hashes a few of the repeats whole.
     for (at, hash) in study.capture.traced.full_hashes() {
-        let upload = Seen::outside_frames(study.capture, at).and_then(|seen| upload(study, seen));
-        upload.into_iter().for_each(|upload| hashes.entry(upload.content).or_default().push(hash));
+        let upload = StudiedCall::outside_frames(study.capture, at).and_then(|seen| upload(study, seen));
+        if let Some(upload) = upload {
+            hashes.entry(upload.content).or_default().push(hash);
+        }
     }
     repeats.retain(|it| hashes.get(&it.content).is_some_and(|all| all.len() > 1 && all.iter().all_equal()));
     let calls = repeats.iter().map(|upload| upload.seen).collect_vec();
@@ -62,7 +64,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     vec![study.advise(finding, Topic::RedundantUpload)]
 }
 
-fn upload<'a>(study: &Study, seen: Seen<'a>) -> Option<Upload<'a>> {
+fn upload<'a>(study: &Study, seen: StudiedCall<'a>) -> Option<Upload<'a>> {
     let fingerprint = study.capture.content(seen.at)?;
     let (buffer, bytes) = match seen.command {
         Some(command) if matches!(command.kind, CommandKind::Write | CommandKind::UnmapWritten) => {
@@ -93,7 +95,7 @@ fn repeated_uploads<'a>(study: &Study<'a>) -> Vec<Upload<'a>> {
     let mut latest = FxHashMap::<Content, ObjectId>::default();
     let (mut touched, mut repeats) = (FxHashSet::default(), Vec::new());
     let earlier = study.warm_up.last().into_iter().flat_map(|frame| study.capture.calls_of(frame));
-    let earlier = earlier.filter_map(|(at, _)| Seen::outside_frames(study.capture, at));
+    let earlier = earlier.filter_map(|(at, _)| StudiedCall::outside_frames(study.capture, at));
     let earlier = earlier
         .filter(|seen| study.calls.first().is_some_and(|it| seen.call.span.start < it.call.span.start));
     for (seen, is_studied) in
@@ -141,8 +143,8 @@ fn costs(study: &Study, repeats: &[Upload]) -> Vec<Piece> {
     let uploads: FxHashMap<_, _> = repeats.iter().map(|upload| (upload.seen.at, upload)).collect();
     let mut pieces = Vec::new();
     // The buffers that were made for a repeat, and whether a command has used them yet.
-    let mut made = FxHashMap::<ObjectId, (Seen, bool)>::default();
-    let mut maps = FxHashMap::<ObjectId, Seen>::default();
+    let mut made = FxHashMap::<ObjectId, (StudiedCall, bool)>::default();
+    let mut maps = FxHashMap::<ObjectId, StudiedCall>::default();
     for seen in &study.calls {
         let memory = seen.command.into_iter().flat_map(|command| study.capture.commands.memory(command));
         if let Some(upload) = uploads.get(&seen.at) {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::capture::Share;
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role};
 use crate::libraries::{Topic, opencv};
 use crate::record::{CommandKind, Object, ObjectId, Span};
@@ -88,7 +88,7 @@ fn price(study: &mut Study, inside: bool) -> Option<Finding> {
     Some(study.advise(finding, Advice { switches: "residency=device", ..topic.into() }))
 }
 
-fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
+fn trips(study: &Study, frame: &[StudiedCall]) -> Vec<Trip> {
     // The downloads that have not been undone, by their size.
     let (mut open, mut trips) = (FxHashMap::<u64, Vec<usize>>::default(), Vec::new());
     for (position, seen) in frame.iter().enumerate() {
@@ -138,8 +138,8 @@ fn trips(study: &Study, frame: &[Seen]) -> Vec<Trip> {
 
 /// The two transfers and the calls between them. Between two kernels, also the wait for the first and the
 /// start of the second. The program's own code is left out.
-fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
-    let is_kernel = |seen: &Seen| seen.share() == Some(Share::Kernel);
+fn detour(frame: &[StudiedCall], trip: &Trip) -> SpanSet {
+    let is_kernel = |seen: &StudiedCall| seen.share() == Some(Share::Kernel);
     let (down, up, between) = (&frame[trip.down], &frame[trip.up], &frame[trip.down..trip.up]);
     let before = (trip.down.saturating_sub(NEARBY)..trip.down).rfind(|&at| is_kernel(&frame[at]));
     let mut spans = vec![Some(down.call.span), down.run(), Some(up.call.span), up.run()];
@@ -165,22 +165,23 @@ fn detour(frame: &[Seen], trip: &Trip) -> SpanSet {
 /// An upload through a map has no transfer: the host copies the bytes itself, between the map and the unmap.
 ///
 /// None unless they are the very bytes that came down, since the host may otherwise be computing them.
-fn copy_into_map(study: &Study, frame: &[Seen], trip: &Trip) -> Option<Span> {
+fn copy_into_map(study: &Study, frame: &[StudiedCall], trip: &Trip) -> Option<Span> {
     let (down, up) = (&frame[trip.down], &frame[trip.up]);
     if !trip.certain || !up.is(CommandKind::UnmapWritten) {
         return None;
     }
-    let opens = |seen: &&Seen| seen.is(CommandKind::MapWrite) && memory(study, seen) == memory(study, up);
+    let opens =
+        |seen: &&StudiedCall| seen.is(CommandKind::MapWrite) && memory(study, seen) == memory(study, up);
     let map = frame[..trip.up].iter().rev().take(NEARBY).find(opens)?;
     Some(Span::new(map.call.span.end.max(down.call.span.end), up.call.span.start))
 }
 
-fn memory(study: &Study, seen: &Seen) -> Option<ObjectId> {
+fn memory(study: &Study, seen: &StudiedCall) -> Option<ObjectId> {
     study.capture.commands.memory(seen.command?).next().map(|memory| memory.object)
 }
 
 /// Both ends lie in one call of OpenCV, so the program has no say in it.
-fn is_inside_opencv(study: &Study, down: &Seen, up: &Seen) -> bool {
+fn is_inside_opencv(study: &Study, down: &StudiedCall, up: &StudiedCall) -> bool {
     let around = study.capture.threads[down.at.thread().index()].invocations_in(down.call.span);
     around.iter().any(|call| call.span.end >= up.call.span.end && opencv::made(study.capture.site(call.site)))
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::capture::{Basis, BuildEntry, Capture, Frame, SetUpKind, SetUpStep, kernels, set_up};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Bill, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Bill, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::{Api, Nanos, Object, Span};
@@ -54,7 +54,9 @@ fn of_run(study: &mut Study) -> Option<Finding> {
         let pieces =
             steps.iter().filter(|it| it.kind == kind).map(|it| Piece { site: it.site, span: it.span });
         let bill = study.bill(pieces, Under::Kernels);
-        paid.parts.extend((bill.time > 0).then_some((kind, bill.time)));
+        if bill.time > 0 {
+            paid.parts.push((kind, bill.time));
+        }
         paid.bill = paid.bill.and(bill);
     }
     paid.parts.sort_by_key(|&(_, time)| -time);
@@ -104,7 +106,9 @@ fn of_frames(study: &Study) -> Vec<Finding> {
         let own = spans(&steps).without(&counted);
         // Only what goes beyond the steady frames' own share of these things is paid once.
         let once = own.time() - study.time_of(&spans(&recurring)) * study.warm_up.len() as Nanos;
-        paid.parts.extend((once > 0).then_some((kind, once)));
+        if once > 0 {
+            paid.parts.push((kind, once));
+        }
         counted = counted.with(&own);
     }
     paid.parts.sort_by_key(|&(_, time)| -time);
@@ -125,17 +129,16 @@ fn of_frames(study: &Study) -> Vec<Finding> {
             // Shared out, it exceeds any frame.
             finding.stake = Some(study.frame_time);
         }
-        // That one says it all.
-        findings.iter_mut().for_each(|warm_up| warm_up.severity = Severity::Harmless);
+        // That one says it for warm_up in all.findings.iter_mut() { warm_up.severity = Severity::Harmless; }
         findings.push(finding);
     }
     findings
 }
 
-fn calls_of<'a>(study: &Study<'a>, steps: &[SetUpStep]) -> Vec<Seen<'a>> {
+fn calls_of<'a>(study: &Study<'a>, steps: &[SetUpStep]) -> Vec<StudiedCall<'a>> {
     let longest = steps.iter().map(|step| step.span.duration()).max().unwrap_or(0);
     let notable = steps.iter().filter(|step| step.span.duration() >= longest / 10);
-    notable.filter_map(|step| Seen::outside_frames(study.capture, step.call)).collect()
+    notable.filter_map(|step| StudiedCall::outside_frames(study.capture, step.call)).collect()
 }
 
 fn warm_up(study: &Study, paid: &Paid, steps: &[SetUpStep]) -> Option<Finding> {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::capture::{Share, first_launch};
 use crate::diagnose::spans::SpanSet;
-use crate::diagnose::study::{Advice, Bill, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Bill, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 
@@ -12,14 +12,14 @@ use crate::libraries::Topic;
 const LARGE_BYTES: u64 = 256 << 10;
 
 /// The calls that move data between the host and the device.
-pub fn transfers<'a>(study: &Study<'a>) -> Vec<Seen<'a>> {
-    let share = |seen: &Seen| seen.share().unwrap_or_else(|| study.capture.call_share(seen.call));
+pub fn transfers<'a>(study: &Study<'a>) -> Vec<StudiedCall<'a>> {
+    let share = |seen: &StudiedCall| seen.share().unwrap_or_else(|| study.capture.call_share(seen.call));
     study.calls_where(|seen| matches!(share(seen), Share::Upload | Share::Download))
 }
 
 /// When a transfer kept the device or the host busy. The driver copies pageable memory through a buffer of its
 /// own, before the start or after the end.
-pub fn occupied(study: &Study, seen: &Seen) -> impl Iterator<Item = Piece> + use<> {
+pub fn occupied(study: &Study, seen: &StudiedCall) -> impl Iterator<Item = Piece> + use<> {
     let staging = study.capture.staging(seen.call).map(|(_, span)| span);
     let pageable = seen.command.filter(|_| staging.is_some() && is_large_and_pageable(seen));
     let delay = pageable.and_then(|command| first_launch::start_delay(study.capture, command));
@@ -29,11 +29,11 @@ pub fn occupied(study: &Study, seen: &Seen) -> impl Iterator<Item = Piece> + use
 }
 
 /// The time of transfers that no kernel hides.
-pub fn exposed(study: &Study, transfers: &[Seen]) -> Bill {
+pub fn exposed(study: &Study, transfers: &[StudiedCall]) -> Bill {
     study.measure(transfers.iter().flat_map(|seen| occupied(study, seen)), Under::Kernels)
 }
 
-fn is_large_and_pageable(seen: &Seen) -> bool {
+fn is_large_and_pageable(seen: &StudiedCall) -> bool {
     seen.command
         .is_some_and(|command| command.is_transfer() && !command.pinned && command.bytes() >= LARGE_BYTES)
 }

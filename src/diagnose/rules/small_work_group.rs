@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::diagnose::study::{Advice, Draft, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
 use crate::record::{DeviceKind, Object, Shape};
@@ -57,10 +57,10 @@ fn flaw(study: &Study, shape: Shape, preferred: u64) -> Option<Flaw> {
     })
 }
 
-fn price(study: &mut Study, launches: &[(Seen, Flaw)]) -> Option<Finding> {
+fn price(study: &mut Study, launches: &[(StudiedCall, Flaw)]) -> Option<Finding> {
     let is_given = launches.first()?.1.shape.group_items() > 0;
     let calls = launches.iter().map(|(seen, _)| *seen).collect_vec();
-    let name = |seen: &Seen| format!("`{}`", study.capture.kernel_name(seen.call).unwrap_or_default());
+    let name = |seen: &StudiedCall| format!("`{}`", study.capture.kernel_name(seen.call).unwrap_or_default());
     let distinct = launches.iter().unique_by(|(seen, flaw)| (study.capture.kernel_name(seen.call), *flaw));
     let kernels = listed(&distinct.clone().map(|(seen, _)| name(seen)).unique().collect_vec());
     let shapes = distinct.take(3).map(|(seen, Flaw { shape, group, preferred })| {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::capture::Capture;
-use crate::diagnose::study::{Draft, Seen, Study};
+use crate::diagnose::study::{Draft, StudiedCall, Study};
 use crate::diagnose::{Cost, Finding, Place, Precedence, Role, Severity};
 use crate::record::{Api, ExitStatus, Nanos, OpenCall};
 use crate::units::{count, duration, listed};
@@ -77,14 +77,14 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 }
 
 /// The commands of the call's process that have no times, and that no wait has covered.
-fn unfinished_commands<'a>(capture: &'a Capture, open: &OpenCall) -> Vec<Seen<'a>> {
+fn unfinished_commands<'a>(capture: &'a Capture, open: &OpenCall) -> Vec<StudiedCall<'a>> {
     let pid = capture.threads[open.thread.index()].info.pid;
     let mut commands = Vec::new();
     for lane in capture.threads.iter().filter(|lane| lane.info.pid == pid) {
         for (at, call) in lane.latest_calls(MOST_CALLS) {
             let command = capture.command_of(call).filter(|it| it.share().is_some());
             if command.is_some_and(|command| command.waited_by.is_none() && command.run().is_none()) {
-                commands.extend(Seen::outside_frames(capture, at));
+                commands.extend(StudiedCall::outside_frames(capture, at));
             }
         }
     }
@@ -92,8 +92,8 @@ fn unfinished_commands<'a>(capture: &'a Capture, open: &OpenCall) -> Vec<Seen<'a
     commands
 }
 
-fn describe(capture: &Capture, commands: &[Seen]) -> String {
-    let name = |seen: &Seen| {
+fn describe(capture: &Capture, commands: &[StudiedCall]) -> String {
+    let name = |seen: &StudiedCall| {
         let what =
             capture.kernel_name(seen.call).map_or(seen.call.api.name().into(), |name| format!("`{name}`"));
         match seen.call.site().map(|id| capture.site(id).place()).filter(|place| !place.is_empty()) {

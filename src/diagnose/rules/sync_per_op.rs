@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::capture::{CallRef, CommandEntry};
-use crate::diagnose::study::{Advice, Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Advice, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::{Library, Topic, opencv};
 use crate::record::{Api, CommandKind, HostBacking, MemoryKind, Object, ObjectId, Span};
@@ -15,7 +15,9 @@ use crate::record::{Api, CommandKind, HostBacking, MemoryKind, Object, ObjectId,
 pub fn check(study: &mut Study) -> Vec<Finding> {
     let Some(shared) = shared_memory(study) else { return Vec::new() };
     let mut waits = Waits::default();
-    study.by_frame().for_each(|frame| waits.add_frame(study, &shared, frame));
+    for frame in study.by_frame() {
+        waits.add_frame(study, &shared, frame);
+    }
     if !study.recur(&waits.needless) {
         return Vec::new();
     }
@@ -102,22 +104,23 @@ fn shared_memory(study: &Study) -> Option<FxHashSet<ObjectId>> {
 
 #[derive(Default)]
 struct Waits<'a> {
-    needless: Vec<Seen<'a>>,
+    needless: Vec<StudiedCall<'a>>,
     /// The time for which they left the device idle, as far as it is known.
     gaps: Vec<Piece>,
     /// Finishes and event waits that follow a transfer.
-    after_transfers: Vec<Seen<'a>>,
+    after_transfers: Vec<StudiedCall<'a>>,
 }
 
 impl<'a> Waits<'a> {
-    fn add_frame(&mut self, study: &Study, shared: &FxHashSet<ObjectId>, frame: &[Seen<'a>]) {
-        let covered: FxHashMap<CallRef, Vec<&Seen>> = (frame.iter().filter(|seen| seen.share().is_some()))
-            .filter_map(|seen| Some((seen.command?.waited_by?, seen)))
-            .into_group_map()
-            .into_iter()
-            .collect();
+    fn add_frame(&mut self, study: &Study, shared: &FxHashSet<ObjectId>, frame: &[StudiedCall<'a>]) {
+        let covered: FxHashMap<CallRef, Vec<&StudiedCall>> =
+            (frame.iter().filter(|seen| seen.share().is_some()))
+                .filter_map(|seen| Some((seen.command?.waited_by?, seen)))
+                .into_group_map()
+                .into_iter()
+                .collect();
         let is_work =
-            |seen: &&Seen| seen.on_host && seen.share().is_some() && !seen.is(CommandKind::UnmapRead);
+            |seen: &&StudiedCall| seen.on_host && seen.share().is_some() && !seen.is(CommandKind::UnmapRead);
         let work = frame.iter().positions(|seen| is_work(&seen)).collect_vec();
         // How far ahead of the device the host would be without these waits. Only that much idle time is their
         // doing.
@@ -127,7 +130,7 @@ impl<'a> Waits<'a> {
             let next = work.get(work.partition_point(|&at| at <= position)).map(|&at| &frame[at]);
             let entries = commands.iter().filter_map(|seen| seen.command);
             let moves_data = entries.clone().any(|command| touches_host(study, command));
-            let is_needless = |next: &&Seen| {
+            let is_needless = |next: &&StudiedCall| {
                 let queue = next.command.map(|command| command.queue);
                 let is_in_order = matches!(
                     queue.and_then(|id| study.object(id)),
@@ -140,7 +143,9 @@ impl<'a> Waits<'a> {
                 is_in_order && wait.command.is_none() && !moves_data && entries.clone().all(stays_inside)
             };
             let Some(next) = next.filter(is_needless) else {
-                self.after_transfers.extend((moves_data && wait.command.is_none()).then_some(*wait));
+                if moves_data && wait.command.is_none() {
+                    self.after_transfers.push(*wait);
+                }
                 lead = 0;
                 continue;
             };

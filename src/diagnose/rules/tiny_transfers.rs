@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::capture::{Basis, CallRef, Share};
-use crate::diagnose::study::{Draft, Piece, Seen, Study, Under};
+use crate::diagnose::study::{Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::{Topic, opencv};
 use crate::record::{CommandKind, Object, Span};
@@ -37,8 +37,9 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         false => ("Data moves in many small pieces", "transfer"),
     };
     // OpenCV sends its own parameters so, and its user can only make fewer calls.
-    let is_inside_opencv =
-        |seen: &Seen| study.site(seen).is_some_and(|it| opencv::made(it) && !opencv::only_moves_data(it));
+    let is_inside_opencv = |seen: &StudiedCall| {
+        study.site(seen).is_some_and(|it| opencv::made(it) && !opencv::only_moves_data(it))
+    };
     let is_own = !calls.iter().all(is_inside_opencv);
     let functions = calls.iter().map(|seen| seen.call.api.name().to_owned()).unique().collect_vec();
     let finding = study.finding(Draft {
@@ -72,7 +73,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
 }
 
 /// What a call moves between the host and the device.
-fn size(study: &Study, seen: &Seen) -> Option<u64> {
+fn size(study: &Study, seen: &StudiedCall) -> Option<u64> {
     match (seen.command, seen.call.created().next().and_then(|id| study.object(id))) {
         (Some(command), _) if matches!(command.share(), Some(Share::Upload | Share::Download)) => {
             Some(command.bytes())
@@ -83,12 +84,12 @@ fn size(study: &Study, seen: &Seen) -> Option<u64> {
 }
 
 /// All the time that the transfers take, and how many of them are blocking reads straight after a launch.
-fn costs(study: &Study, transfers: &[Seen]) -> (Vec<Piece>, usize) {
+fn costs(study: &Study, transfers: &[StudiedCall]) -> (Vec<Piece>, usize) {
     let capture = study.capture;
     let is_tiny: FxHashSet<CallRef> = transfers.iter().map(|seen| seen.at).collect();
     let (mut pieces, mut steps) = (Vec::new(), 0);
     // For each thread: its last command, which later waits and launches may owe their time to.
-    let mut last = FxHashMap::<_, Seen>::default();
+    let mut last = FxHashMap::<_, StudiedCall>::default();
     for seen in study
         .calls
         .iter()

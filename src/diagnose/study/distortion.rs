@@ -4,7 +4,7 @@
 //! and not in the host's own code or in kernels of any size. With `--time-every` it is measured, as the
 //! difference between timed and untimed frames, and is taken evenly out of that part of the frame.
 
-use super::{Seen, Study};
+use super::{StudiedCall, Study};
 use crate::capture::{Basis, FrameSet, Share};
 use crate::diagnose::spans::SpanSet;
 use crate::record::{DeviceKind, Nanos, Span};
@@ -34,7 +34,7 @@ impl Distortion {
 }
 
 /// Whether a command is nearly all fixed cost.
-pub fn is_tiny(study: &Study, seen: &Seen) -> bool {
+pub fn is_tiny(study: &Study, seen: &StudiedCall) -> bool {
     let Some((command, run)) = seen.command.zip(seen.run()) else { return false };
     let size = study.capture.commands.shape(command).map_or(command.bytes(), |shape| shape.items());
     size <= TINY_SIZE && run.duration() <= TINY_NS
@@ -44,9 +44,11 @@ impl Study<'_> {
     /// Calls and waits, as far as no work of any size goes on meanwhile.
     fn overhead(&self) -> SpanSet {
         let is_overhead =
-            |seen: &&Seen| matches!(self.capture.call_share(seen.call), Share::Api | Share::Sync);
+            |seen: &&StudiedCall| matches!(self.capture.call_share(seen.call), Share::Api | Share::Sync);
         let calls: SpanSet = self.calls.iter().filter(is_overhead).map(|seen| seen.call.span).collect();
-        calls.without(&self.calls.iter().filter(|seen| !is_tiny(self, seen)).filter_map(Seen::run).collect())
+        calls.without(
+            &self.calls.iter().filter(|seen| !is_tiny(self, seen)).filter_map(StudiedCall::run).collect(),
+        )
     }
 
     pub(super) fn measure_distortion(&self, set: &FrameSet) -> Distortion {

@@ -9,7 +9,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Bill, Piece, Seen, Study, Under};
+use super::{Bill, Piece, StudiedCall, Study, Under};
 use crate::capture::Basis;
 use crate::capture::host::Used;
 use crate::record::{Api, CommandKind, Nanos, Object, ObjectId, SiteId, Span, TextId};
@@ -28,7 +28,7 @@ const FEWEST: f64 = 64.0;
 /// The page faults of one command or call.
 #[derive(Clone)]
 pub struct Faults<'a> {
-    pub seen: Seen<'a>,
+    pub seen: StudiedCall<'a>,
     pub count: f64,
     /// As much of its time as they took.
     pub piece: Piece,
@@ -38,7 +38,7 @@ pub struct Faults<'a> {
 
 /// A command's run or a call.
 struct Work<'a> {
-    seen: Seen<'a>,
+    seen: StudiedCall<'a>,
     span: Span,
     fresh: SmallVec<[ObjectId; 2]>,
     /// The host's and the device's memory that it could touch.
@@ -98,7 +98,7 @@ impl<'a> Study<'a> {
     /// One for each thread that queues commands, by the system's id, and one for all the drivers' threads.
     fn groups(&self, whole: Span) -> FxHashMap<Option<u64>, Group<'a>> {
         let capture = self.capture;
-        let tid = |seen: &Seen| capture.threads[seen.at.thread().index()].info.tid;
+        let tid = |seen: &StudiedCall| capture.threads[seen.at.thread().index()].info.tid;
         let callers: FxHashSet<_> =
             self.calls.iter().filter(|seen| seen.command.is_some()).map(tid).collect();
         let mut groups = FxHashMap::<_, Group>::default();
@@ -108,7 +108,9 @@ impl<'a> Study<'a> {
             if caller.is_some() || !capture.host.has_samples_of(usage.tid.into()) {
                 let group = groups.entry(caller).or_default();
                 group.used.add(usage.into());
-                group.readings.extend((usage.faults > 0).then_some((usage.span, usage.faults as f64)));
+                if usage.faults > 0 {
+                    group.readings.push((usage.span, usage.faults as f64));
+                }
             }
         }
         groups.retain(|_, group| !group.readings.is_empty());
@@ -129,7 +131,11 @@ impl<'a> Study<'a> {
     }
 
     /// The fresh memory objects of a call, and all the bytes that it could touch. `unused` follows the calls.
-    fn touched_by(&self, seen: &Seen, unused: &mut FxHashSet<ObjectId>) -> (SmallVec<[ObjectId; 2]>, u64) {
+    fn touched_by(
+        &self,
+        seen: &StudiedCall,
+        unused: &mut FxHashSet<ObjectId>,
+    ) -> (SmallVec<[ObjectId; 2]>, u64) {
         let size = |id| if let Some(Object::Memory { bytes, .. }) = self.object(id) { bytes } else { 0 };
         let Some(command) = seen.command else {
             let made: SmallVec<_> = seen.call.created().filter(|&id| size(id) > 0).collect();

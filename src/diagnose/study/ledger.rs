@@ -127,7 +127,9 @@ impl Study<'_> {
             }
         }
         bill.time = self.in_a_frame(bill.time).min(self.frame_time);
-        bill.by_site.values_mut().for_each(|time| *time = (*time as f64 / self.frames_read) as Nanos);
+        for time in bill.by_site.values_mut() {
+            *time = (*time as f64 / self.frames_read) as Nanos;
+        }
         bill
     }
 

@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 pub use distortion::is_tiny;
 pub use ledger::{Bill, Piece, Under};
-pub use seen::Seen;
+pub use seen::StudiedCall;
 pub use wording::{Advice, Draft, lowercased};
 
 use super::dialect::main_library;
@@ -62,7 +62,7 @@ pub struct Study<'a> {
     /// The latest of those, which are read call by call. Without steady frames, the warm-up.
     pub frames: Vec<&'a Frame>,
     /// Their calls, by frame and then by start.
-    pub calls: Vec<Seen<'a>>,
+    pub calls: Vec<StudiedCall<'a>>,
     /// The mean frame's wall time less `idle`, as every other part of a report gives it.
     pub frame_time: Nanos,
     /// The part of a run before its first OpenCL call.
@@ -101,7 +101,7 @@ impl<'a> Study<'a> {
         let (frames, from) = readable(capture, set, most_calls);
         let mut calls = Vec::new();
         for (position, frame) in frames.iter().enumerate() {
-            Seen::read(capture, position, frame, from, &mut calls);
+            StudiedCall::read(capture, position, frame, from, &mut calls);
         }
         let read: SpanSet = frames.iter().map(|it| it.span.intersect(Span::new(from, Nanos::MAX))).collect();
         let idle: Nanos = frames.iter().map(|frame| frame.charged(Share::Idle)).sum();
@@ -120,7 +120,7 @@ impl<'a> Study<'a> {
         };
         let from_the_start = frames.first().is_some_and(|run| run.span.start == 0 && from == 0);
         let runs = |keep: fn(Share) -> bool| {
-            calls.iter().filter(|seen| seen.share().is_some_and(keep)).filter_map(Seen::run).collect()
+            calls.iter().filter(|seen| seen.share().is_some_and(keep)).filter_map(StudiedCall::run).collect()
         };
         let device = frames.last().and_then(|last| capture.mark_of(last.index)?.device);
         let mut study = Self {
@@ -163,12 +163,12 @@ impl<'a> Study<'a> {
         self.capture.begin.producer == Producer::Engine
     }
 
-    pub fn by_frame(&self) -> impl Iterator<Item = &[Seen<'a>]> {
+    pub fn by_frame(&self) -> impl Iterator<Item = &[StudiedCall<'a>]> {
         self.calls.chunk_by(|a, b| a.frame() == b.frame())
     }
 
     /// The calls that pass a test.
-    pub fn calls_where(&self, test: impl Fn(&Seen<'a>) -> bool) -> Vec<Seen<'a>> {
+    pub fn calls_where(&self, test: impl Fn(&StudiedCall<'a>) -> bool) -> Vec<StudiedCall<'a>> {
         self.calls.iter().copied().filter(test).collect()
     }
 
@@ -176,7 +176,7 @@ impl<'a> Study<'a> {
         self.capture.objects.get(id).map(|entry| entry.object)
     }
 
-    pub fn site(&self, seen: &Seen) -> Option<&'a Site> {
+    pub fn site(&self, seen: &StudiedCall) -> Option<&'a Site> {
         Some(self.capture.site(seen.call.site()?))
     }
 
@@ -192,8 +192,8 @@ impl<'a> Study<'a> {
     }
 
     /// Whether these calls come again and again, rather than once or twice among many frames. In a run, any do.
-    pub fn recur(&self, calls: &[Seen]) -> bool {
-        let frames = calls.iter().map(Seen::frame).unique().count();
+    pub fn recur(&self, calls: &[StudiedCall]) -> bool {
+        let frames = calls.iter().map(StudiedCall::frame).unique().count();
         !self.steady.is_empty() && frames > 0 && (frames * 2 >= self.frames.len() || frames >= 3)
     }
 
@@ -202,7 +202,7 @@ impl<'a> Study<'a> {
         self.is_timed
     }
 
-    pub fn displaces_the_host(&self, seen: &Seen) -> bool {
+    pub fn displaces_the_host(&self, seen: &StudiedCall) -> bool {
         seen.displacing_run(self.capture).is_some()
     }
 

@@ -5,7 +5,7 @@ use crate::capture::{CallEntry, CallRef, Capture, CommandEntry, Frame, Share};
 use crate::record::{Api, CommandKind, Nanos, Span};
 
 #[derive(Clone, Copy)]
-pub struct Seen<'a> {
+pub struct StudiedCall<'a> {
     pub at: CallRef,
     pub call: &'a CallEntry,
     pub command: Option<&'a CommandEntry>,
@@ -15,7 +15,7 @@ pub struct Seen<'a> {
     pub on_host: bool,
 }
 
-impl<'a> Seen<'a> {
+impl<'a> StudiedCall<'a> {
     /// A call that need not belong to a studied frame. None if it has left memory.
     pub fn outside_frames(capture: &'a Capture, at: CallRef) -> Option<Self> {
         let call = capture.call(at)?;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Bill, Seen, Study};
+use super::{Bill, StudiedCall, Study};
 use crate::capture::Basis;
 use crate::diagnose::dialect::majority;
 use crate::diagnose::{Cost, Finding, Place, Precedence, Role, Severity};
@@ -21,7 +21,7 @@ pub struct Draft<'a> {
     pub cost: Cost,
     /// Where the cost lies. Without one, the places are those of `calls`, with no times.
     pub bill: Option<&'a Bill>,
-    pub calls: &'a [Seen<'a>],
+    pub calls: &'a [StudiedCall<'a>],
     pub summary: String,
     pub evidence: String,
 }
@@ -136,7 +136,7 @@ impl Study<'_> {
         }
     }
 
-    fn places(&self, bill: Option<&Bill>, calls: &[Seen]) -> Vec<Place> {
+    fn places(&self, bill: Option<&Bill>, calls: &[StudiedCall]) -> Vec<Place> {
         let billed = bill.into_iter().flat_map(|bill| &bill.by_site).map(|(&site, &time)| (site, Some(time)));
         let mut sites = billed.sorted_by_key(|&(site, time)| (std::cmp::Reverse(time), site)).collect_vec();
         if sites.is_empty() {

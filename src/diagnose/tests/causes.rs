@@ -50,7 +50,9 @@ fn many_small_transfers_are_blamed_at_their_own_line() {
         traced(|script, kernel, at| {
             let [write, launch] = *lines.get_or_insert_with(|| [7, 9].map(|n| line(script, "clEnqueue", n)));
             script.site = Some(write);
-            (0..pieces).for_each(|n| small_transfer(script, CommandKind::Write, true, at + 20 * n));
+            for n in 0..pieces {
+                small_transfer(script, CommandKind::Write, true, at + 20 * n);
+            }
             script.site = Some(launch);
             run(script, kernel, at + 800, 100);
             script.finish((at + 802, at + 920));

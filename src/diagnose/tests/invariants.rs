@@ -149,7 +149,9 @@ fn trace(program: &Program) -> Capture {
             loops.push(Loop { thread: script.thread, queue, kernel, now: now + 20_000, device_free: 0 });
         }
         for number in 0..program.frames {
-            loops.iter_mut().for_each(|one| one.frame(&mut script, program, number));
+            for one in &mut loops {
+                one.frame(&mut script, program, number);
+            }
         }
         for one in &mut loops {
             (script.thread, script.queue) = (one.thread, one.queue);

@@ -116,9 +116,9 @@ fn false_timestamps_are_named_and_ones_not_asked_for_are_not() {
 fn drift_is_a_slowing_that_does_not_recover() {
     let lasting = |length: fn(Nanos) -> Nanos| {
         let mut script = Script::new();
-        (0..100)
-            .scan(0, |now, n| Some(std::mem::replace(now, *now + length(n)) + length(n)))
-            .for_each(|end| script.end_frame(end));
+        for end in (0..100).scan(0, |now, n| Some(std::mem::replace(now, *now + length(n)) + length(n))) {
+            script.end_frame(end);
+        }
         rule(&findings(&script.capture(), Scope::REPORT), "drift").is_some()
     };
     assert!(lasting(|n| 1_000 + 10 * n));

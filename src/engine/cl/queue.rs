@@ -265,7 +265,9 @@ impl Queue {
         };
         let describe = |call: &mut Call| {
             call.object = Some(kernel.owned.id);
-            call.command.iter_mut().for_each(|command| command.shape = Some(shape));
+            if let Some(command) = &mut call.command {
+                command.shape = Some(shape);
+            }
         };
         self.enqueue(
             Request::new(Api::EnqueueNDRangeKernel, CommandKind::Kernel, 0, &buffers),

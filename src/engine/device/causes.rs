@@ -2,7 +2,7 @@
 
 use opencl3::error_codes::*;
 
-use super::{Blueprint, Planned};
+use super::{ChainPlan, Planned};
 use crate::engine::cl::{self, ClError, Kernel, KernelLimits};
 use crate::engine::error::EngineError;
 use crate::engine::strategy::ObjectLife;
@@ -15,10 +15,10 @@ fn refusal(own: &Own, cause: String) -> EngineError {
 }
 
 /// Drivers take memory lazily. Past the device's, they swap, or the system kills the process.
-pub fn check_room(blueprint: &Blueprint) -> Result<(), EngineError> {
-    let device = &blueprint.workshop.device.info;
-    let mut kept_bytes = blueprint.input.bytes() as u64;
-    for Planned { label, input, output, plan, .. } in blueprint.stages.iter().map(|stage| &**stage) {
+pub fn check_room(chain: &ChainPlan) -> Result<(), EngineError> {
+    let device = &chain.cache.device.info;
+    let mut kept_bytes = chain.input.bytes() as u64;
+    for Planned { label, input, output, plan, .. } in chain.stages.iter().map(|stage| &**stage) {
         let written = if plan.passes_input_on { 0 } else { output.bytes() };
         let own = plan.scratch.iter().copied().chain([written]).map(|bytes| bytes as u64);
         let bytes = own.clone().fold(input.bytes() as u64, u64::max);
@@ -28,7 +28,7 @@ pub fn check_room(blueprint: &Blueprint) -> Result<(), EngineError> {
         kept_bytes += own.sum::<u64>();
     }
     match device.global_memory_bytes {
-        Some(most) if kept_bytes > most && blueprint.strategy.buffers == ObjectLife::Once => {
+        Some(most) if kept_bytes > most && chain.strategy.buffers == ObjectLife::Once => {
             Err(EngineError::OutOfMemory { bytes: kept_bytes, most })
         }
         _ => Ok(()),

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{DevicePipeline, Workshop};
+use super::{DeviceCache, DevicePipeline};
 use crate::engine::Strategy;
 use crate::engine::cl::Devices;
 use crate::engine::pipeline::{Pipeline, ReferencePipeline};
@@ -73,7 +73,7 @@ fn kernels_equal_their_references() {
         let mut device = Devices::find(&recorder).list.remove(0);
         Rc::get_mut(&mut device).unwrap().info.kind = kind;
         println!("{}", device.info.name);
-        let workshop = Workshop::new(&device);
+        let cache = DeviceCache::new(&device);
         for (chain, format) in &cases {
             for (local, width, height) in [("auto", 53, 19), ("7x3", 37, 9), ("driver", 1, 1), ("1x1", 3, 8)]
             {
@@ -84,7 +84,7 @@ fn kernels_equal_their_references() {
                 strategy.assign(&format!("local={local}")).unwrap();
                 let stages = resolve(chain, input.layout, true).unwrap();
                 let found = run(
-                    DevicePipeline::new(&workshop, strategy, input.layout, &stages, &[], None).unwrap(),
+                    DevicePipeline::new(&cache, strategy, input.layout, &stages, &[], None).unwrap(),
                     &input,
                 );
                 let expected = run(ReferencePipeline::new(&recorder, stages), &input);

@@ -2,15 +2,15 @@
 
 mod binary_cache;
 mod causes;
-mod inlet;
+mod downloader;
 #[cfg(test)]
 mod kernel_checks;
-mod outlet;
 mod programs;
-mod rig;
+mod runner;
 mod supply;
 mod task;
 mod threaded_copy;
+mod uploader;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -27,19 +27,19 @@ use crate::ops::plan::{LocalSize, Plan, Target};
 use crate::picture::{Format, Layout, Picture, View};
 use crate::record::{DeviceKind, Level, SiteId};
 use programs::Programs;
-use rig::Rig;
+use runner::ChainRunner;
 
 /// Frames in flight when pipelined: one each in upload, kernels and download.
 const PIPELINE_DEPTH: usize = 3;
 
 /// What outlives a change of settings on one device, so that turning a knob rebuilds only what it must.
-pub struct Workshop {
+pub struct DeviceCache {
     pub device: Rc<Device>,
     programs: RefCell<Programs>,
     context: RefCell<Option<Rc<Context>>>,
 }
 
-impl Workshop {
+impl DeviceCache {
     pub fn new(device: &Rc<Device>) -> Rc<Self> {
         Rc::new(Self { device: device.clone(), programs: RefCell::default(), context: RefCell::default() })
     }
@@ -55,7 +55,9 @@ impl Workshop {
         let (plan, recorder) = (stage.plan(&target)?, &self.device.recorder);
         if let Some(own) = &plan.own {
             recorder.note(Level::Info, format!("The kernel `{}` gets {}.", own.kernel, own.bindings));
-            own.remarks.iter().for_each(|remark| recorder.note(Level::Warning, remark.clone()));
+            for remark in &own.remarks {
+                recorder.note(Level::Warning, remark.clone());
+            }
         }
         let tuned =
             (target.local == LocalSize::Auto).then(|| TuningKey::new(&self.device.info, &plan).recall());
@@ -87,10 +89,10 @@ struct Planned {
     plan: Plan,
 }
 
-/// Everything that a rig is built from.
+/// Everything that a runner is built from.
 #[derive(Clone)]
-struct Blueprint {
-    workshop: Rc<Workshop>,
+struct ChainPlan {
+    cache: Rc<DeviceCache>,
     /// As in effect on this device.
     strategy: Strategy,
     input: Layout,
@@ -100,15 +102,15 @@ struct Blueprint {
     download_site: SiteId,
 }
 
-impl Blueprint {
+impl ChainPlan {
     fn depth(&self) -> usize {
         if self.strategy.sync == SyncMode::Pipelined { PIPELINE_DEPTH } else { 1 }
     }
 }
 
 pub struct DevicePipeline {
-    rig: Option<Rig>,
-    blueprint: Rc<Blueprint>,
+    runner: Option<ChainRunner>,
+    chain: Rc<ChainPlan>,
     /// What each plan was made from, until the first frame has held them against their kernels' limits.
     unchecked: Vec<(Stage, Target)>,
 }
@@ -117,14 +119,14 @@ impl DevicePipeline {
     /// Makes no OpenCL object: set-up belongs to the first frame. `trial` is the last stage's work-group
     /// size.
     pub fn new(
-        workshop: &Rc<Workshop>,
+        cache: &Rc<DeviceCache>,
         strategy: Strategy,
         input: Layout,
         stages: &[Stage],
         preloaded: &[Arc<Picture>],
         trial: Option<LocalSize>,
     ) -> Result<Self, EngineError> {
-        let Device { info, recorder, abilities, .. } = &*workshop.device;
+        let Device { info, recorder, abilities, .. } = &*cache.device;
         let target = Target {
             is_gpu: info.kind == DeviceKind::Gpu,
             max_work_group: info.max_work_group.unwrap_or(1) as usize,
@@ -136,7 +138,7 @@ impl DevicePipeline {
             last.local = trial;
         }
         let plan = |(stage, target): &(Stage, Target)| {
-            let (label, plan) = (stage.label.clone(), workshop.plan(stage, *target)?);
+            let (label, plan) = (stage.label.clone(), cache.plan(stage, *target)?);
             causes::check_memory(&plan, info)?;
             Ok::<_, EngineError>(Rc::new(Planned {
                 site: recorder.site_named(&label),
@@ -146,8 +148,8 @@ impl DevicePipeline {
                 plan,
             }))
         };
-        let blueprint = Blueprint {
-            workshop: workshop.clone(),
+        let chain = ChainPlan {
+            cache: cache.clone(),
             strategy,
             input,
             stages: unchecked.iter().map(plan).collect::<Result<_, _>>()?,
@@ -155,26 +157,26 @@ impl DevicePipeline {
             upload_site: recorder.site_named("upload"),
             download_site: recorder.site_named("download"),
         };
-        causes::check_room(&blueprint)?;
+        causes::check_room(&chain)?;
         if strategy.context == ContextLife::PerFrame {
-            workshop.clear();
+            cache.clear();
         }
-        Ok(Self { rig: None, blueprint: Rc::new(blueprint), unchecked })
+        Ok(Self { runner: None, chain: Rc::new(chain), unchecked })
     }
 
     /// With its programs built for the next frame.
-    fn prepared_rig(&mut self) -> Result<Rig, EngineError> {
-        let mut rig = self.rig.take().map_or_else(|| Rig::new(&self.blueprint), Ok)?;
-        rig.prepare_programs()?;
-        Ok(rig)
+    fn prepared_runner(&mut self) -> Result<ChainRunner, EngineError> {
+        let mut runner = self.runner.take().map_or_else(|| ChainRunner::new(&self.chain), Ok)?;
+        runner.prepare_programs()?;
+        Ok(runner)
     }
 
     /// Only a built kernel says how large its groups may be. Plans anew each stage whose own choice was too large, and
     /// returns whether there was one.
-    fn shrink_groups(&mut self, rig: &mut Rig) -> Result<bool, EngineError> {
-        let (mut blueprint, mut has_shrunk) = (Blueprint::clone(&self.blueprint), false);
-        let limits = std::mem::take(&mut self.unchecked).into_iter().zip(rig.exceeded_limits()?);
-        for (planned, ((stage, target), limit)) in blueprint.stages.iter_mut().zip(limits) {
+    fn shrink_groups(&mut self, runner: &mut ChainRunner) -> Result<bool, EngineError> {
+        let (mut chain, mut has_shrunk) = (ChainPlan::clone(&self.chain), false);
+        let limits = std::mem::take(&mut self.unchecked).into_iter().zip(runner.exceeded_limits()?);
+        for (planned, ((stage, target), limit)) in chain.stages.iter_mut().zip(limits) {
             let Some(max_work_group) = limit else { continue };
             // A size that was given or tuned stays: NVIDIA runs larger groups than it admits to.
             if stage.plan(&target)? != planned.plan {
@@ -187,7 +189,7 @@ impl DevicePipeline {
             }
         }
         if has_shrunk {
-            self.blueprint = Rc::new(blueprint);
+            self.chain = Rc::new(chain);
         }
         Ok(has_shrunk)
     }
@@ -195,40 +197,40 @@ impl DevicePipeline {
 
 impl Pipeline for DevicePipeline {
     fn depth(&self) -> usize {
-        self.blueprint.depth()
+        self.chain.depth()
     }
 
     fn submit(&mut self, input: &Arc<Picture>) -> Result<(), EngineError> {
-        let mut rig = self.prepared_rig()?;
-        if !self.unchecked.is_empty() && self.shrink_groups(&mut rig)? {
-            drop(rig);
-            rig = self.prepared_rig()?;
+        let mut runner = self.prepared_runner()?;
+        if !self.unchecked.is_empty() && self.shrink_groups(&mut runner)? {
+            drop(runner);
+            runner = self.prepared_runner()?;
         }
-        self.rig.insert(rig).submit(input)
+        self.runner.insert(runner).submit(input)
     }
 
     fn retire(&mut self, deliver: &mut dyn FnMut(View)) -> Result<(), EngineError> {
-        self.rig.as_mut().map_or(Ok(()), |rig| rig.retire(deliver))?;
-        if self.blueprint.strategy.context == ContextLife::PerFrame {
-            self.rig = None;
-            self.blueprint.workshop.clear();
+        self.runner.as_mut().map_or(Ok(()), |runner| runner.retire(deliver))?;
+        if self.chain.strategy.context == ContextLife::PerFrame {
+            self.runner = None;
+            self.chain.cache.clear();
         }
         Ok(())
     }
 
     fn last_launches(&self) -> Option<Launches> {
-        let task = self.rig.as_ref()?.last_task()?;
+        let task = self.runner.as_ref()?.last_task()?;
         let Planned { input, output, plan, .. } = &*task.stage;
         let written = if output.format == Format::Points { 0 } else { output.bytes() };
         let moved_bytes = plan.own.as_ref().map_or(input.bytes() + written, |own| own.moved_bytes);
         Some(Launches {
-            key: TuningKey::new(&self.blueprint.workshop.device.info, plan),
+            key: TuningKey::new(&self.chain.cache.device.info, plan),
             moved_bytes: if plan.passes_input_on { 0 } else { moved_bytes as u64 },
             kernels: task.launched(),
         })
     }
 
     fn settle(&mut self) -> Result<(), EngineError> {
-        self.rig.as_ref().map_or(Ok(()), |rig| Ok(rig.queues.settle()?))
+        self.runner.as_ref().map_or(Ok(()), |runner| Ok(runner.queues.settle()?))
     }
 }

@@ -22,13 +22,13 @@ impl Transfer {
 }
 
 /// Buffers of one size: a ring that is kept, or a new one for every use.
-pub struct Supply {
+pub struct BufferRing {
     bytes: usize,
     backing: HostBacking,
     ring: Vec<Rc<Buffer>>,
 }
 
-impl Supply {
+impl BufferRing {
     pub fn new(
         context: &Context,
         life: ObjectLife,
@@ -41,7 +41,7 @@ impl Supply {
         Ok(Self { bytes, backing, ring })
     }
 
-    /// The buffer for a rig's `turn`th frame.
+    /// The buffer for a runner's `turn`th frame.
     pub fn get(&self, context: &Context, turn: usize) -> Result<Rc<Buffer>, ClError> {
         match self.ring.len() {
             0 => Buffer::new(context, self.bytes, self.backing),

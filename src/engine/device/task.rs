@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::supply::{Queues, Supply};
-use super::{Blueprint, Planned, causes};
+use super::supply::{BufferRing, Queues};
+use super::{ChainPlan, Planned, causes};
 use crate::engine::cl::{Binding, Buffer, ClError, Context, Kernel, Program, Sampler};
 use crate::engine::error::EngineError;
 use crate::engine::strategy::ObjectLife;
@@ -13,34 +13,33 @@ use crate::engine::worker::Launched;
 use crate::ops::plan::{Arg, Plan, Slot, Step};
 use crate::record::HostBacking;
 
-pub struct Task {
+pub struct StageRunner {
     pub stage: Rc<Planned>,
     keeps_kernels: bool,
     /// A kernel object for each step that has made one and may keep it.
     kernels: Vec<Option<Kernel>>,
     program: Option<Rc<Program>>,
     /// None if the stage passes its input on.
-    output: Option<Supply>,
-    scratch: Vec<Supply>,
+    output: Option<BufferRing>,
+    scratch: Vec<BufferRing>,
     /// None if they are made for every use.
-    fittings: Option<Fittings>,
+    fixed: Option<FixedArguments>,
 }
 
-impl Task {
+impl StageRunner {
     /// `downloaded` says that the stage's output goes to the host, which then needs one per frame in flight.
     pub fn new(
-        blueprint: &Blueprint,
+        chain: &ChainPlan,
         context: &Context,
         stage: &Rc<Planned>,
         downloaded: bool,
     ) -> Result<Self, ClError> {
-        let (strategy, plan) = (blueprint.strategy, &stage.plan);
-        let supply = |count, bytes, backing| Supply::new(context, strategy.buffers, count, bytes, backing);
+        let (strategy, plan) = (chain.strategy, &stage.plan);
+        let supply =
+            |count, bytes, backing| BufferRing::new(context, strategy.buffers, count, bytes, backing);
         let output = match (plan.passes_input_on, downloaded) {
             (true, _) => None,
-            (false, true) => {
-                Some(supply(blueprint.depth(), stage.output.bytes(), strategy.transfer.backing())?)
-            }
+            (false, true) => Some(supply(chain.depth(), stage.output.bytes(), strategy.transfer.backing())?),
             (false, false) => Some(supply(1, stage.output.bytes(), HostBacking::None)?),
         };
         Ok(Self {
@@ -54,8 +53,8 @@ impl Task {
                 .iter()
                 .map(|&bytes| supply(1, bytes, HostBacking::None))
                 .collect::<Result<_, _>>()?,
-            fittings: (strategy.buffers == ObjectLife::Once)
-                .then(|| Fittings::new(context, plan))
+            fixed: (strategy.buffers == ObjectLife::Once)
+                .then(|| FixedArguments::new(context, plan))
                 .transpose()?,
         })
     }
@@ -112,17 +111,17 @@ impl Task {
         let scratch: SmallVec<[_; 4]> =
             self.scratch.iter().map(|supply| supply.get(context, turn)).collect::<Result<_, _>>()?;
         let (plan, mut fresh) = (&self.stage.plan, None);
-        let fittings = match &self.fittings {
+        let fixed = match &self.fixed {
             Some(kept) => kept,
-            None => &*fresh.insert(Fittings::new(context, plan)?),
+            None => &*fresh.insert(FixedArguments::new(context, plan)?),
         };
         let buffer = |slot| -> &Buffer {
             match slot {
                 Slot::Input => &input,
                 Slot::Output => &output,
                 Slot::Scratch(n) => &scratch[n],
-                Slot::Constant(n) => &fittings.constants[n],
-                Slot::Image(n) => &fittings.images[n],
+                Slot::Constant(n) => &fixed.constants[n],
+                Slot::Image(n) => &fixed.images[n],
             }
         };
         for (step, kept) in self.stage.plan.steps.iter().zip(&mut self.kernels) {
@@ -143,7 +142,7 @@ impl Task {
                         causes::check_kernel(own, launch, &kernel.limits(), &context.device.info)?;
                     }
                     let arguments: SmallVec<[_; 8]> =
-                        launch.args.iter().map(|arg| fittings.binding(plan, arg, buffer)).collect();
+                        launch.args.iter().map(|arg| fixed.binding(plan, arg, buffer)).collect();
                     queues
                         .kernels
                         .launch(kernel, &arguments, launch.shape)
@@ -157,13 +156,13 @@ impl Task {
 }
 
 /// A plan's tables, images and samplers.
-struct Fittings {
+struct FixedArguments {
     constants: Vec<Rc<Buffer>>,
     images: Vec<Rc<Buffer>>,
     samplers: Vec<Sampler>,
 }
 
-impl Fittings {
+impl FixedArguments {
     fn new(context: &Context, plan: &Plan) -> Result<Self, ClError> {
         let sampler = |arg: &Arg| {
             if let Arg::Sampler(sampling) = arg { Some(Sampler::new(context, *sampling)) } else { None }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::protocol::{Event, Job, Message, Order, Task};
+use super::protocol::{Job, Message, Order, Task, WorkerEvent};
 use super::{quarantine, system};
 use crate::engine::{Inventory, Limits};
 use crate::lifted::Lifted;
@@ -51,7 +51,7 @@ impl From<io::Error> for WorkerError {
 }
 
 /// What [`Worker::next`] found.
-pub enum Heard {
+pub enum Received {
     Message(Message),
     Nothing,
     /// The process has ended, and every message has been delivered.
@@ -137,7 +137,7 @@ impl Worker {
         &self.remote
     }
 
-    pub fn next(&mut self, timeout: Duration) -> Heard {
+    pub fn next(&mut self, timeout: Duration) -> Received {
         // A dying worker's last words may trail its records. Its own children can keep that pipe open.
         let patience = if self.closed { Duration::from_millis(200) } else { timeout };
         match self.messages.recv_timeout(patience) {
@@ -146,14 +146,14 @@ impl Worker {
                     self.last_lines.truncate(LAST_LINES - 1);
                     self.last_lines.push_front(line.clone());
                 }
-                Heard::Message(message)
+                Received::Message(message)
             }
             Ok(None) => {
                 self.closed = true;
                 self.next(timeout)
             }
-            Err(RecvTimeoutError::Timeout) if !self.closed => Heard::Nothing,
-            Err(_) => Heard::Ended(self.outcome()),
+            Err(RecvTimeoutError::Timeout) if !self.closed => Received::Nothing,
+            Err(_) => Received::Ended(self.outcome()),
         }
     }
 
@@ -180,20 +180,22 @@ impl Worker {
     /// Waits for the one answer of a short task.
     pub(in crate::engine) fn answer<T>(
         mut self,
-        pick: impl Fn(Event) -> Option<T>,
+        pick: impl Fn(WorkerEvent) -> Option<T>,
     ) -> Result<T, WorkerError> {
         let deadline = Instant::now() + LISTING_TIMEOUT;
         loop {
             match self.next(deadline.saturating_duration_since(Instant::now())) {
-                Heard::Message(Message::Event(Event::Failed(text))) => return Err(WorkerError::Failed(text)),
-                Heard::Message(Message::Event(event)) => {
+                Received::Message(Message::Event(WorkerEvent::Failed(text))) => {
+                    return Err(WorkerError::Failed(text));
+                }
+                Received::Message(Message::Event(event)) => {
                     if let Some(answer) = pick(event) {
                         return Ok(answer);
                     }
                 }
-                Heard::Message(_) => {}
-                Heard::Nothing => return Err(WorkerError::Hung),
-                Heard::Ended(outcome) => {
+                Received::Message(_) => {}
+                Received::Nothing => return Err(WorkerError::Hung),
+                Received::Ended(outcome) => {
                     return Err(outcome
                         .err()
                         .unwrap_or(WorkerError::Failed("the worker gave no answer".into())));
@@ -232,7 +234,7 @@ fn forward_lines(output: impl Read, sender: &SyncSender<Option<Message>>) {
 pub fn list_devices() -> Result<Inventory, WorkerError> {
     let list = |vendors: Option<&Path>| {
         Worker::spawn_with(&Task::ListDevices, vendors)?
-            .answer(|event| if let Event::Devices(found) = event { Some(found) } else { None })
+            .answer(|event| if let WorkerEvent::Devices(found) = event { Some(found) } else { None })
     };
     list(None).or_else(|error| match quarantine::isolate(|folder| list(Some(folder)).is_ok()) {
         Ok(problems) if !problems.is_empty() => {
@@ -253,11 +255,11 @@ pub fn leave_out_broken_drivers() -> Vec<String> {
 /// Lists the cameras in a worker of its own. Blocks meanwhile.
 pub fn list_cameras() -> Result<Vec<CameraInfo>, WorkerError> {
     Worker::spawn(&Task::ListCameras)?
-        .answer(|event| if let Event::Cameras(found) = event { Some(found) } else { None })
+        .answer(|event| if let WorkerEvent::Cameras(found) = event { Some(found) } else { None })
 }
 
 /// Measures a device's limits for transfers of `bytes`, in a worker of its own. Blocks for a second or two.
 pub fn measure_limits(device: Option<String>, bytes: usize) -> Result<Limits, WorkerError> {
     Worker::spawn(&Task::MeasureLimits { device, bytes })?
-        .answer(|event| if let Event::Limits(found) = event { Some(found) } else { None })
+        .answer(|event| if let WorkerEvent::Limits(found) = event { Some(found) } else { None })
 }

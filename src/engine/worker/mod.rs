@@ -8,13 +8,13 @@ mod serve;
 mod system;
 
 pub use client::{
-    Heard, Remote, WORKER_ARGUMENT, Worker, WorkerError, leave_out_broken_drivers, list_cameras,
+    Received, Remote, WORKER_ARGUMENT, Worker, WorkerError, leave_out_broken_drivers, list_cameras,
     list_devices, measure_limits,
 };
 pub(super) use outbox::Outbox;
 pub use protocol::{
-    Event, Job, Launched, Launches, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume,
-    StageInfo,
+    Job, Launched, Launches, Length, Message, Order, Preview, PreviewHeader, PreviewRequest, Resume,
+    StageInfo, WorkerEvent,
 };
 pub use serve::serve;
 pub use system::own_executable;

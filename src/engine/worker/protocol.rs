@@ -158,7 +158,7 @@ impl Launched {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Event {
+pub enum WorkerEvent {
     /// The first frame for new settings has come, and their programs are being built.
     Building {
         input: Layout,
@@ -198,7 +198,7 @@ pub enum Message {
     /// Whole records, to be appended to the stream.
     Records(Vec<u8>),
     Preview(Box<Preview>),
-    Event(Event),
+    Event(WorkerEvent),
     /// A memory object of a replay, by its number.
     Memory(usize, Vec<u8>),
     /// A line that the driver or a kernel's `printf` wrote.

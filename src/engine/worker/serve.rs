@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use super::outbox::Outbox;
-use super::protocol::{Event, Message, Order, Task};
+use super::protocol::{Message, Order, Task, WorkerEvent};
 use super::system;
 use crate::engine::cl::Devices;
 use crate::engine::limits;
@@ -43,23 +43,22 @@ fn work() -> io::Result<()> {
     });
     let devices = || Devices::find(&Rc::new(Recorder::new(SharedEncoder::default(), 0)));
     let answer = match task {
-        Task::ListDevices => Event::Devices(devices().inventory),
+        Task::ListDevices => WorkerEvent::Devices(devices().inventory),
         Task::MeasureLimits { device, bytes } => {
             let devices = devices();
             let index = devices.inventory.choose(device.as_deref()).map_err(Into::into);
             let limits = index.and_then(|index| limits::measure(&devices.list[index], bytes));
-            limits.map_or_else(|error| Event::Failed(error.to_string()), Event::Limits)
+            limits.map_or_else(|error| WorkerEvent::Failed(error.to_string()), WorkerEvent::Limits)
         }
         Task::Replay { device, folder, manifest } => {
             let lifted = Lifted { folder: folder.into(), manifest: *manifest };
             match replay(&devices(), device, lifted, &orders, &mut pipe) {
                 Ok(()) => return Ok(()),
-                Err(error) => Event::Failed(error.to_string()),
+                Err(error) => WorkerEvent::Failed(error.to_string()),
             }
         }
-        Task::ListCameras => {
-            source::list_cameras().map_or_else(|error| Event::Failed(error.to_string()), Event::Cameras)
-        }
+        Task::ListCameras => source::list_cameras()
+            .map_or_else(|error| WorkerEvent::Failed(error.to_string()), WorkerEvent::Cameras),
         Task::Stream(job) => {
             let begin = Begin::now(Producer::Engine, Vec::new());
             let encoder =
@@ -86,7 +85,7 @@ fn replay(
         inventory.devices.iter().position(|device| wanted.is_none() && device.name == lifted.manifest.device);
     let device = &devices.list[own.map_or_else(|| inventory.choose(wanted.as_deref()), Ok)?];
     let mut replayer = Replayer::new(device, lifted)?;
-    Message::Event(Event::Replay(Reply::Ready { device: device.info.name.clone() })).write(pipe)?;
+    Message::Event(WorkerEvent::Replay(Reply::Ready { device: device.info.name.clone() })).write(pipe)?;
     while let Ok(Order::Replay(request)) = orders.recv() {
         replayer.answer(*request)?.iter().try_for_each(|message| message.write(pipe))?;
     }

@@ -60,7 +60,7 @@ impl Serialize for Time {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct BenchReport {
     pub format: u32,
     pub device: String,
     pub device_details: Device,
@@ -154,7 +154,7 @@ impl Bench<'_> {
         all_ops: bool,
         batch_time: Duration,
         progress: &dyn Fn(&str),
-    ) -> Result<Report, BatchError> {
+    ) -> Result<BenchReport, BatchError> {
         settings.preload.get_or_insert(PRELOADED_FRAMES);
         let mut bench = Bench { session: Session::start(&settings, false, batch_time)?, settings, progress };
         let mut chain = bench.chain(batch_time)?;
@@ -185,7 +185,7 @@ impl Bench<'_> {
         if has_device {
             bench.add_copies(&mut ops)?;
         }
-        Ok(Report {
+        Ok(BenchReport {
             format: 1,
             device: device.name.clone(),
             device_details: device,
@@ -269,6 +269,8 @@ fn has_reference(chain: &Chain) -> bool {
 }
 
 fn changed(mut strategy: Strategy, switches: &[&str]) -> Strategy {
-    switches.iter().for_each(|switch| strategy.assign(switch).expect("the switches are valid"));
+    for switch in switches {
+        strategy.assign(switch).expect("the switches are valid");
+    }
     strategy
 }

@@ -1,6 +1,6 @@
 //! Measures a scenario's fix against its fault, and so answers its question.
 
-use super::rounds::Lab;
+use super::rounds::VariantRunner;
 use super::{PRELOADED_FRAMES, share_baseline};
 use crate::diagnose::{Difference, Verdict};
 use crate::engine::{REFERENCE, Settings};
@@ -20,15 +20,16 @@ pub struct FixTrial {
 /// Runs the two in turn and flat out, on the same frames.
 pub fn try_fix(faulty: &Settings, fixed: &Settings, watch: Watch) -> Result<FixTrial, BatchError> {
     let batches = Batches::start(faulty, faulty.preload.is_none(), watch.cancelled)?;
-    let mut lab = Lab::new(batches, faulty, faulty.preload.unwrap_or(PRELOADED_FRAMES), watch.progress);
-    let device = lab.calibrate()?.device;
+    let mut runner =
+        VariantRunner::new(batches, faulty, faulty.preload.unwrap_or(PRELOADED_FRAMES), watch.progress);
+    let device = runner.calibrate()?.device;
     let mut candidates = vec![("the fix".into(), fixed.clone())];
     if device.kind != DeviceKind::Reference {
         candidates
             .push(("the CPU reference".into(), Settings { device: Some(REFERENCE.into()), ..fixed.clone() }));
     }
-    let mut trials = lab.trials(candidates, 0.0..1.0)?;
-    share_baseline(&mut trials, lab.baseline());
+    let mut trials = runner.trials(candidates, 0.0..1.0)?;
+    share_baseline(&mut trials, runner.baseline());
     let fix = trials.remove(0);
     let cpu = trials.pop().and_then(|trial| trial.result.ok()).map(|result| result.after);
     Ok(FixTrial {

@@ -17,7 +17,7 @@ use crate::engine::{Limits, REFERENCE, Settings};
 use crate::picture::Layout;
 use crate::record::{Device, DeviceKind, Nanos};
 use rates::Rate;
-use rounds::Lab;
+use rounds::VariantRunner;
 
 /// How many of the user's frames the runs loop over.
 const PRELOADED_FRAMES: u32 = 4;
@@ -31,7 +31,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Report {
+pub struct PipelineReport {
     pub device: Device,
     pub input: Layout,
     /// The frame time of the settings as they are.
@@ -51,18 +51,19 @@ pub struct Report {
     pub rates: Vec<Rate>,
 }
 
-impl Report {
+impl PipelineReport {
     pub fn break_even(&self) -> Option<BreakEven> {
         sizes::break_even(&self.sizes)
     }
 }
 
 /// Runs the experiments in a worker of their own.
-pub fn what_if(plan: &Plan, Watch { progress, cancelled, .. }: Watch) -> Result<Report, BatchError> {
+pub fn what_if(plan: &Plan, Watch { progress, cancelled, .. }: Watch) -> Result<PipelineReport, BatchError> {
     let base = &plan.settings;
     let preload = base.preload.unwrap_or(PRELOADED_FRAMES);
-    let mut lab = Lab::new(Batches::start(base, base.preload.is_none(), cancelled)?, base, preload, progress);
-    let mut report = lab.calibrate()?;
+    let mut runner =
+        VariantRunner::new(Batches::start(base, base.preload.is_none(), cancelled)?, base, preload, progress);
+    let mut report = runner.calibrate()?;
     let on_device = report.device.kind != DeviceKind::Reference;
     let shared_memory = report.device.shared_memory == Some(true);
 
@@ -75,8 +76,8 @@ pub fn what_if(plan: &Plan, Watch { progress, cancelled, .. }: Watch) -> Result<
             .push(("the CPU reference".into(), Settings { device: Some(REFERENCE.into()), ..base.clone() }));
         report.skipped = skipped;
     }
-    report.trials = lab.trials(changes, if on_device { 0.0..0.65 } else { 0.0..1.0 })?;
-    report.baseline = lab.baseline();
+    report.trials = runner.trials(changes, if on_device { 0.0..0.65 } else { 0.0..1.0 })?;
+    report.baseline = runner.baseline();
     share_baseline(&mut report.trials, report.baseline);
     report.cpu = report.trials.pop_if(|_| on_device);
     report
@@ -85,15 +86,15 @@ pub fn what_if(plan: &Plan, Watch { progress, cancelled, .. }: Watch) -> Result<
 
     let combinations =
         if on_device { candidates::combinations(base, &report.trials, shared_memory) } else { Vec::new() };
-    let mut combined = lab.trials(combinations, 0.65..0.8)?;
+    let mut combined = runner.trials(combinations, 0.65..0.8)?;
     share_baseline(&mut combined, report.baseline);
     let winners = combined.iter().chain(&report.trials).filter(|trial| trial.wins());
     report.best = winners.min_by_key(|trial| trial.result.as_ref().ok().map(|result| result.after)).cloned();
-    report.skipped.extend(lab.batches.busy_remark());
+    report.skipped.extend(runner.batches.busy_remark());
     if on_device {
         let best = report.best.as_ref().map_or(base, |best| &best.settings);
-        report.sizes = sizes::sweep(&mut lab, best, report.input, 0.8..0.97)?;
-        drop(lab);
+        report.sizes = sizes::sweep(&mut runner, best, report.input, 0.8..0.97)?;
+        drop(runner);
         progress(0.97, "the device's limits");
         match measure_limits(base.device.clone(), report.input.bytes()) {
             Ok(limits) => report.limits = Some(limits),

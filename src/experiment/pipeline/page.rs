@@ -1,11 +1,11 @@
 //! The experiments on a pipeline, in words.
 
-use super::{Report, Trial};
+use super::{PipelineReport, Trial};
 use crate::engine::{Limits, Settings};
 use crate::experiment::page::{Block, Cell, Page, Row, shell_quoted};
 use crate::units::{duration, ms};
 
-impl Report {
+impl PipelineReport {
     fn choices(&self) -> impl Iterator<Item = &Trial> {
         self.trials.iter().chain(&self.cpu).chain(&self.best)
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::candidates::Candidate;
-use super::{Report, rates};
+use super::{PipelineReport, rates};
 use crate::capture::{Frame, Stats};
 use crate::diagnose::Difference;
 use crate::engine::Settings;
@@ -37,7 +37,7 @@ impl Trial {
     }
 }
 
-pub struct Lab<'a> {
+pub struct VariantRunner<'a> {
     pub batches: Batches<'a>,
     base: &'a Settings,
     preload: u32,
@@ -52,7 +52,7 @@ pub struct Run {
     frames: Vec<Frame>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> VariantRunner<'a> {
     pub fn new(
         batches: Batches<'a>,
         base: &'a Settings,
@@ -95,12 +95,12 @@ impl<'a> Lab<'a> {
     }
 
     /// Runs the settings as they are, and starts the report with what that shows.
-    pub fn calibrate(&mut self) -> Result<Report, BatchError> {
+    pub fn calibrate(&mut self) -> Result<PipelineReport, BatchError> {
         (self.progress)(0.0, AS_THEY_ARE);
         let run = self.run(self.base)?;
         self.baselines.push(run.time);
         let capture = self.batches.capture();
-        Ok(Report {
+        Ok(PipelineReport {
             device: capture.main_device().cloned().unwrap_or_default(),
             input: self
                 .batches

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::rounds::Lab;
+use super::rounds::VariantRunner;
 use crate::diagnose::{Difference, Verdict};
 use crate::engine::{REFERENCE, Settings};
 use crate::experiment::{BatchError, Schedule, Turns};
@@ -62,7 +62,7 @@ impl BreakEven {
 }
 
 pub fn sweep(
-    lab: &mut Lab,
+    runner: &mut VariantRunner,
     settings: &Settings,
     input: Layout,
     part: Range<f32>,
@@ -70,14 +70,14 @@ pub fn sweep(
     let mut points = Vec::new();
     for (n, (width, height)) in SIZES.into_iter().enumerate() {
         let layout = Layout { width, height, ..input };
-        (lab.progress)(
+        (runner.progress)(
             part.start + (part.end - part.start) * n as f32 / SIZES.len() as f32,
             &format!("device and CPU at {width}x{height}"),
         );
         let device = Settings { source: SourceSpec::Scene(layout), ..settings.clone() };
         let cpu = Settings { device: Some(REFERENCE.into()), ..device.clone() };
         let turns = Turns::take_all(1, SCHEDULE, |turn, _| {
-            match lab.run(if turn.is_some() { &device } else { &cpu }) {
+            match runner.run(if turn.is_some() { &device } else { &cpu }) {
                 Err(BatchError::Refused(reason)) => Ok(Err(reason)),
                 other => other.map(|run| Ok((run.time, ()))),
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::output::Check;
-use super::report::{Outcome, Report};
+use super::report::{Outcome, ProgramReport};
 use super::run::Run;
 use super::sample::Sample;
 use super::variants::{Variant, device_used, fixes_to_try};
@@ -68,7 +68,7 @@ impl Switcher<'_> {
         &mut self,
         variants: Vec<Variant>,
         share: f64,
-        report: &mut Report,
+        report: &mut ProgramReport,
     ) -> Result<(), ProgramError> {
         let (budget, least_rounds) =
             (self.time.saturating_sub(self.started.elapsed()).mul_f64(share), self.plan.rounds.into());
@@ -102,7 +102,7 @@ impl Switcher<'_> {
 }
 
 /// `time` counts from the first steady frames.
-pub fn run(plan: &Plan, time: Duration, watch: Watch) -> Result<Report, ProgramError> {
+pub fn run(plan: &Plan, time: Duration, watch: Watch) -> Result<ProgramReport, ProgramError> {
     // Findings need device times. Where the fixes are given, the lightest tracing will do.
     let launch = Launch { may_fix_later: true, host_only: !plan.fixes.is_empty(), ..plan.launch.clone() };
     let mut switcher =
@@ -116,7 +116,7 @@ pub fn run(plan: &Plan, time: Duration, watch: Watch) -> Result<Report, ProgramE
     switcher.started = Instant::now();
     while plan.fixes.is_empty() && switcher.listen(time / 10)? {}
     let capture = switcher.run.capture()?;
-    let mut report = Report::new(plan, diagnose(capture, Scope::REPORT));
+    let mut report = ProgramReport::new(plan, diagnose(capture, Scope::REPORT));
     report.device = device_used(capture).map(|device| device.name.clone());
     (watch.result)(&report.diagnosis.verdict);
 

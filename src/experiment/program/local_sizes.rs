@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::ProgramError;
-use super::lab::Lab;
+use super::runner::VariantRunner;
 use super::variants::Variant;
 use crate::capture::{KernelRow, kernels};
 use crate::record::{Fix, Nanos, Span};
@@ -46,20 +46,20 @@ fn usual_time(kernel: &KernelRow) -> Option<Nanos> {
     kernel.shapes.iter().map(|row| Some(row.times?.median * row.launches as Nanos)).sum()
 }
 
-impl Lab<'_> {
+impl VariantRunner<'_> {
     pub fn is_worth_trying(&self, kernel: &KernelRow) -> bool {
         usual_time(kernel).is_some_and(|time| time as f64 >= self.report.time_left() as f64 * LEAST_PART)
     }
 }
 
-pub fn most_promising(lab: &mut Lab, planned: &[Variant]) -> Result<Vec<Variant>, ProgramError> {
-    let known: Vec<_> = lab.tried().chain(planned.iter().flat_map(|it| &it.fixes)).cloned().collect();
+pub fn most_promising(runner: &mut VariantRunner, planned: &[Variant]) -> Result<Vec<Variant>, ProgramError> {
+    let known: Vec<_> = runner.tried().chain(planned.iter().flat_map(|it| &it.fixes)).cloned().collect();
     let mut kernels = Vec::new();
     // A replay has tried the sizes of the first already.
-    for kernel in lab.kernels.iter().take(MOST_KERNELS).skip(lab.report.replay.is_some().into()) {
+    for kernel in runner.kernels.iter().take(MOST_KERNELS).skip(runner.report.replay.is_some().into()) {
         let fix = |size| Fix::Local { kernel: kernel.name.clone(), size };
-        let fixes = candidates(kernel, lab.largest_group.unwrap_or(256)).into_iter().map(fix);
-        if let Some(time) = usual_time(kernel).filter(|_| lab.is_worth_trying(kernel)) {
+        let fixes = candidates(kernel, runner.largest_group.unwrap_or(256)).into_iter().map(fix);
+        if let Some(time) = usual_time(kernel).filter(|_| runner.is_worth_trying(kernel)) {
             kernels.push((
                 fixes.filter(|fix| !known.contains(fix)).collect_vec(),
                 (time as f64 * PROMISING) as Nanos,
@@ -70,7 +70,7 @@ pub fn most_promising(lab: &mut Lab, planned: &[Variant]) -> Result<Vec<Variant>
     for turn in 0..kernels.iter().map(|(fixes, ..)| fixes.len()).max().unwrap_or(0) {
         let fixes = kernels.iter().filter_map(|(fixes, ..)| fixes.get(turn)).cloned().collect();
         // A size that breaks the program is no candidate.
-        let Ok(run) = lab.look_at(&Variant::with_fixes(fixes))? else { continue };
+        let Ok(run) = runner.look_at(&Variant::with_fixes(fixes))? else { continue };
         let table = kernels::kernel_table(&run, Span::ALL);
         for (fixes, best_time, best) in &mut kernels {
             let Some(fix @ Fix::Local { kernel, size }) = fixes.get(turn) else { continue };

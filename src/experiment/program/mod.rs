@@ -4,20 +4,20 @@
 //! the caches, and timed runs in turn with the program as it is. The most promising goes first, and alone.
 
 mod kernel;
-mod lab;
 mod live;
 mod local_sizes;
 mod output;
 mod page;
 mod report;
 mod run;
+mod runner;
 mod sample;
 mod variants;
 
 use std::ffi::OsString;
 use std::time::Duration;
 
-pub use report::{Outcome, Report, spread};
+pub use report::{Outcome, ProgramReport, spread};
 pub(super) use run::Run;
 pub use sample::Sample;
 
@@ -25,7 +25,7 @@ use super::Watch;
 use crate::capture::FrameOn;
 use crate::record::{Fix, StreamError};
 use crate::tracer::{Launch, TraceError};
-use lab::Lab;
+use runner::VariantRunner;
 use variants::Variant;
 
 pub const USUAL_ROUNDS: u16 = 3;
@@ -68,41 +68,41 @@ pub enum ProgramError {
 }
 
 /// If it is cancelled, the runs that were complete are reported.
-pub fn run(plan: &Plan, watch: Watch) -> Result<Report, ProgramError> {
+pub fn run(plan: &Plan, watch: Watch) -> Result<ProgramReport, ProgramError> {
     for fix in &plan.fixes {
         crate::tracer::check_fix(fix)?;
     }
     if let Some(time) = plan.within_one_run {
         return live::run(plan, time, watch);
     }
-    let mut lab = Lab::start(plan, watch)?;
-    match try_everything(&mut lab, plan) {
+    let mut runner = VariantRunner::start(plan, watch)?;
+    match try_everything(&mut runner, plan) {
         Ok(()) => {}
         Err(ProgramError::Stopped) => {
-            lab.report.remarks.push("It was stopped early, so not all was tried.".into())
+            runner.report.remarks.push("It was stopped early, so not all was tried.".into())
         }
         Err(error) => return Err(error),
     }
-    lab.finish()
+    runner.finish()
 }
 
-fn try_everything(lab: &mut Lab, plan: &Plan) -> Result<(), ProgramError> {
-    let mut variants = std::mem::take(&mut lab.planned);
+fn try_everything(runner: &mut VariantRunner, plan: &Plan) -> Result<(), ProgramError> {
+    let mut variants = std::mem::take(&mut runner.planned);
     let cold = variants.pop_if(|variant| variant.runs_once);
     let first = variants.drain(..variants.len().min(1)).collect();
-    lab.try_out(first, 0.05..0.3)?;
+    runner.try_out(first, 0.05..0.3)?;
     if plan.fixes.is_empty() {
-        variants.extend(kernel::replay_costliest(lab, &variants)?);
-        variants.extend(local_sizes::most_promising(lab, &variants)?);
+        variants.extend(kernel::replay_costliest(runner, &variants)?);
+        variants.extend(local_sizes::most_promising(runner, &variants)?);
     }
     if !variants.is_empty() {
-        lab.try_out(variants, 0.35..0.8)?;
+        runner.try_out(variants, 0.35..0.8)?;
     }
-    if let Some(together) = Variant::together(&lab.report.outcomes, !plan.fixes.is_empty()) {
-        lab.try_out(vec![together], 0.8..0.95)?;
+    if let Some(together) = Variant::together(&runner.report.outcomes, !plan.fixes.is_empty()) {
+        runner.try_out(vec![together], 0.8..0.95)?;
     }
     if let Some(cold) = cold {
-        lab.try_out(vec![cold], 0.95..1.0)?;
+        runner.try_out(vec![cold], 0.95..1.0)?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::report::{Outcome, Report, spread};
+use super::report::{Outcome, ProgramReport, spread};
 use super::sample::Sample;
 use crate::diagnose::{Difference, Finding, Verdict, fix_calls};
 use crate::experiment::page::{Block, Cell, Page, Row, shell_word};
@@ -27,7 +27,7 @@ fn change(difference: Option<Difference>) -> Cell {
     Cell::judged(if difference.is_real() { format!("{ratio} times {name}") } else { name.into() }, verdict)
 }
 
-impl Report {
+impl ProgramReport {
     /// Every variant side by side, and what was not measured.
     pub fn details_page(&self) -> Page {
         let device = self.device.as_deref().unwrap_or("no OpenCL device");

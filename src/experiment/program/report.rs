@@ -150,7 +150,7 @@ impl Line {
 }
 
 #[derive(Clone)]
-pub struct Report {
+pub struct ProgramReport {
     pub(super) launch: Launch,
     /// Of the first run, with the measured gains in place of its estimates.
     pub diagnosis: Diagnosis,
@@ -167,13 +167,13 @@ pub struct Report {
     /// The device that `lines` were run on.
     pub lines_device: Option<String>,
     /// Of the costliest kernel. Its folder is gone.
-    pub replay: Option<replay::Report>,
+    pub replay: Option<replay::ReplayReport>,
     pub(super) crowding: Vec<Crowding>,
     /// What was not measured, and why.
     pub remarks: Vec<String>,
 }
 
-impl Report {
+impl ProgramReport {
     pub(super) fn new(plan: &Plan, diagnosis: Diagnosis) -> Self {
         Self {
             launch: plan.launch.clone(),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::ProgramError;
 use crate::capture::{Capture, FrameOn, Recording};
 use crate::record::ExitStatus;
-use crate::tracer::{Console, Event, Launch, Read, Trace};
+use crate::tracer::{Console, Launch, Read, Trace, TraceEvent};
 
 /// Past this, a run's older calls leave memory, and it is not compared line by line.
 const DETAIL_BUDGET_BYTES: usize = 1 << 30;
@@ -38,15 +38,15 @@ impl Run {
     /// Takes in what comes within a moment, and leaves the accounting for later.
     pub fn listen(&mut self) -> Result<(), ProgramError> {
         match self.trace.events.recv_timeout(Duration::from_millis(100)) {
-            Ok(Event::Stream(bytes)) => self.recording.defer(bytes, trim)?,
-            Ok(Event::Output(line)) => {
+            Ok(TraceEvent::Stream(bytes)) => self.recording.defer(bytes, trim)?,
+            Ok(TraceEvent::Output(line)) => {
                 self.lines.truncate(LAST_LINES - 1);
                 self.lines.push_front(line);
             }
-            Ok(Event::Reads(reads)) => self.reads = reads,
-            Ok(Event::Exited(status)) => self.status = Some(status),
-            Ok(Event::Failed(error)) => return Err(error.into()),
-            Ok(Event::Picture(_)) | Err(RecvTimeoutError::Timeout) => {}
+            Ok(TraceEvent::Reads(reads)) => self.reads = reads,
+            Ok(TraceEvent::Exited(status)) => self.status = Some(status),
+            Ok(TraceEvent::Failed(error)) => return Err(error.into()),
+            Ok(TraceEvent::Picture(_)) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Err(ProgramError::Stopped),
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use itertools::Itertools;
 
-use super::{Outcome, Plan, Report};
+use super::{Outcome, Plan, ProgramReport};
 use crate::capture::Capture;
 use crate::diagnose::{Diagnosis, Severity, main_library};
 use crate::engine::worker::list_devices;
@@ -150,7 +150,7 @@ pub fn fixes_to_try(plan: &Plan, diagnosis: &Diagnosis) -> Vec<Variant> {
 }
 
 /// The variants that apply to a program, most promising first. The report gets remarks on those that do not.
-pub fn for_program(plan: &Plan, first_run: &Capture, report: &mut Report) -> Vec<Variant> {
+pub fn for_program(plan: &Plan, first_run: &Capture, report: &mut ProgramReport) -> Vec<Variant> {
     report.device = device_used(first_run).map(|device| device.name.clone());
     let mut variants = fixes_to_try(plan, &report.diagnosis);
     for (name, value) in &plan.environment {
@@ -162,7 +162,7 @@ pub fn for_program(plan: &Plan, first_run: &Capture, report: &mut Report) -> Vec
     variants
 }
 
-fn of_libraries(plan: &Plan, first_run: &Capture, report: &mut Report) -> Vec<Variant> {
+fn of_libraries(plan: &Plan, first_run: &Capture, report: &mut ProgramReport) -> Vec<Variant> {
     let uses = |is_its: fn(&Site) -> bool| first_run.sites.iter().any(is_its);
     let (is_opencv, used) = (main_library(first_run) == Library::OpenCv, device_used(first_run));
     let (mut variants, remarks) = (Vec::new(), &mut report.remarks);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::built_ins;
 use super::reference::{Arithmetic, Reference};
-use super::rig::Variant;
+use super::replayer::Variant;
 use super::used_code::Token;
 use crate::lifted::size_text;
 use crate::ops::user::Space;

@@ -4,7 +4,7 @@ mod built_ins;
 mod changes;
 mod page;
 mod reference;
-mod rig;
+mod replayer;
 mod sizes;
 pub mod tuning;
 mod used_code;
@@ -16,7 +16,7 @@ use itertools::Itertools;
 pub use changes::Change;
 pub use page::{edit_sentence, program_command};
 pub use reference::Check;
-pub use rig::{ReplayError, Rig};
+pub use replayer::{ReplayError, Replayer};
 
 use super::{Output, Schedule, Turns, Watch};
 use crate::capture::Stats;
@@ -26,7 +26,7 @@ use crate::engine::worker::measure_limits;
 use crate::lifted::{Lifted, size_text};
 use crate::record::Nanos;
 use reference::{Arithmetic, Reference};
-use rig::Variant;
+use replayer::Variant;
 use sizes::Screened;
 
 const SCHEDULE: Schedule = Schedule { least_rounds: 5, most_rounds: 20, budget: Duration::from_secs(15) };
@@ -51,7 +51,7 @@ impl Trial {
 }
 
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct ReplayReport {
     pub lifted: Lifted,
     pub device: String,
     pub time: Nanos,
@@ -70,7 +70,7 @@ pub struct Report {
 
 /// The original and its variants in turn. A variant has its name for the progress.
 fn take_turns(
-    rig: &mut Rig,
+    replayer: &mut Replayer,
     reference: &Reference,
     variants: &[(String, Variant)],
     watch: Watch,
@@ -79,13 +79,13 @@ fn take_turns(
         let (name, variant) =
             turn.map_or(("as it is", &reference.variant), |n| (&variants[n].0, &variants[n].1));
         (watch.progress)(0.6 + 0.35 * done, &format!("timing {name}"));
-        Ok(rig.time(variant, reference.time)?.map(|time| (time, ())))
+        Ok(replayer.time(variant, reference.time)?.map(|time| (time, ())))
     })
 }
 
 /// Checks and times changes. Those that cannot be run become remarks. Also returns the time as it is.
 fn try_out(
-    rig: &mut Rig,
+    replayer: &mut Replayer,
     reference: &Reference,
     changes: Vec<Change>,
     watch: Watch,
@@ -99,7 +99,7 @@ fn try_out(
     for (n, change) in changes.iter().enumerate() {
         (watch.progress)(0.3 + 0.3 * n as f32 / changes.len() as f32, &format!("building {}", change.name()));
         let variant = change.applied_to(&reference.variant, reference);
-        match reference.check(rig, &variant, change.arithmetic())? {
+        match reference.check(replayer, &variant, change.arithmetic())? {
             Ok((check, _)) => {
                 variants.push((change.name(), variant));
                 checked.push((change.clone(), check));
@@ -107,7 +107,7 @@ fn try_out(
             Err(why) => give_up(change, &why),
         }
     }
-    let turns = take_turns(rig, reference, &variants, watch)?;
+    let turns = take_turns(replayer, reference, &variants, watch)?;
     let time = Stats::median_of(turns.originals.iter().map(|run| run.0)).unwrap_or(reference.time);
     let mut trials = Vec::new();
     for ((change, check), tally) in checked.into_iter().zip(&turns.variants) {
@@ -129,19 +129,25 @@ fn finalists(screened: &[Screened]) -> impl Iterator<Item = Change> {
     sound.take(FINALISTS).map(|it| Change::Local(it.size.clone()))
 }
 
-pub fn run(lifted: &Lifted, device: Option<String>, watch: Watch) -> Result<Report, ReplayError> {
+pub fn run(lifted: &Lifted, device: Option<String>, watch: Watch) -> Result<ReplayReport, ReplayError> {
     (watch.progress)(0.0, "as it is");
-    let (source, mut rig, mut remarks) =
-        (lifted.source()?, Rig::start(lifted, device, watch.cancelled)?, Vec::new());
-    let as_it_is = rig.variant_of(source.text.clone());
-    let reference = Reference::of(&mut rig, as_it_is)?;
+    let (source, mut replayer, mut remarks) =
+        (lifted.source()?, Replayer::start(lifted, device, watch.cancelled)?, Vec::new());
+    let as_it_is = replayer.variant_of(source.text.clone());
+    let reference = Reference::of(&mut replayer, as_it_is)?;
     let used = used_code::used_by_kernel(&reference.variant.code, reference.branches.as_ref());
     let mut changes = changes::applicable(&reference, &used);
     match sizes::objection(&reference) {
         Some(why) => remarks.push(why.into()),
         None => {
-            let screened =
-                sizes::screen(&mut rig, &reference, &reference.variant, sizes::few(&reference), watch, 0.3)?;
+            let screened = sizes::screen(
+                &mut replayer,
+                &reference,
+                &reference.variant,
+                sizes::few(&reference),
+                watch,
+                0.3,
+            )?;
             changes.extend(finalists(&screened));
             let wrong = screened
                 .iter()
@@ -152,7 +158,7 @@ pub fn run(lifted: &Lifted, device: Option<String>, watch: Watch) -> Result<Repo
             );
         }
     }
-    let (time, mut trials) = try_out(&mut rig, &reference, changes, watch, &mut remarks)?;
+    let (time, mut trials) = try_out(&mut replayer, &reference, changes, watch, &mut remarks)?;
     trials = trials
         .into_iter()
         .unique_by(|it| if let Change::Local(_) = it.change { None } else { Some(it.change.name()) })
@@ -162,13 +168,13 @@ pub fn run(lifted: &Lifted, device: Option<String>, watch: Watch) -> Result<Repo
             trial.change.concerns(token)
         });
     }
-    let together = try_together(&mut rig, &reference, &trials, watch)?;
-    let device = rig.device.clone();
-    drop(rig);
+    let together = try_together(&mut replayer, &reference, &trials, watch)?;
+    let device = replayer.device.clone();
+    drop(replayer);
     (watch.progress)(0.95, "the device's limits");
     let bytes = (lifted.manifest.argument_bytes() / 2).clamp(COPY_BYTES[0], COPY_BYTES[1]);
     let limits = measure_limits(Some(device.clone()), bytes as usize);
-    Ok(Report {
+    Ok(ReplayReport {
         lifted: lifted.clone(),
         device,
         time,
@@ -184,7 +190,7 @@ pub fn run(lifted: &Lifted, device: Option<String>, watch: Watch) -> Result<Repo
 }
 
 fn try_together(
-    rig: &mut Rig,
+    replayer: &mut Replayer,
     reference: &Reference,
     trials: &[Trial],
     watch: Watch,
@@ -199,8 +205,8 @@ fn try_together(
     let variant = changes
         .iter()
         .fold(reference.variant.clone(), |variant, change| change.applied_to(&variant, reference));
-    let Ok((check, _)) = reference.check(rig, &variant, Arithmetic::Changed)? else { return Ok(None) };
-    let turns = take_turns(rig, reference, &[("the winners together".into(), variant)], watch)?;
+    let Ok((check, _)) = reference.check(replayer, &variant, Arithmetic::Changed)? else { return Ok(None) };
+    let turns = take_turns(replayer, reference, &[("the winners together".into(), variant)], watch)?;
     Ok(turns.variants[0]
         .difference()
         .ok()
@@ -219,16 +225,17 @@ pub struct Edit {
 
 pub fn compare_edit(lifted: &Lifted, device: Option<String>, watch: Watch) -> Result<Edit, ReplayError> {
     (watch.progress)(0.0, "building");
-    let mut rig = Rig::start(lifted, device, watch.cancelled)?;
-    let (original, edited) = (rig.variant_of(lifted.original()?), rig.variant_of(lifted.source()?.text));
-    let reference = Reference::of(&mut rig, original)?;
-    let checked = reference.check(&mut rig, &edited, Arithmetic::Changed)?;
-    let (check, _changes) = rig.needed(checked)?;
+    let mut replayer = Replayer::start(lifted, device, watch.cancelled)?;
+    let (original, edited) =
+        (replayer.variant_of(lifted.original()?), replayer.variant_of(lifted.source()?.text));
+    let reference = Reference::of(&mut replayer, original)?;
+    let checked = reference.check(&mut replayer, &edited, Arithmetic::Changed)?;
+    let (check, _changes) = replayer.needed(checked)?;
     let difference = if edited == reference.variant {
         Difference { before: reference.time, after: reference.time, spread: 0 }
     } else {
-        let turns = take_turns(&mut rig, &reference, &[("your edit".into(), edited)], watch)?;
-        rig.needed(turns.variants[0].difference())?
+        let turns = take_turns(&mut replayer, &reference, &[("your edit".into(), edited)], watch)?;
+        replayer.needed(turns.variants[0].difference())?
     };
     Ok(Edit {
         difference,

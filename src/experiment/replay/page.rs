@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Change, Check, Edit, Report, Trial, built_ins};
+use super::{Change, Check, Edit, ReplayReport, Trial, built_ins};
 use crate::diagnose::Verdict;
 use crate::experiment::Output;
 use crate::experiment::page::{Block, Cell, Page, Row, shell_word};
@@ -68,7 +68,7 @@ pub(super) fn reproduction(lifted: &Lifted, device: &str, check: &Check) -> Stri
     }
 }
 
-impl Report {
+impl ReplayReport {
     /// If each byte of its arguments is moved once.
     pub fn rate(&self) -> f64 {
         self.lifted.manifest.argument_bytes() as f64 / self.time.max(1) as f64

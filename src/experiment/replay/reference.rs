@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-use super::rig::{Attempt, Changes, ReplayError, Rig, Variant};
+use super::replayer::{Attempt, Changes, ReplayError, Replayer, Variant};
 use crate::engine::replay::Groups;
 use crate::experiment::Output;
 use crate::experiment::closeness::{TOLERANCE_TEXT, are_close};
@@ -65,22 +65,24 @@ pub struct Reference {
 }
 
 impl Reference {
-    pub fn of(rig: &mut Rig, variant: Variant) -> Result<Self, ReplayError> {
-        let (mut start, recorded) = (rig.lifted.before()?, rig.lifted.after()?);
+    pub fn of(replayer: &mut Replayer, variant: Variant) -> Result<Self, ReplayError> {
+        let (mut start, recorded) = (replayer.lifted.before()?, replayer.lifted.after()?);
         let started = Instant::now();
-        let first = rig.check(&variant, &[])?;
-        let (mut changes, groups) = rig.needed(first)?;
-        rig.limit_patience(started.elapsed());
-        let reproduces = match rig.lifted.manifest.origin {
-            Some(_) => compare(&rig.lifted.manifest, &start, &recorded, &changes, Arithmetic::Changed),
+        let first = replayer.check(&variant, &[])?;
+        let (mut changes, groups) = replayer.needed(first)?;
+        replayer.limit_patience(started.elapsed());
+        let reproduces = match replayer.lifted.manifest.origin {
+            Some(_) => compare(&replayer.lifted.manifest, &start, &recorded, &changes, Arithmetic::Changed),
             None => Check::unchecked("it comes from no program"),
         };
-        let time = rig.time(&variant, Nanos::MAX)?;
-        let time = rig.needed(time)?;
-        let is_repeatable = rig.check(&variant, &[])?.is_ok_and(|(again, _)| {
-            compare(&rig.lifted.manifest, &start, &changes, &again, Arithmetic::Unchanged).output.is_proven()
+        let time = replayer.time(&variant, Nanos::MAX)?;
+        let time = replayer.needed(time)?;
+        let is_repeatable = replayer.check(&variant, &[])?.is_ok_and(|(again, _)| {
+            compare(&replayer.lifted.manifest, &start, &changes, &again, Arithmetic::Unchanged)
+                .output
+                .is_proven()
         });
-        let description = rig.describe(&variant.code)?.ok();
+        let description = replayer.describe(&variant.code)?.ok();
         let parameters = description
             .as_ref()
             .and_then(|it| it.parameters(&variant.code.kernel))
@@ -91,10 +93,10 @@ impl Reference {
         for number in (0..start.len()).filter(|_| is_repeatable) {
             let is_read_only =
                 |(index, _)| parameters.get(index).is_some_and(|it: &Parameter| it.is_read_only);
-            if rig.lifted.manifest.users_of(number).all(is_read_only) {
+            if replayer.lifted.manifest.users_of(number).all(is_read_only) {
                 continue;
             }
-            if let Ok((probed, _)) = rig.check(&variant, &[&zeroed[..], &[number]].concat())?
+            if let Ok((probed, _)) = replayer.check(&variant, &[&zeroed[..], &[number]].concat())?
                 && is_only_written(number, &start, &changes, &probed)
             {
                 start[number].fill(0);
@@ -124,19 +126,19 @@ impl Reference {
     /// Also returns what the variant has changed.
     pub fn check(
         &self,
-        rig: &mut Rig,
+        replayer: &mut Replayer,
         variant: &Variant,
         arithmetic: Arithmetic,
     ) -> Attempt<(Check, Changes)> {
-        Ok(rig.check(variant, &self.zeroed)?.map(|(changes, _)| {
-            let check = match compare(&rig.lifted.manifest, &self.start, &self.changes, &changes, arithmetic)
-            {
-                _ if !self.is_repeatable => Check::unchecked("the launch gives another result each time"),
-                check if self.is_idle() && check.output == Output::Same => {
-                    Check::unchecked("the launch changes no memory")
-                }
-                check => check,
-            };
+        Ok(replayer.check(variant, &self.zeroed)?.map(|(changes, _)| {
+            let check =
+                match compare(&replayer.lifted.manifest, &self.start, &self.changes, &changes, arithmetic) {
+                    _ if !self.is_repeatable => Check::unchecked("the launch gives another result each time"),
+                    check if self.is_idle() && check.output == Output::Same => {
+                        Check::unchecked("the launch changes no memory")
+                    }
+                    check => check,
+                };
             (check, changes)
         }))
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::changes::Change;
 use super::reference::{Check, Reference};
-use super::rig::{ReplayError, Rig, Variant};
+use super::replayer::{ReplayError, Replayer, Variant};
 use crate::experiment::Watch;
 use crate::lifted::size_text;
 use crate::record::Nanos;
@@ -82,7 +82,7 @@ pub fn objection(reference: &Reference) -> Option<&'static str> {
 
 /// Runs each size once. `part` is the share of the progress that this ends at.
 pub fn screen(
-    rig: &mut Rig,
+    replayer: &mut Replayer,
     reference: &Reference,
     base: &Variant,
     sizes: Vec<Vec<usize>>,
@@ -94,8 +94,8 @@ pub fn screen(
         (watch.progress)(part * n as f32 / count as f32, &format!("local={}", size_text(&size)));
         let change = Change::Local(size.clone());
         let variant = change.applied_to(base, reference);
-        let result = match reference.check(rig, &variant, change.arithmetic())? {
-            Ok((check, _)) => rig.time(&variant, reference.time)?.map(|time| (time, check)),
+        let result = match reference.check(replayer, &variant, change.arithmetic())? {
+            Ok((check, _)) => replayer.time(&variant, reference.time)?.map(|time| (time, check)),
             Err(why) => Err(why),
         };
         screened.push(Screened { size, result });

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::changes::Change;
 use super::reference::{Check, Reference};
-use super::rig::{ReplayError, Rig, Variant};
+use super::replayer::{ReplayError, Replayer, Variant};
 use super::sizes::{self, Screened};
 use super::{FINALISTS, Trial, program_command, take_turns};
 use crate::experiment::Watch;
@@ -50,9 +50,9 @@ pub fn run(
     sweep: &Sweep,
     watch: Watch,
 ) -> Result<Tuning, ReplayError> {
-    let mut rig = Rig::start(lifted, device, watch.cancelled)?;
-    let as_it_is = rig.variant_of(lifted.source()?.text);
-    let reference = Reference::of(&mut rig, as_it_is)?;
+    let mut replayer = Replayer::start(lifted, device, watch.cancelled)?;
+    let as_it_is = replayer.variant_of(lifted.source()?.text);
+    let reference = Reference::of(&mut replayer, as_it_is)?;
     let objection = sizes::objection(&reference).filter(|_| sweep.sizes.is_empty());
     let mut sizes = match objection {
         None if sweep.sizes.is_empty() => sizes::many(&reference),
@@ -68,7 +68,7 @@ pub fn run(
         base.code.options =
             set.iter().fold(base.code.options, |options, (name, value)| with_define(&options, name, value));
         let defines = set.iter().map(|(name, value)| format!("-D{name}={value}")).join(" ");
-        for screened in sizes::screen(&mut rig, &reference, &base, sizes.clone(), watch, 0.6)? {
+        for screened in sizes::screen(&mut replayer, &reference, &base, sizes.clone(), watch, 0.6)? {
             let variant = Change::Local(screened.size.clone()).applied_to(&base, &reference);
             candidates.push(Candidate { defines: defines.clone(), screened, variant });
         }
@@ -81,7 +81,7 @@ pub fn run(
     let finalists = proven.take(FINALISTS).collect_vec();
     let variants =
         finalists.iter().map(|(_, it, _)| (size_text(&it.screened.size), it.variant.clone())).collect_vec();
-    let turns = take_turns(&mut rig, &reference, &variants, watch)?;
+    let turns = take_turns(&mut replayer, &reference, &variants, watch)?;
     let time =
         crate::capture::Stats::median_of(turns.originals.iter().map(|run| run.0)).unwrap_or(reference.time);
     let trials = finalists.iter().zip(&turns.variants).filter_map(|(&(n, candidate, check), tally)| {
@@ -96,7 +96,7 @@ pub fn run(
         reference.is_idle().then(|| "The launch changes no memory, so no result can be checked.".into()),
     );
     let (lifted, check) = (lifted.clone(), reference.reproduces.clone());
-    Ok(Tuning { lifted, device: rig.device.clone(), time, check, candidates, best, remarks })
+    Ok(Tuning { lifted, device: replayer.device.clone(), time, check, candidates, best, remarks })
 }
 
 impl Tuning {

@@ -2,7 +2,7 @@
 
 use super::KernelError;
 use super::preprocess::{Options, Unit};
-use super::signature::{Program, Type};
+use super::signature::{ParsedSource, Type};
 use super::source::DEFAULT_MARK;
 use crate::ops::plan::{Arg, Launch, LocalSize, Plan, Slot, Step, Target};
 use crate::ops::{Chain, OpError, OpSpec, resolve};
@@ -72,7 +72,7 @@ fn share(of: &str, part: usize, whole: usize) -> String {
 /// The values of the arguments that are not bound by their names.
 fn arguments(plan: &Plan, launch: &Launch) -> Option<Vec<(String, String)>> {
     let unit = Unit::new(&plan.source, &Options::parse(&plan.options), None);
-    let program = Program::new(&unit);
+    let program = ParsedSource::new(&unit);
     let declared =
         program.arguments(program.functions.iter().find(|function| function.name == launch.kernel)?).ok()?;
     let mut values = Vec::new();

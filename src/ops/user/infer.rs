@@ -43,11 +43,9 @@ impl Inference<'_> {
     }
 
     fn set(&mut self, key: &str, guess: Guess) {
-        self.table
-            .settings
-            .iter_mut()
-            .filter(|row| row.key == key)
-            .for_each(|row| settle(row, guess.clone()));
+        for row in self.table.settings.iter_mut().filter(|row| row.key == key) {
+            settle(row, guess.clone());
+        }
     }
 
     /// The only open argument that fits, or the only one that a test leaves. What the code does counts for

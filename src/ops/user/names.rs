@@ -66,7 +66,9 @@ const MEASURES: [(Measure, &[&str]); 6] = [
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (before, c) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some('_'));
+        if before.is_lowercase() && c.is_uppercase() {
+            spaced.push('_');
+        }
         spaced.push(c.to_ascii_lowercase());
     }
     let apart = |word: &str| {

@@ -149,7 +149,9 @@ impl<'a> Unit<'a> {
             {
                 *budget -= body.len();
                 within.push(token);
-                body.iter().for_each(|inner| self.expand(inner, within, out, budget));
+                for inner in body {
+                    self.expand(inner, within, out, budget);
+                }
                 within.pop();
             }
             _ => out.push(token),

@@ -103,13 +103,13 @@ pub struct Function<'a> {
     pub body: Range<usize>,
 }
 
-pub struct Program<'a> {
+pub struct ParsedSource<'a> {
     pub functions: Vec<Function<'a>>,
     typedefs: HashMap<&'a str, &'a [&'a str]>,
     unit: &'a Unit<'a>,
 }
 
-impl<'a> Program<'a> {
+impl<'a> ParsedSource<'a> {
     /// A body that never closes is taken to the end of the text: the compiler has the better message for
     /// that.
     pub fn new(unit: &'a Unit<'a>) -> Self {

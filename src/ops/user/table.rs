@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::binding::Binding;
 use super::infer::Inference;
 use super::preprocess::{Options, Unit};
-use super::signature::{Argument, Function, Program};
+use super::signature::{Argument, Function, ParsedSource};
 use super::usage::Usage;
 use super::{KernelError, SETTINGS, Source, setting_named};
 use crate::ops::OpSpec;
@@ -66,12 +66,16 @@ impl Table {
     #[cfg(feature = "gui")]
     pub fn kernels(spec: &OpSpec, source: &Source) -> Vec<String> {
         let unit = unit_of(spec, source);
-        Program::new(&unit).kernels(kernel_names(source)).iter().map(|kernel| kernel.name.into()).collect()
+        ParsedSource::new(&unit)
+            .kernels(kernel_names(source))
+            .iter()
+            .map(|kernel| kernel.name.into())
+            .collect()
     }
 
     pub fn read(spec: &OpSpec, source: &Source) -> Result<Self, KernelError> {
         let unit = unit_of(spec, source);
-        let program = Program::new(&unit);
+        let program = ParsedSource::new(&unit);
         let kernels = program.kernels(kernel_names(source));
         let arguments =
             |kernel: &Function| match source.description.as_ref().and_then(|it| it.parameters(kernel.name)) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::expression::number;
 use super::preprocess::Unit;
-use super::signature::{Function, Program};
+use super::signature::{Function, ParsedSource};
 use super::tokens::{closing, is_word, nesting, split};
 
 /// The widest border that a tile in local memory is taken to have, on both sides together.
@@ -19,7 +19,7 @@ pub struct Usage<'a> {
 }
 
 impl<'a> Usage<'a> {
-    pub fn new(unit: &'a Unit, program: &Program, kernel: &Function) -> Self {
+    pub fn new(unit: &'a Unit, program: &ParsedSource, kernel: &Function) -> Self {
         let body = &unit.tokens[kernel.body.clone()];
         let mut tokens = body.to_vec();
         let mut unused: HashMap<_, _> =

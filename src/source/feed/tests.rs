@@ -33,7 +33,9 @@ impl Reader for Puppet {
 fn puppet(items: Vec<Next>, ends: bool, live: bool) -> (Feed, Sender<Item>, Receiver<()>) {
     let (strings, script) = mpsc::channel();
     let (rewound, rewinds) = mpsc::channel();
-    items.into_iter().for_each(|item| strings.send(Ok(item)).unwrap());
+    for item in items {
+        strings.send(Ok(item)).unwrap();
+    }
     let info = SourceInfo { name: "puppet".into(), rate_fps: None, frame_count: None, ends, live };
     let open = move || Ok((info, Box::new(Puppet { script, rewound }) as Box<dyn Reader>));
     (Feed::start(open, live.then_some(3), false).unwrap(), strings, rewinds)

@@ -51,7 +51,9 @@ impl Canvas {
     pub fn polygon(&mut self, rgb: u32, corners: &[[f32; 2]]) {
         let mut path = PathBuilder::new();
         path.move_to(corners[0][0], corners[0][1]);
-        corners[1..].iter().for_each(|&[x, y]| path.line_to(x, y));
+        for &[x, y] in &corners[1..] {
+            path.line_to(x, y);
+        }
         path.close();
         self.fill(rgb, path.finish());
     }

@@ -57,11 +57,15 @@ impl Reader for Scene {
         let (picture, ()) = self.pool.fill(self.layout, |data, previous| {
             match previous {
                 Some(frame) => {
-                    self.sprites.iter().for_each(|s| s.erase(frame, &self.planes, &self.backdrop, data));
+                    for s in &self.sprites {
+                        s.erase(frame, &self.planes, &self.backdrop, data);
+                    }
                 }
                 None => data.copy_from_slice(&self.backdrop),
             }
-            self.sprites.iter().for_each(|sprite| sprite.stamp(self.frame, &self.planes, data));
+            for sprite in &self.sprites {
+                sprite.stamp(self.frame, &self.planes, data);
+            }
         });
         self.frame += 1;
         Ok(Next::Frame(picture))

@@ -32,7 +32,7 @@ use sampler::Sampler;
 
 /// What the sampler has found since its last report.
 #[derive(Default)]
-struct Report {
+struct Readings {
     records: Vec<HostRecord>,
     /// Their places are yet to be named.
     samples: Vec<(Sample, Option<Stack>)>,
@@ -43,7 +43,7 @@ struct Report {
 pub struct HostWatch {
     /// Takes the process and thread ids of callers. The sampler ends when this is dropped.
     callers: Sender<(u32, u32)>,
-    reports: Receiver<Report>,
+    reports: Receiver<Readings>,
     sampler: JoinHandle<()>,
     places: Places,
 }
@@ -86,7 +86,7 @@ impl HostWatch {
     }
 }
 
-fn write(reports: &Receiver<Report>, places: &mut Places, encoder: &mut Encoder) {
+fn write(reports: &Receiver<Readings>, places: &mut Places, encoder: &mut Encoder) {
     for report in reports.try_iter() {
         for record in &report.records {
             encoder.host(record);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::Report;
+use super::Readings;
 use super::cores::Cores;
 use super::pace::{self, Clock, Pace};
 use super::process::{Limit, Process};
@@ -30,7 +30,7 @@ pub struct Sampler {
     threads: BTreeMap<u32, Thread>,
     processes: FxHashMap<u32, Process>,
     watch: Watch,
-    report: Report,
+    report: Readings,
 }
 
 impl Sampler {
@@ -46,12 +46,12 @@ impl Sampler {
             ownership,
             threads: BTreeMap::new(),
             processes: FxHashMap::default(),
-            report: Report::default(),
+            report: Readings::default(),
         }
     }
 
     /// Runs until the sender of `callers` is dropped.
-    pub fn run(mut self, callers: &Receiver<(u32, u32)>, outbox: &Sender<Report>) {
+    pub fn run(mut self, callers: &Receiver<(u32, u32)>, outbox: &Sender<Readings>) {
         let (mut look_due, mut round_due, mut looked_at) = (0, 0, self.clock.now());
         let mut cpu = pace::cpu_time();
         loop {

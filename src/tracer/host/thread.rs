@@ -1,6 +1,6 @@
 //! Looks at one thread.
 
-use super::Report;
+use super::Readings;
 use super::activity::Sleeper;
 use super::held::Held;
 use super::native::Probe;
@@ -85,7 +85,7 @@ impl Thread {
     }
 
     /// Gives up the samples that can no longer change at the time `now`.
-    pub fn hand_over(&mut self, now: Nanos, report: &mut Report) {
+    pub fn hand_over(&mut self, now: Nanos, report: &mut Readings) {
         if self.role != Role::Unknown {
             self.samples.hand_over(now, &mut report.samples);
         }

@@ -13,10 +13,10 @@ use crate::tracer::host::HostWatch;
 use crate::tracer::protocol::layout::FixCounts;
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Open, Process, Stream};
-use crate::tracer::{Event, Launch, LiftRequest, picture_request};
+use crate::tracer::{Launch, LiftRequest, TraceEvent, picture_request};
 use crate::units::count;
 
-struct Speaker {
+struct TracedProcess {
     ring: Ring,
     process: Process,
     /// What was last drained from the ring.
@@ -27,7 +27,7 @@ struct Speaker {
 }
 
 pub struct Listener {
-    speakers: Vec<Speaker>,
+    traced: Vec<TracedProcess>,
     session: Session,
     stream: Stream,
     host: HostWatch,
@@ -41,7 +41,7 @@ impl Listener {
         if !launch.fixes.is_empty() {
             stream.encoder.trace(&plan_record(0, &launch.fixes));
         }
-        Self { session, speakers: Vec::new(), stream, host, cost: 0, sites_cost: 0 }
+        Self { session, traced: Vec::new(), stream, host, cost: 0, sites_cost: 0 }
     }
 
     pub fn switch_to(&mut self, fixes: &[Fix]) {
@@ -75,7 +75,7 @@ impl Listener {
         }
     }
 
-    pub fn take_pictures(&mut self) -> Vec<Event> {
+    pub fn take_pictures(&mut self) -> Vec<TraceEvent> {
         picture_events(&mut self.stream)
     }
 
@@ -86,17 +86,17 @@ impl Listener {
 
     /// What is still open is taken to have been so at `now`.
     fn listen_at(&mut self, now: u64) -> Vec<u8> {
-        let Self { session, speakers, stream, .. } = self;
-        let speaker = |ring: Ring| Speaker {
+        let Self { session, traced, stream, .. } = self;
+        let each = |ring: Ring| TracedProcess {
             process: Process::new(ring.pid),
             ring,
             bytes: Vec::new(),
             open: Vec::new(),
             is_gone: false,
         };
-        speakers.extend(session.new_rings().into_iter().map(speaker));
+        traced.extend(session.new_rings().into_iter().map(each));
         let (mut processes, mut heard) = (Vec::new(), Vec::new());
-        for (n, Speaker { ring, process, bytes, open, is_gone }) in speakers.iter_mut().enumerate() {
+        for (n, TracedProcess { ring, process, bytes, open, is_gone }) in traced.iter_mut().enumerate() {
             // Asked before draining, so that its last words are among what is drained.
             *is_gone = ring.is_abandoned();
             *open = ring.open_calls();
@@ -108,7 +108,9 @@ impl Listener {
             self.sites_cost = self.sites_cost.saturating_add(header.sites_cost_ns.swap(0, Relaxed));
             take_fix_counts(&header.fix_counts, &mut stream.encoder);
             processes.push(process);
-            heard.extend((!bytes.is_empty()).then_some((n, &bytes[..])));
+            if !bytes.is_empty() {
+                heard.push((n, &bytes[..]));
+            }
         }
         // Each process's messages keep their order, and those of different processes are merged by time.
         let is_alone = heard.len() == 1;
@@ -124,13 +126,13 @@ impl Listener {
             processes[n].read(facts, stream);
         }
         let now = stream.time(now);
-        speakers.retain_mut(|speaker| {
-            speaker.process.flush(now, stream);
-            speaker.process.note_open_calls(&speaker.open, now, speaker.is_gone, stream);
-            if speaker.is_gone {
-                speaker.process.end(stream);
+        traced.retain_mut(|each| {
+            each.process.flush(now, stream);
+            each.process.note_open_calls(&each.open, now, each.is_gone, stream);
+            if each.is_gone {
+                each.process.end(stream);
             }
-            !speaker.is_gone
+            !each.is_gone
         });
         for (pid, tid) in stream.new_callers.drain(..) {
             self.host.follow(pid, tid);
@@ -143,7 +145,7 @@ impl Listener {
     }
 
     /// The last events, once the program has ended.
-    pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<Event> {
+    pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<TraceEvent> {
         let mut bytes = self.listen_at(ended);
         let at = self.stream.time(ended);
         for text in self.remarks(exit_status) {
@@ -155,15 +157,17 @@ impl Listener {
             }
         }
         self.host.finish(at, &mut self.stream.encoder);
-        self.speakers.iter_mut().for_each(|speaker| speaker.process.end(&mut self.stream));
+        for each in &mut self.traced {
+            each.process.end(&mut self.stream);
+        }
         let [tracer_cost, sites_cost] = [self.cost, self.sites_cost].map(|cost| Nanos::try_from(cost).ok());
         self.stream.encoder.end(&End { at, exit_status: Some(exit_status), tracer_cost, sites_cost });
         bytes.extend(self.stream.encoder.take());
         self.stream.reads.sort_by_key(|read| read.command);
-        let mut events = vec![Event::Stream(bytes)];
+        let mut events = vec![TraceEvent::Stream(bytes)];
         events.extend(picture_events(&mut self.stream));
         if !self.stream.reads.is_empty() {
-            events.push(Event::Reads(self.stream.reads));
+            events.push(TraceEvent::Reads(self.stream.reads));
         }
         events
     }
@@ -196,8 +200,8 @@ impl Listener {
                 remarks.push(format!("{children} could not be recorded, because {why}."));
             }
         }
-        if !self.speakers.is_empty() {
-            let processes = count(self.speakers.len() as u64, "process");
+        if !self.traced.is_empty() {
+            let processes = count(self.traced.len() as u64, "process");
             remarks
                 .push(format!("The program left {processes} running, whose later calls are not recorded."));
         }
@@ -205,8 +209,8 @@ impl Listener {
     }
 }
 
-fn picture_events(stream: &mut Stream) -> Vec<Event> {
-    stream.pictures.drain(..).map(|snapshot| Event::Picture(Box::new(snapshot))).collect()
+fn picture_events(stream: &mut Stream) -> Vec<TraceEvent> {
+    stream.pictures.drain(..).map(|snapshot| TraceEvent::Picture(Box::new(snapshot))).collect()
 }
 
 fn plan_record(at: Nanos, fixes: &[Fix]) -> TraceRecord {

@@ -13,11 +13,11 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::host::HostWatch;
-use super::{Event, Launch, Stopper, Switches, Trace, TraceError};
+use super::{Launch, Stopper, Switches, Trace, TraceError, TraceEvent};
 use crate::record::{Begin, Producer};
 
 use listener::Listener;
-use program::Program;
+use program::TracedProgram;
 use session::Session;
 use system::monotonic_ns;
 pub use system::repeat_interrupt;
@@ -33,7 +33,7 @@ pub fn start(launch: &Launch, pipes: Option<[Stdio; 3]>) -> Result<Trace, TraceE
         Begin::now(Producer::Tracer, launch.command.iter().map(|word| word.display().to_string()).collect());
     begin.time_every = launch.bursts();
     let (stopper, origin) = (Stopper::default(), monotonic_ns());
-    let program = Program::start(launch, &session, pipes, stopper.clone())?;
+    let program = TracedProgram::start(launch, &session, pipes, stopper.clone())?;
     let host = HostWatch::start(launch, program.id(), origin)?;
     let (sender, events) = sync_channel(QUEUED_EVENTS);
     let (launch, switches) = (launch.clone(), Switches::default());
@@ -44,7 +44,12 @@ pub fn start(launch: &Launch, pipes: Option<[Stdio; 3]>) -> Result<Trace, TraceE
     Ok(trace)
 }
 
-fn follow(mut program: Program, mut listener: Listener, switches: &Switches, events: &SyncSender<Event>) {
+fn follow(
+    mut program: TracedProgram,
+    mut listener: Listener,
+    switches: &Switches,
+    events: &SyncSender<TraceEvent>,
+) {
     // If nobody reads any more, the program is still stopped when asked, and reaped.
     let send = |event| drop(events.send(event));
     let status = loop {
@@ -60,18 +65,18 @@ fn follow(mut program: Program, mut listener: Listener, switches: &Switches, eve
         }
         let (began, bytes) = (Instant::now(), listener.listen());
         if !bytes.is_empty() {
-            send(Event::Stream(bytes));
+            send(TraceEvent::Stream(bytes));
         }
         listener.take_pictures().into_iter().for_each(send);
         let status = program.wait(POLL_INTERVAL.saturating_sub(began.elapsed()));
         let ended = monotonic_ns();
         let lines = program.output.iter_mut().flat_map(|output| output.lines(status.is_some()));
-        lines.map(Event::Output).for_each(send);
+        lines.map(TraceEvent::Output).for_each(send);
         if let Some(status) = status {
             listener.finish(status, ended).into_iter().for_each(send);
             break status;
         }
     };
     drop(program);
-    send(Event::Exited(status));
+    send(TraceEvent::Exited(status));
 }

@@ -15,7 +15,7 @@ use crate::tracer::{Console, Launch, STDOUT_FILE, Stop, Stopper, TraceError};
 
 const GRACE: Duration = Duration::from_secs(3);
 
-pub struct Program {
+pub struct TracedProgram {
     process: Process,
     /// Present if the console is captured.
     pub output: Option<Output>,
@@ -23,7 +23,7 @@ pub struct Program {
     asked_to_stop: Option<Instant>,
 }
 
-impl Program {
+impl TracedProgram {
     /// `pipes` are its input, output and errors, in place of the launch's console.
     pub fn start(
         launch: &Launch,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::messages::{self, GREETING, Job, Order, Reply, SentFix, VERSION};
 use super::ssh::{self, Ssh};
-use crate::tracer::{Console, Event, Launch, Snapshot, Stopper, Switches, Trace, TraceError};
+use crate::tracer::{Console, Launch, Snapshot, Stopper, Switches, Trace, TraceError, TraceEvent};
 
 const QUEUED_EVENTS: usize = 512;
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -61,7 +61,7 @@ struct Connection {
     host: String,
     ssh: Ssh,
     console: Console,
-    events: SyncSender<Event>,
+    events: SyncSender<TraceEvent>,
     orders: Orders,
     stopper: Stopper,
     switches: Switches,
@@ -71,8 +71,8 @@ struct Connection {
 impl Connection {
     fn run(mut self, news: &Receiver<News>) {
         let last = self.follow(news).map_or_else(
-            |why| Event::Failed(TraceError::Remote { host: self.host.clone(), why }),
-            Event::Exited,
+            |why| TraceEvent::Failed(TraceError::Remote { host: self.host.clone(), why }),
+            TraceEvent::Exited,
         );
         self.events.send(last).ok();
     }
@@ -122,7 +122,7 @@ impl Connection {
     fn show_remarks(&mut self, patience: Duration) {
         while let Ok(line) = self.ssh.remarks.recv_timeout(patience) {
             if self.console == Console::Captured {
-                self.events.send(Event::Output(line.clone())).ok();
+                self.events.send(TraceEvent::Output(line.clone())).ok();
             } else {
                 writeln!(io::stderr(), "{line}").ok();
             }
@@ -135,7 +135,7 @@ impl Connection {
 
 struct Hearing {
     console: Console,
-    events: SyncSender<Event>,
+    events: SyncSender<TraceEvent>,
     orders: Orders,
     stopper: Stopper,
 }
@@ -159,11 +159,11 @@ impl Hearing {
         loop {
             tell.send(News::Heard).ok();
             let event = match messages::receive(&mut output)? {
-                (Reply::Stream, bytes) => Event::Stream(bytes),
-                (Reply::Line(line), _) => Event::Output(line),
+                (Reply::Stream, bytes) => TraceEvent::Stream(bytes),
+                (Reply::Line(line), _) => TraceEvent::Output(line),
                 (Reply::Picture { request, pick, site, refusal, hints, cost }, bytes) => {
                     let bytes = refusal.map_or(Ok(bytes), Err);
-                    Event::Picture(Box::new(Snapshot { request, pick, site, bytes, hints, cost }))
+                    TraceEvent::Picture(Box::new(Snapshot { request, pick, site, bytes, hints, cost }))
                 }
                 (Reply::Stdout, bytes) if self.console == Console::Shared => {
                     // The program would have died of the broken pipe itself.

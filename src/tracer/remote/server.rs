@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::messages::{self, GREETING, Order, Reply, SentFix, VERSION};
 use crate::tracer::picture_request::Request;
-use crate::tracer::{Console, Event, Snapshot, Stopper, Switches, TraceError};
+use crate::tracer::{Console, Snapshot, Stopper, Switches, TraceError, TraceEvent};
 
 const PIECE_BYTES: usize = 64 << 10;
 /// How long the program's last output is waited for. A child that outlives it may keep the pipes open.
@@ -60,9 +60,9 @@ fn trace() -> Result<(), TraceError> {
     thread::spawn(move || obey(&stopper, &switches, &input, &folder));
     for event in trace.events {
         match event {
-            Event::Stream(bytes) => reply(&Reply::Stream, &bytes),
-            Event::Output(line) => reply(&Reply::Line(line), &[]),
-            Event::Picture(snapshot) => {
+            TraceEvent::Stream(bytes) => reply(&Reply::Stream, &bytes),
+            TraceEvent::Output(line) => reply(&Reply::Line(line), &[]),
+            TraceEvent::Picture(snapshot) => {
                 let Snapshot { request, pick, site, bytes, hints, cost } = *snapshot;
                 let refusal = bytes.as_ref().err().cloned();
                 reply(
@@ -70,9 +70,9 @@ fn trace() -> Result<(), TraceError> {
                     &bytes.unwrap_or_default(),
                 );
             }
-            Event::Reads(_) => {}
-            Event::Failed(error) => return Err(error),
-            Event::Exited(status) => {
+            TraceEvent::Reads(_) => {}
+            TraceEvent::Failed(error) => return Err(error),
+            TraceEvent::Exited(status) => {
                 // This ends when both relays have dropped their senders.
                 all_done.recv_timeout(LINGER).ok();
                 reply(&Reply::Exited(status), &[]);

@@ -7,12 +7,12 @@ use crate::engine::Settings;
 use crate::picture::save_raster;
 use crate::pipeline_file::PipelineFile;
 use crate::tracer::Launch;
-use crate::ui::action::{Action, Chore, Request};
+use crate::ui::action::{Action, BackgroundJob, Request};
 use crate::ui::background::Task;
 use crate::ui::dialogs::Dialog;
 use crate::ui::notices::Notice;
 use crate::ui::panes::{Enlarged, Tab};
-use crate::ui::session::{Origin, Session, Spool, Wish};
+use crate::ui::session::{Origin, Session, Spool, WantedPictures};
 use crate::ui::verdicts::Subject;
 use crate::ui::{files, format};
 
@@ -20,7 +20,7 @@ impl App {
     pub fn apply(&mut self, action: Action) {
         let ctx = self.session.store.ctx.clone();
         match action {
-            Action::Ask(purpose) => self.chores.push(files::ask(&ctx, purpose)),
+            Action::Ask(purpose) => self.jobs.push(files::ask(&ctx, purpose)),
             Action::Type(purpose) => self.dialog = Some(Dialog::path(purpose)),
             Action::Use(purpose, path) => self.use_path(purpose, path),
             Action::UseSource(source) => {
@@ -81,7 +81,7 @@ impl App {
             Action::CompareLatest => self.views.tabs.compare = Default::default(),
             Action::CompareWith(side, other) => self.views.tabs.compare.set(side, other),
             Action::Reopen(name, spool) => {
-                self.chores.push(files::load(&ctx, name, spool.path.clone(), Some(spool)))
+                self.jobs.push(files::load(&ctx, name, spool.path.clone(), Some(spool)))
             }
             Action::Recover(path) => match Spool::adopt(path) {
                 Ok(spool) => self.apply(Action::Reopen("Recovered recording".into(), Arc::new(spool))),
@@ -91,9 +91,9 @@ impl App {
             },
             Action::Discard(path) => drop(Spool::adopt(path)),
             Action::Show(session) => self.replace_session(*session),
-            Action::SavePicture(preview, path) => self.chores.push(files::save_picture(&ctx, preview, path)),
+            Action::SavePicture(preview, path) => self.jobs.push(files::save_picture(&ctx, preview, path)),
             Action::SaveRaster(raster, path) => {
-                self.chores.push(files::save(&ctx, path, move |path, _| Ok(save_raster(&raster, path)?)));
+                self.jobs.push(files::save(&ctx, path, move |path, _| Ok(save_raster(&raster, path)?)));
             }
             Action::ShowResultOfGroup(group) => self.views.pictures.traced.choose_group(&group),
             Action::ShowResultOfCall(at) => {
@@ -123,7 +123,7 @@ impl App {
                 pipeline.restart();
             }
             Action::AskTrace => self.dialog = Some(Dialog::Trace(None)),
-            Action::Trace(launch) => self.trace(*launch, Wish::first()),
+            Action::Trace(launch) => self.trace(*launch, WantedPictures::first()),
             Action::RunAgain(wish) => {
                 let Some(launch) = self.session.program().map(|program| program.launch.clone()) else {
                     return;
@@ -138,7 +138,11 @@ impl App {
                     store.write(|recording| recording.capture.set_frame_on(on));
                     Ok(Some(Action::Refocus))
                 });
-                self.chores.push(Chore { label: Some("Cutting frames".into()), is_cancellable: false, task });
+                self.jobs.push(BackgroundJob {
+                    label: Some("Cutting frames".into()),
+                    is_cancellable: false,
+                    task,
+                });
             }
             Action::Refocus => self.refocus(),
             Action::ShowTab(tab) => {
@@ -174,7 +178,7 @@ impl App {
         self.start_pipeline();
     }
 
-    fn trace(&mut self, launch: Launch, wish: Wish) {
+    fn trace(&mut self, launch: Launch, wish: WantedPictures) {
         let pictures =
             Some(if self.prefs.layout.show_picture { wish.request.clone() } else { Default::default() });
         match (Launch { pictures, ..launch.clone() }).start() {

@@ -28,10 +28,10 @@ impl App {
         notices::banners(ui, cx, trouble, recording.write_error.as_ref(), &mut self.notices);
         let bar = frame.inner_margin(Margin::symmetric(10, 1));
         Panel::bottom("status").frame(bar).show(ui, |ui| {
-            status::bar(ui, cx, &mut self.chores, self.message.as_deref(), recording.written_bytes)
+            status::bar(ui, cx, &mut self.jobs, self.message.as_deref(), recording.written_bytes)
         });
 
-        let doing = self.chores.iter().find_map(|chore| chore.label.as_deref());
+        let doing = self.jobs.iter().find_map(|job| job.label.as_deref());
         if let Some(doing) = doing.filter(|_| matches!(self.session.origin, Origin::File(None))) {
             let advice = "The status bar shows its progress.";
             CentralPanel::default().frame(frame).show(ui, |ui| widgets::empty_state(ui, doing, advice));

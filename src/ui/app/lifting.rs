@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::App;
 use crate::experiment::lift::{self, Choice, Copy, Plan, steady_launch};
 use crate::lifted::{Example, Lifted, LiftedError};
-use crate::ui::action::Chore;
+use crate::ui::action::BackgroundJob;
 use crate::ui::background::Task;
 use crate::ui::lifted::LiftedView;
 use crate::ui::notices::Notice;
@@ -62,7 +62,7 @@ impl App {
             }
             Ok(Some(Action::OpenLifted(Box::new(lifted?))))
         });
-        self.chores.push(Chore { label, is_cancellable: true, task });
+        self.jobs.push(BackgroundJob { label, is_cancellable: true, task });
     }
 
     pub(super) fn show_example(&mut self, example: &Example) {

@@ -19,7 +19,7 @@ use crate::lifted::{Example, Lifted};
 use crate::pipeline_file::PipelineFile;
 use crate::source::{CameraInfo, SourceSpec};
 use crate::tracer::{Console, Launch, Trace};
-use crate::ui::action::Chore;
+use crate::ui::action::BackgroundJob;
 use crate::ui::background::Survey;
 use crate::ui::controls::Controls;
 use crate::ui::details::Details;
@@ -34,7 +34,7 @@ use crate::ui::panes::Tab;
 use crate::ui::picture::Pictures;
 use crate::ui::prefs::{Places, Prefs, ThemeChoice};
 use crate::ui::purpose::Purpose;
-use crate::ui::session::{Earlier, Origin, Session, Spool, State, Wish};
+use crate::ui::session::{Earlier, Origin, Session, Spool, State, WantedPictures};
 use crate::ui::tabs::Tabs;
 use crate::ui::verdicts::{Findings, Subject};
 use crate::ui::{Action, Cx, format, keys, theme};
@@ -58,7 +58,7 @@ pub enum Start {
 }
 
 pub fn first_pictures() -> crate::tracer::picture_request::Request {
-    Wish::first().request
+    WantedPictures::first().request
 }
 
 /// The panels' own state. It starts afresh with every recording.
@@ -93,7 +93,7 @@ pub struct App {
     history: Undoer<Settings>,
     /// The last source that gave a frame. Only that is remembered for the next start.
     working_source: SourceSpec,
-    pub chores: Vec<Chore>,
+    pub jobs: Vec<BackgroundJob>,
     pub notices: Vec<Notice>,
     pub message: Option<String>,
     pub dialog: Option<Dialog>,
@@ -120,7 +120,7 @@ impl App {
             is_welcoming: false,
             history: Undoer::default(),
             working_source: prefs.pipeline.source.clone(),
-            chores: Vec::new(),
+            jobs: Vec::new(),
             notices: Spool::orphan(&places.spools).map(Notice::orphan).into_iter().collect(),
             message: None,
             dialog: None,
@@ -150,7 +150,7 @@ impl App {
                     &app.places.spools,
                     trace,
                     Launch { console: Console::Captured, ..*launch },
-                    Wish::first(),
+                    WantedPictures::first(),
                 ));
                 app.apply(Action::CutOn(on));
             }
@@ -225,7 +225,9 @@ impl App {
         if !actions.is_empty() {
             ui.ctx().request_repaint();
         }
-        actions.into_iter().for_each(|action| self.apply(action));
+        for action in actions {
+            self.apply(action);
+        }
         if self.prefs.pipeline != before {
             self.views.focus.follow();
         }
@@ -283,8 +285,8 @@ impl App {
         self.cameras.poll();
         let dropped = ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
         let mut actions = Vec::from_iter(dropped.map(|path| Action::Use(Purpose::Open, path)));
-        self.chores.retain(|chore| {
-            let Some(result) = chore.task.poll() else { return true };
+        self.jobs.retain(|job| {
+            let Some(result) = job.task.poll() else { return true };
             match result {
                 Ok(action) => actions.extend(action),
                 Err(error) => self.notices.push(Notice::problem(format::sentence(&format!("{error:#}")))),
@@ -337,10 +339,11 @@ impl eframe::App for App {
         if let Err(error) = self.save_prefs() {
             eprintln!("{error}");
         }
-        // An export that is under way is worth the wait, and so is a traced program's orderly end.
-        self.chores.drain(..).filter(|chore| !chore.is_cancellable).for_each(|chore| chore.task.wait());
+        // An export that is under way is worth the wait, and so is a traced program's orderly for job in end.self.jobs.drain(..).filter(|job| !job.is_cancellable) { job.task.wait(); }
         self.views.tabs.experiments.stop_and_wait();
-        self.lifted.take().into_iter().for_each(LiftedView::stop_and_wait);
+        if let Some(lifted) = self.lifted.take() {
+            lifted.stop_and_wait();
+        }
         self.session.stop_and_wait();
     }
 }

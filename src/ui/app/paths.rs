@@ -8,7 +8,7 @@ use super::App;
 use crate::pipeline_file::{PipelineFile, is_pipeline};
 use crate::record::Span;
 use crate::source::SourceSpec;
-use crate::ui::action::{Action, Chore, Other};
+use crate::ui::action::{Action, BackgroundJob, Other};
 use crate::ui::background::Task;
 use crate::ui::editor::is_kernel_file;
 use crate::ui::files::{export, is_capture, load, read_capture, replace, save};
@@ -27,7 +27,7 @@ impl App {
         let is_own_file = self.session.path().is_some_and(|own| {
             own.canonicalize().is_ok_and(|own| path.canonicalize().is_ok_and(|path| path == own))
         });
-        let chore = match purpose {
+        let job = match purpose {
             Purpose::Open if is_kernel_file(&path) => {
                 return self.use_path(Purpose::OpenKernel, path);
             }
@@ -47,7 +47,7 @@ impl App {
                 let task = Task::spawn(&ctx, move |progress| {
                     Ok(Some(Action::CompareWith(side, Other(name, Arc::new(read_capture(&path, progress)?)))))
                 });
-                Chore { label, is_cancellable: true, task }
+                BackgroundJob { label, is_cancellable: true, task }
             }
             _ if is_own_file && !matches!(purpose, Purpose::SaveCapture) => {
                 return self.notices.push(Notice::problem(format!(
@@ -88,7 +88,7 @@ impl App {
                 save(&ctx, path, move |path, progress| export(&snapshot, kind, span, path, progress))
             }
         };
-        self.chores.push(chore);
+        self.jobs.push(job);
     }
 
     fn open(&mut self, path: PathBuf) {
@@ -98,7 +98,7 @@ impl App {
         }
         if is_capture(&path) {
             self.prefs.note_recent(&path);
-            return self.chores.push(load(&ctx, format::file_name(&path), path, None));
+            return self.jobs.push(load(&ctx, format::file_name(&path), path, None));
         }
         if is_pipeline(&path) {
             self.prefs.note_recent(&path);

@@ -12,7 +12,7 @@ use crate::source::CameraInfo;
 use crate::ui::background::Survey;
 use crate::ui::prefs::{Prefs, ThemeChoice};
 use crate::ui::purpose::Purpose;
-use crate::ui::session::{Earlier, Session, Wish};
+use crate::ui::session::{Earlier, Session, WantedPictures};
 use crate::ui::widgets::{self, Icon, dropdown, entry, icon_button};
 use crate::ui::{Action, Cx, format};
 
@@ -59,10 +59,12 @@ impl Toolbar<'_> {
             } else {
                 (Icon::Pause, "Pause (Space)")
             };
-            cx.actions.extend(icon_button(ui, icon, name).clicked().then_some(Action::TogglePause));
-            cx.actions.extend(
-                icon_button(ui, Icon::Step, "One more frame (full stop)").clicked().then_some(Action::Step),
-            );
+            if icon_button(ui, icon, name).clicked() {
+                cx.actions.push(Action::TogglePause);
+            }
+            if icon_button(ui, Icon::Step, "One more frame (full stop)").clicked() {
+                cx.actions.push(Action::Step);
+            }
             let paces = [
                 (true, "Paced", "Take frames at the source's own rate (P)"),
                 (false, "Flat out", "Take frames as fast as the device can (P)"),
@@ -97,7 +99,7 @@ impl Toolbar<'_> {
             .on_hover_text("This recording stays, to compare with.")
             .clicked()
         {
-            cx.actions.push(Action::RunAgain(Wish::first()));
+            cx.actions.push(Action::RunAgain(WantedPictures::first()));
         }
     }
 
@@ -127,13 +129,14 @@ impl Toolbar<'_> {
         }
         dropdown(ui, "Export", |ui| export_menu(ui, cx));
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            cx.actions.extend(
-                ui.button("?")
-                    .accessible_name("Help")
-                    .on_hover_text("Keys, and what the shares mean (F1)")
-                    .clicked()
-                    .then_some(Action::Help),
-            );
+            if ui
+                .button("?")
+                .accessible_name("Help")
+                .on_hover_text("Keys, and what the shares mean (F1)")
+                .clicked()
+            {
+                cx.actions.push(Action::Help);
+            }
             dropdown(ui, "View", |ui| self.view_menu(ui));
             ui.add_space(4.0);
             if cx.live {
@@ -146,7 +149,9 @@ impl Toolbar<'_> {
     fn open_menu(&self, ui: &mut Ui, actions: &mut Vec<Action>) {
         dropdown(ui, "Open", |ui| {
             let mut offer = |ui: &mut Ui, text: &str, keys, help: &str, action| {
-                actions.extend(entry(ui, text, keys, help).then_some(action))
+                if entry(ui, text, keys, help) {
+                    actions.push(action);
+                }
             };
             offer(ui, "File…", "Ctrl+O", "An image, video, pipeline or capture", Action::Ask(Purpose::Open));
             offer(ui, "Folder of images…", "", "", Action::Ask(Purpose::OpenFolder));
@@ -230,12 +235,15 @@ fn export_menu(ui: &mut Ui, cx: &mut Cx) {
         (Kind::Json, "Report as JSON…", "", "Statistics and findings"),
         (Kind::Perfetto, "Trace for Perfetto…", "", "Chrome trace JSON, for ui.perfetto.dev"),
     ] {
-        cx.actions.extend(entry(ui, text, keys, help).then_some(Action::Ask(Purpose::Export(kind))));
+        if entry(ui, text, keys, help) {
+            cx.actions.push(Action::Ask(Purpose::Export(kind)));
+        }
     }
     ui.separator();
     let help = "Everything that was recorded, to open again or compare with";
-    cx.actions
-        .extend(entry(ui, "Whole capture…", "Ctrl+S", help).then_some(Action::Ask(Purpose::SaveCapture)));
+    if entry(ui, "Whole capture…", "Ctrl+S", help) {
+        cx.actions.push(Action::Ask(Purpose::SaveCapture));
+    }
     if cx.offers.editing
         && entry(
             ui,

@@ -63,7 +63,9 @@ pub fn show<'a>(ui: &mut Ui, tuning: &'a Tuning) -> Option<&'a Cell> {
         for &y in &heights {
             ui.horizontal(|ui| {
                 caption(ui, format!("x{y}"));
-                widths.iter().for_each(|&x| tile(ui, cells, LocalSize::Fixed([x, y])));
+                for &x in &widths {
+                    tile(ui, cells, LocalSize::Fixed([x, y]));
+                }
             });
         }
         ui.horizontal(|ui| {

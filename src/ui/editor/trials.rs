@@ -126,9 +126,9 @@ impl Trials {
         };
         let start = ui.horizontal(row).inner;
         self.failure.take_if(|_| start);
-        self.failure.iter().for_each(|failure| {
+        if let Some(failure) = &self.failure {
             drop(ui.add(Label::new(RichText::new(failure).color(palette(ui).problem)).wrap()))
-        });
+        }
         start
     }
 
@@ -160,10 +160,9 @@ impl Trials {
             );
             return;
         };
-        variants
-            .verdict()
-            .iter()
-            .for_each(|sentence| drop(ui.add(Label::new(widgets::title(ui, sentence)).wrap())));
+        for sentence in &variants.verdict() {
+            ui.add(Label::new(widgets::title(ui, sentence)).wrap());
+        }
         if let Some(remark) = &variants.busy {
             widgets::small(ui, remark);
         }
@@ -178,13 +177,14 @@ impl Trials {
             for (row, (name, _)) in facts[0].iter().enumerate() {
                 ui.end_row();
                 ui.weak(*name);
-                facts.iter().for_each(|side| drop(ui.add(Label::new(&side[row].1).truncate())));
+                for side in &facts {
+                    ui.add(Label::new(&side[row].1).truncate());
+                }
             }
         });
-        ["A: ", "B: "]
-            .into_iter()
-            .zip(&variants.sides)
-            .for_each(|(letter, side)| warn_of(ui, letter, side.unwritten));
+        for (letter, side) in ["A: ", "B: "].into_iter().zip(&variants.sides) {
+            warn_of(ui, letter, side.unwritten);
+        }
         if let Some(texture) = texture {
             ui.add(Image::new(texture).max_width(ui.available_width()).alt_text("Where the outputs differ"))
                 .on_hover_text(

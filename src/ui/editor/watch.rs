@@ -52,7 +52,9 @@ impl Watch {
         if self.watcher.is_none() && !self.folders.is_empty() {
             due.get_or_insert(now + POLL);
         }
-        due.iter().for_each(|&at| ctx.request_repaint_after(at - now));
+        for &at in due.iter() {
+            ctx.request_repaint_after(at - now);
+        }
         is_due
     }
 }

@@ -97,7 +97,9 @@ impl LiftedView {
             (self.compared, self.queued) = (text, Some(Job::Compare));
             self.report = vec![Block::Heading("Arguments".into()), arguments_table(&self.lifted)];
             self.fixes.clear();
-            self.running.iter().for_each(|(_, task)| task.cancel());
+            if let Some((_, task)) = &self.running {
+                task.cancel();
+            }
         }
     }
 
@@ -162,12 +164,9 @@ impl LiftedView {
 
     fn bar(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.horizontal(|ui| {
-            actions.extend(
-                ui.button("Back")
-                    .on_hover_text("Closes this launch. Its folder stays.")
-                    .clicked()
-                    .then_some(Action::CloseLifted),
-            );
+            if ui.button("Back").on_hover_text("Closes this launch. Its folder stays.").clicked() {
+                actions.push(Action::CloseLifted);
+            }
             ui.label(widgets::title(ui, self.kernel()));
             ui.weak(self.lifted.manifest.shape.text());
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::capture::StageKind;
-use crate::ui::session::{Answer, Target, Wish};
+use crate::ui::session::{Answer, Target, WantedPictures};
 
 /// The program runs undisturbed for this many times as long as its last copies took…
 const REST_FACTOR: u32 = 100;
@@ -16,7 +16,7 @@ const PATIENCE_FRAMES: u32 = 4;
 
 /// The latest request, and how far it has been answered.
 pub struct Asking {
-    pub wish: Wish,
+    pub wish: WantedPictures,
     is_answered: Vec<bool>,
     cost: Duration,
     /// When it was made or last answered, and how many frames there were by then.
@@ -24,7 +24,7 @@ pub struct Asking {
 }
 
 impl Asking {
-    pub fn new(wish: Wish, frames: u32) -> Self {
+    pub fn new(wish: WantedPictures, frames: u32) -> Self {
         let is_answered = vec![false; wish.targets.len()];
         Self { wish, is_answered, cost: Duration::ZERO, since: (Instant::now(), frames) }
     }

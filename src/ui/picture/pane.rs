@@ -129,9 +129,9 @@ pub fn paint_points(painter: &Painter, points: &[KeyPoint], size: [u32; 2], plac
         );
     } else {
         let mut dots = Mesh::default();
-        shown.into_iter().for_each(|at| {
+        for at in shown {
             dots.add_colored_rect(Rect::from_center_size(at, Vec2::splat(pixel.x.max(1.5))), POINT)
-        });
+        }
         painter.add(dots);
     }
 }

@@ -14,7 +14,7 @@ use crate::picture::Raster;
 use crate::record::SiteId;
 use crate::tracer::picture_request::LEAST_BYTES;
 use crate::ui::background::Derived;
-use crate::ui::session::{Answer, Target, Traced, Wish};
+use crate::ui::session::{Answer, Target, Traced, WantedPictures};
 use crate::ui::spotlight::Group;
 use crate::ui::widgets::{self, Icon};
 use crate::ui::{Action, Cx, format, names};
@@ -133,7 +133,7 @@ impl TracedPictures {
             // It does not come again.
             (false, Some(_)) => return,
         };
-        let wish = Wish::new(asking.wish.request.id + 1, targets, &self.stages);
+        let wish = WantedPictures::new(asking.wish.request.id + 1, targets, &self.stages);
         program.switches.ask_for_pictures(wish.request.clone());
         (self.asking, self.has_new_choice) = (Some(Asking::new(wish, frames)), false);
     }
@@ -185,7 +185,7 @@ impl TracedPictures {
                 let has_output = self.shown[1].as_ref().is_some_and(|shown| shown.picture.is_ok());
                 super::last_buttons(ui, cx, viewer, is_roomy, has_output && !self.lacks_choice());
                 if needs_a_run && widgets::primary_button(ui, "Run again to see it").clicked() {
-                    cx.actions.push(Action::RunAgain(Wish::new(0, self.targets(), &self.stages)));
+                    cx.actions.push(Action::RunAgain(WantedPictures::new(0, self.targets(), &self.stages)));
                 }
                 if is_roomy && !needs_a_run {
                     widgets::dropdown(ui, "Format", |ui| self.format_menu(ui))

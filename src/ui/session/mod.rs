@@ -21,7 +21,7 @@ pub use self::traced::Traced;
 pub use snapshot::Snapshot;
 pub use spool::Spool;
 pub use store::{DETAIL_BUDGET_BYTES, State, Store};
-pub use wish::{Answer, Target, Wish};
+pub use wish::{Answer, Target, WantedPictures};
 
 use super::format;
 use crate::capture::{Capture, Recording};
@@ -66,7 +66,7 @@ impl Session {
         session
     }
 
-    pub fn trace(ctx: &Context, spools: &Path, trace: Trace, launch: Launch, wish: Wish) -> Self {
+    pub fn trace(ctx: &Context, spools: &Path, trace: Trace, launch: Launch, wish: WantedPictures) -> Self {
         let mut session = Self::spooled(ctx, spools, "Traced program");
         session.origin = Origin::Trace(Box::new(Traced::new(session.store.clone(), trace, launch, wish)));
         session

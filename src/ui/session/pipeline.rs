@@ -5,7 +5,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::{State, Store};
-use crate::engine::worker::{Event, Heard, Job, Message, Order, PreviewRequest, Remote, Resume, Worker};
+use crate::engine::worker::{
+    Job, Message, Order, PreviewRequest, Received, Remote, Resume, Worker, WorkerEvent,
+};
 use crate::engine::{Playback, Settings};
 use crate::record::Level;
 use crate::wording;
@@ -114,7 +116,9 @@ impl Pipeline {
 
     fn dismiss(&self) {
         self.store.update(|live| live.state = State::Dismissed);
-        self.worker.iter().for_each(|(remote, _)| remote.kill());
+        if let Some((remote, _)) = &self.worker {
+            remote.kill();
+        }
     }
 
     /// While held, the worker is gone, so that the device and the camera are free for others.
@@ -163,7 +167,9 @@ impl Pipeline {
     }
 
     fn send(&self, order: Order) {
-        self.worker.iter().for_each(|(remote, _)| remote.send(order.clone()));
+        if let Some((remote, _)) = &self.worker {
+            remote.send(order.clone());
+        }
     }
 
     fn start(&mut self) {
@@ -210,7 +216,7 @@ impl Drop for Pipeline {
 fn listen(mut worker: Worker, store: &Store) {
     let reason = loop {
         match worker.next(Duration::from_secs(3_600)) {
-            Heard::Message(Message::Records(bytes)) => {
+            Received::Message(Message::Records(bytes)) => {
                 let frames = store.read().capture.frame_count();
                 if let Err(error) = store.feed(&bytes) {
                     break error.to_string();
@@ -224,7 +230,7 @@ fn listen(mut worker: Worker, store: &Store) {
                 let mut live = store.live();
                 live.is_building &= !(has_got_through && live.state == State::Running);
             }
-            Heard::Message(Message::Preview(preview)) => {
+            Received::Message(Message::Preview(preview)) => {
                 let recording = store.read();
                 let time_of = |frame| recording.capture.frame(frame).map(|frame| frame.active());
                 store.update(|live| {
@@ -233,24 +239,24 @@ fn listen(mut worker: Worker, store: &Store) {
                 });
                 store.ctx.request_repaint();
             }
-            Heard::Message(Message::Event(event)) => store.update(|live| match event {
-                Event::Proven(proven) => live.proven = Some(proven),
-                Event::Described(sources) => live.described = sources,
+            Received::Message(Message::Event(event)) => store.update(|live| match event {
+                WorkerEvent::Proven(proven) => live.proven = Some(proven),
+                WorkerEvent::Described(sources) => live.described = sources,
                 _ if live.state == State::Dismissed => {}
-                Event::Running { stages, refused, .. } => {
+                WorkerEvent::Running { stages, refused, .. } => {
                     (live.state, live.stages, live.refused) = (State::Running, stages, refused)
                 }
-                Event::Building { input } => (live.input, live.is_building) = (Some(input), true),
-                Event::SourceEnded => live.state = State::SourceEnded,
-                Event::Failed(reason) => {
+                WorkerEvent::Building { input } => (live.input, live.is_building) = (Some(input), true),
+                WorkerEvent::SourceEnded => live.state = State::SourceEnded,
+                WorkerEvent::Failed(reason) => {
                     (live.state, live.refused, live.is_building) = (State::Failed(reason), None, false)
                 }
                 _ => {}
             }),
-            Heard::Message(Message::Printed(line)) => store.print(line),
-            Heard::Message(Message::Memory(..)) | Heard::Nothing => {}
-            Heard::Ended(Ok(())) => break "the worker process has ended".into(),
-            Heard::Ended(Err(error)) => break error.to_string(),
+            Received::Message(Message::Printed(line)) => store.print(line),
+            Received::Message(Message::Memory(..)) | Received::Nothing => {}
+            Received::Ended(Ok(())) => break "the worker process has ended".into(),
+            Received::Ended(Err(error)) => break error.to_string(),
         }
     };
     let on_purpose = store.live().state == State::Dismissed;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use super::{Answer, State, Store, Wish};
-use crate::tracer::{Event, Launch, Stopper, Switches, Trace};
+use super::{Answer, State, Store, WantedPictures};
+use crate::tracer::{Launch, Stopper, Switches, Trace, TraceEvent};
 
 pub struct Traced {
     pub stopper: Stopper,
@@ -12,7 +12,7 @@ pub struct Traced {
     /// How to run it again.
     pub launch: Launch,
     /// The pictures that it was asked for as it started.
-    pub first_wish: Wish,
+    pub first_wish: WantedPictures,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -21,18 +21,18 @@ impl Traced {
         store: Arc<Store>,
         Trace { events, stopper, switches }: Trace,
         launch: Launch,
-        first_wish: Wish,
+        first_wish: WantedPictures,
     ) -> Self {
         let listen = move || {
             let mut fed = Ok(());
             store.live().state = State::Running;
             for event in events {
                 match event {
-                    Event::Stream(bytes) => {
+                    TraceEvent::Stream(bytes) => {
                         fed = fed.and_then(|()| store.feed(&bytes).map_err(|error| error.to_string()))
                     }
-                    Event::Output(line) => store.print(line),
-                    Event::Picture(snapshot) => {
+                    TraceEvent::Output(line) => store.print(line),
+                    TraceEvent::Picture(snapshot) => {
                         let answer = Answer::from(*snapshot);
                         store.update(|live| {
                             // Many processes can answer while nobody looks.
@@ -40,9 +40,9 @@ impl Traced {
                             live.answers.push(answer);
                         });
                     }
-                    Event::Reads(_) => {}
-                    Event::Exited(_) => break,
-                    Event::Failed(error) => fed = Err(error.to_string()),
+                    TraceEvent::Reads(_) => {}
+                    TraceEvent::Exited(_) => break,
+                    TraceEvent::Failed(error) => fed = Err(error.to_string()),
                 }
             }
             store.write(|recording| recording.capture.close());

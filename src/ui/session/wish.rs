@@ -22,7 +22,7 @@ pub struct Target {
 
 /// A request, and what each of its picks stands for.
 #[derive(Clone, Debug)]
-pub struct Wish {
+pub struct WantedPictures {
     pub request: Request,
     pub targets: Vec<Target>,
 }
@@ -33,7 +33,7 @@ impl Target {
     }
 }
 
-impl Wish {
+impl WantedPictures {
     /// The first upload and the first read, since a short program may end before it can be asked for more.
     pub fn first() -> Self {
         Self::new(0, [StageKind::Upload, StageKind::Read].map(Target::next).into(), &Stages::default())

@@ -138,7 +138,9 @@ fn builds(capture: &Capture, query: &Query) -> Sheet {
     for (_, entry) in capture.objects.iter() {
         if let Object::Kernel { program, name, .. } = entry.object {
             let (known, name) = (kernels.entry(program).or_default(), capture.text(name));
-            known.extend((!known.contains(&name)).then_some(name));
+            if !known.contains(&name) {
+                known.push(name);
+            }
         }
     }
     let (mut sources, mut variants) = (FxHashSet::default(), FxHashSet::default());

@@ -117,7 +117,9 @@ impl Window {
         };
         self.harness.hover_at(points[0]);
         self.harness.event(button(points[0], true));
-        points[1..].iter().for_each(|&point| self.harness.hover_at(point));
+        for &point in &points[1..] {
+            self.harness.hover_at(point);
+        }
         self.harness.event(button(points[points.len() - 1], false));
         self.harness.run_steps(2);
     }
@@ -130,6 +132,6 @@ impl Window {
         self.app().apply(Action::Type(purpose));
         self.harness.run_steps(3);
         self.enter(path.to_str().unwrap());
-        self.until("the end of the task", |window| window.app().chores.is_empty());
+        self.until("the end of the task", |window| window.app().jobs.is_empty());
     }
 }

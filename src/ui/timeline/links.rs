@@ -32,7 +32,9 @@ pub fn draw(brush: &Brush, at: CallRef, band: impl Fn(Row) -> Option<Rangef>) {
         }
     }
     let awaited: Vec<_> = lookup::awaited_by(capture, at).filter_map(run_rect).take(MOST_OUTLINES).collect();
-    awaited.iter().for_each(|&run| brush.outline(run, 1.0));
+    for &run in &awaited {
+        brush.outline(run, 1.0);
+    }
     if let Some(&last) = awaited.iter().max_by(|a, b| a.right().total_cmp(&b.right())) {
         link_wait(last, rect);
     }

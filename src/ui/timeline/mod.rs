@@ -161,9 +161,9 @@ fn show_rows(ui: &mut Ui, cx: &Cx, brush: &Brush, lens: &Lens, pointer: Option<P
         match *row {
             Row::Device(device) => {
                 brush.painter.hline(width, band.min - 4.5, (1.0, brush.palette.line));
-                lens.idle_gaps(device, spans_of)
-                    .into_iter()
-                    .for_each(|gap| brush.idle(gap, band.center().round() + 0.5));
+                for gap in lens.idle_gaps(device, spans_of) {
+                    brush.idle(gap, band.center().round() + 0.5);
+                }
             }
             Row::Queue(lane) if cx.capture.commands.lanes[lane].near(Span::ALL).is_empty() => {
                 if let Some(reason) = cx.capture.missing.keys().next() {

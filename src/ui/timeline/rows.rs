@@ -31,7 +31,9 @@ impl Row {
         };
         let mut rows = Vec::new();
         for lane in those_or_all(capture.threads.iter().collect(), |lane| !lane.slice(around).1.is_empty()) {
-            rows.extend(has_sites(lane).then_some(Self::Sites(lane.id)));
+            if has_sites(lane) {
+                rows.push(Self::Sites(lane.id));
+            }
             rows.push(Self::Calls(lane.id));
             if capture.host.has_samples_of(lane.info.tid) && !lane.info.name.ends_with("(callbacks)") {
                 rows.push(Self::Host(lane.id));

@@ -186,12 +186,16 @@ fn show(ui: &mut Ui, cx: &mut Cx, Outcome { comparison, histogram, findings, lin
         ui.add_space(14.0);
         let times = |ui: &mut Ui| {
             grid(ui, &["Share", "Before", "After", "Change"], 2, |ui| {
-                comparison.shares.iter().for_each(|share| row(ui, share, true));
+                for share in &comparison.shares {
+                    row(ui, share, true);
+                }
                 if !comparison.kernels.is_empty() {
                     ui.weak("Median launch of");
                     ui.end_row();
                 }
-                comparison.kernels.iter().take(40).for_each(|kernel| row(ui, kernel, false));
+                for kernel in comparison.kernels.iter().take(40) {
+                    row(ui, kernel, false);
+                }
             });
         };
         let mut causes = |ui: &mut Ui| {
@@ -236,9 +240,9 @@ fn counts(ui: &mut Ui, comparison: &Comparison) {
         for &(name, means) in &comparison.counts {
             let bytes = name.strip_suffix("_bytes");
             ui.label(bytes.unwrap_or(name).replace('_', " "));
-            means.into_iter().for_each(|mean| {
+            for mean in means {
                 figure(ui, bytes.map_or(format::mean_count(mean), |_| format::bytes(mean as u64)));
-            });
+            }
             ui.end_row();
         }
     });

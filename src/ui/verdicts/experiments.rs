@@ -7,7 +7,7 @@ use crate::capture::FrameOn;
 use crate::diagnose::Measurement;
 use crate::engine::Settings;
 use crate::experiment::Watch;
-use crate::experiment::pipeline::{FixTrial, Plan, Report, try_fix, what_if};
+use crate::experiment::pipeline::{FixTrial, PipelineReport, Plan, try_fix, what_if};
 use crate::experiment::program::{self, USUAL_ROUNDS};
 use crate::record::Fix;
 use crate::tracer::Launch;
@@ -24,8 +24,8 @@ pub enum Subject {
 }
 
 enum Results {
-    Pipeline(Box<(Settings, Report)>),
-    Program(Box<program::Report>),
+    Pipeline(Box<(Settings, PipelineReport)>),
+    Program(Box<program::ProgramReport>),
     Fix(Result<FixTrial, String>),
 }
 
@@ -190,11 +190,9 @@ impl Experiments {
                     if let Stage::Failed(reason) = stage {
                         ui.add(Label::new(RichText::new(reason).color(palette(ui).problem)).wrap());
                     }
-                    cx.actions.extend(
-                        widgets::primary_button(ui, "Start")
-                            .clicked()
-                            .then_some(Action::Experiment(Vec::new())),
-                    );
+                    if widgets::primary_button(ui, "Start").clicked() {
+                        cx.actions.push(Action::Experiment(Vec::new()));
+                    }
                 });
             }
         }

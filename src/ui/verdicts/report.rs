@@ -6,7 +6,7 @@ use egui_plot::{AxisHints, GridMark, Line, Points};
 use super::page;
 use crate::capture::Share;
 use crate::engine::Settings;
-use crate::experiment::pipeline::{Report, SizePoint};
+use crate::experiment::pipeline::{PipelineReport, SizePoint};
 use crate::experiment::program;
 use crate::record::{Fix, Nanos};
 use crate::ui::theme::palette;
@@ -15,7 +15,7 @@ use crate::ui::{Action, Cx, format, plots, widgets};
 /// From this width on, a report has two columns.
 const WIDE_PX: f32 = 980.0;
 
-pub fn of_program(ui: &mut Ui, cx: &mut Cx, report: &program::Report, on: &[Fix]) {
+pub fn of_program(ui: &mut Ui, cx: &mut Cx, report: &program::ProgramReport, on: &[Fix]) {
     let mut offer = |ui: &mut Ui, choice: usize, _, _: &str| {
         let fixes = Fix::added(on, &report.outcomes[choice].variant.fixes);
         if fixes.len() == on.len() && fixes.iter().all(|fix| on.contains(fix)) {
@@ -34,7 +34,13 @@ pub fn of_program(ui: &mut Ui, cx: &mut Cx, report: &program::Report, on: &[Fix]
 }
 
 /// `measured` are the settings that the experiments started from, and `current` those that run now.
-pub fn of_pipeline(ui: &mut Ui, cx: &mut Cx, report: &Report, measured: &Settings, current: &Settings) {
+pub fn of_pipeline(
+    ui: &mut Ui,
+    cx: &mut Cx,
+    report: &PipelineReport,
+    measured: &Settings,
+    current: &Settings,
+) {
     let mut offer = |ui: &mut Ui, choice, is_best, name: &str| {
         let Some(settings) = report.choice(choice).filter(|settings| *settings != current) else {
             ui.weak("in use");
@@ -76,7 +82,7 @@ pub fn of_pipeline(ui: &mut Ui, cx: &mut Cx, report: &Report, measured: &Setting
 type Series = (&'static str, Share, fn(&SizePoint) -> Nanos);
 
 /// Both axes are logarithmic.
-fn sizes(ui: &mut Ui, report: &Report) {
+fn sizes(ui: &mut Ui, report: &PipelineReport) {
     if report.sizes.is_empty() {
         return;
     }

@@ -31,7 +31,10 @@ pub fn show(
             ui.add(widgets::prose(ui, question, palette.strong));
         }
         let Some(fix) = &file.fix else {
-            return file.about.iter().for_each(|about| drop(ui.add(widgets::prose(ui, about, palette.text))));
+            if let Some(about) = &file.about {
+                ui.add(widgets::prose(ui, about, palette.text));
+            }
+            return;
         };
         // The user's own choice of device and source stays, unless that is what the fix is about.
         let keeping_choices = |settings: &Settings| {

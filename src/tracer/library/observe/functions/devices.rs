@@ -186,7 +186,9 @@ impl Call {
         // SAFETY: the driver has just made the context, which keeps its devices alive.
         let devices = unsafe {
             let devices = self.loader.ask(handle).list(cl::CONTEXT_DEVICES);
-            devices.iter().for_each(|&device| self.define_device(device));
+            for &device in &devices {
+                self.define_device(device);
+            }
             devices
         };
         self.define(Fact::Context {

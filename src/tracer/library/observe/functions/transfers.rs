@@ -248,7 +248,9 @@ impl Call {
     }
 
     pub fn migrate(&mut self, objects: &[Address], flags: u64) {
-        objects.iter().for_each(|&memory| self.uses(memory, false));
+        for &memory in objects {
+            self.uses(memory, false);
+        }
         self.add(Fact::Flags { bits: flags });
     }
 

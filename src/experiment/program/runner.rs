@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::output::{Expected, Produced};
-use super::report::{Outcome, Report};
+use super::report::{Outcome, ProgramReport};
 use super::run::Run;
 use super::sample::{Framing, Sample};
 use super::variants::{self, Variant};
@@ -24,10 +24,10 @@ const BUDGET: Duration = Duration::from_secs(40);
 /// A variant has hung once it has taken this many times as long as the first run, and a minute more.
 const PATIENCE_FACTOR: u32 = 20;
 
-pub struct Lab<'a> {
+pub struct VariantRunner<'a> {
     pub plan: &'a Plan,
     pub watch: Watch<'a>,
-    pub report: Report,
+    pub report: ProgramReport,
     /// What the first run suggests, most promising first.
     pub planned: Vec<Variant>,
     /// Of the first run.
@@ -51,7 +51,7 @@ struct Checked {
     needs_sites: bool,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> VariantRunner<'a> {
     /// Makes the first run, which shows what kind of program it is and fills the caches.
     pub fn start(plan: &'a Plan, watch: Watch<'a>) -> Result<Self, ProgramError> {
         (watch.progress)(0.0, "run 1: as it is, to see what to try");
@@ -59,7 +59,7 @@ impl<'a> Lab<'a> {
         let launch = Launch { host_only: false, without_sites: false, ..plan.launch.clone() };
         let (mut first, _) = Run::start(launch, &plan.frame_on)?.complete(None, watch.cancelled)?;
         let patience = started.elapsed() * PATIENCE_FACTOR + Duration::from_secs(60);
-        let mut report = Report::new(plan, diagnose(&first, Scope::REPORT));
+        let mut report = ProgramReport::new(plan, diagnose(&first, Scope::REPORT));
         (watch.result)(&report.diagnosis.verdict);
         let kernels = kernels::kernel_table(&first, Span::ALL);
         Ok(Self {
@@ -256,7 +256,7 @@ impl<'a> Lab<'a> {
         result
     }
 
-    pub fn finish(mut self) -> Result<Report, ProgramError> {
+    pub fn finish(mut self) -> Result<ProgramReport, ProgramError> {
         if self.report.original.is_empty() {
             return Err(ProgramError::Stopped);
         }

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::supply::{Queues, Supply};
-use super::{Blueprint, threaded_copy};
+use super::supply::{BufferRing, Queues};
+use super::{ChainPlan, threaded_copy};
 use crate::engine::cl::{Buffer, ClError, HostMemory, MapFor};
 use crate::engine::strategy::{ContextLife, ObjectLife, SyncMode, Transfer};
 use crate::picture::{Layout, Picture};
@@ -18,28 +18,28 @@ struct Dock {
     holds: Option<Arc<Picture>>,
 }
 
-pub struct Inlet {
+pub struct Uploader {
     transfer: Transfer,
     blocking: bool,
     bytes: usize,
-    buffers: Supply,
+    buffers: BufferRing,
     /// Used in turn. Empty if there is nothing to keep between frames.
     docks: Vec<Dock>,
 }
 
-impl Inlet {
+impl Uploader {
     /// `from_source` is false between ops, where the data is a result that has just come back.
     pub fn new(
-        blueprint: &Blueprint,
+        chain: &ChainPlan,
         queues: &Queues,
         layout: Layout,
         from_source: bool,
     ) -> Result<Self, ClError> {
-        let (strategy, depth, bytes) = (blueprint.strategy, blueprint.depth(), layout.bytes());
+        let (strategy, depth, bytes) = (chain.strategy, chain.depth(), layout.bytes());
         let transfer = strategy.transfer;
         // Memory that lasts for one frame cannot hold frames in advance.
         let lasts = from_source && strategy.context == ContextLife::Once;
-        let preloaded = if lasts { &blueprint.preloaded[..] } else { &[] };
+        let preloaded = if lasts { &chain.preloaded[..] } else { &[] };
         let docks = match transfer {
             Transfer::Pinned if from_source => depth.next_multiple_of(preloaded.len().max(1)),
             Transfer::Mapped | Transfer::HostPtr if strategy.buffers == ObjectLife::Once => {
@@ -48,7 +48,7 @@ impl Inlet {
             _ => 0,
         };
         let count = if transfer.maps() { docks } else { depth };
-        let buffers = Supply::new(&queues.context, strategy.buffers, count, bytes, transfer.backing())?;
+        let buffers = BufferRing::new(&queues.context, strategy.buffers, count, bytes, transfer.backing())?;
         let dock = |turn: usize| {
             let mut memory = match transfer {
                 Transfer::Pinned => queues.pinned(bytes)?,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::capture::Stats;
 use crate::engine::replay::{Code, Groups, Reply, Request};
-use crate::engine::worker::{Event, Heard, Message, Order, Worker, WorkerError};
+use crate::engine::worker::{Message, Order, Received, Worker, WorkerError, WorkerEvent};
 use crate::lifted::{Lifted, LiftedError, Shape};
 use crate::ops::user::Description;
 use crate::record::Nanos;
@@ -42,7 +42,7 @@ pub struct Variant {
 /// For each memory object, its bytes if a launch has changed them.
 pub type Changes = Vec<Option<Vec<u8>>>;
 
-pub struct Rig<'a> {
+pub struct Replayer<'a> {
     pub lifted: Lifted,
     /// Its name.
     pub device: String,
@@ -52,14 +52,14 @@ pub struct Rig<'a> {
     is_cancelled: &'a dyn Fn() -> bool,
 }
 
-impl<'a> Rig<'a> {
+impl<'a> Replayer<'a> {
     pub fn start(
         lifted: &Lifted,
         device: Option<String>,
         is_cancelled: &'a dyn Fn() -> bool,
     ) -> Result<Self, ReplayError> {
         let (lifted, patience) = (lifted.clone(), FIRST_PATIENCE);
-        let mut rig = Self {
+        let mut replayer = Self {
             lifted,
             device: String::new(),
             wanted_device: device,
@@ -67,8 +67,8 @@ impl<'a> Rig<'a> {
             patience,
             is_cancelled,
         };
-        rig.worker = Some(rig.new_worker()?);
-        Ok(rig)
+        replayer.worker = Some(replayer.new_worker()?);
+        Ok(replayer)
     }
 
     fn new_worker(&mut self) -> Result<Worker, ReplayError> {
@@ -88,17 +88,19 @@ impl<'a> Rig<'a> {
                 return Err(ReplayError::Stopped);
             }
             match worker.next(Duration::from_millis(50)) {
-                Heard::Message(Message::Memory(number, bytes)) if number < changes.len() => {
+                Received::Message(Message::Memory(number, bytes)) if number < changes.len() => {
                     changes[number] = Some(bytes)
                 }
-                Heard::Message(Message::Event(Event::Replay(reply))) => return Ok(Ok((reply, changes))),
-                Heard::Message(Message::Event(Event::Failed(why))) => return Ok(Err(why)),
-                Heard::Ended(outcome) => {
+                Received::Message(Message::Event(WorkerEvent::Replay(reply))) => {
+                    return Ok(Ok((reply, changes)));
+                }
+                Received::Message(Message::Event(WorkerEvent::Failed(why))) => return Ok(Err(why)),
+                Received::Ended(outcome) => {
                     return Ok(Err(outcome
                         .err()
                         .map_or("the worker ended early".into(), |it| it.to_string().trim_end().into())));
                 }
-                Heard::Message(_) | Heard::Nothing => {}
+                Received::Message(_) | Received::Nothing => {}
             }
         }
         Ok(Err(format!("it had not ended after {} s", patience.as_secs())))

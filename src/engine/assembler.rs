@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::cl::Devices;
-use super::device::{DevicePipeline, Workshop};
+use super::device::{DeviceCache, DevicePipeline};
 use super::error::EngineError;
 use super::pipeline::{Pipeline, ReferencePipeline};
 use super::recorder::Recorder;
@@ -28,8 +28,8 @@ pub struct Assembly {
     pub switches: Vec<(String, String)>,
 }
 
-pub struct Workbench {
-    workshop: Option<Rc<Workshop>>,
+pub struct Assembler {
+    cache: Option<Rc<DeviceCache>>,
     /// Found when first needed, so that the CPU reference loads no driver.
     devices: Option<Devices>,
     reference: Option<DeviceId>,
@@ -41,10 +41,10 @@ pub struct Workbench {
     pub trial: Option<LocalSize>,
 }
 
-impl Workbench {
+impl Assembler {
     pub fn new(recorder: &Rc<Recorder>) -> Self {
         Self {
-            workshop: None,
+            cache: None,
             devices: None,
             reference: None,
             recorder: recorder.clone(),
@@ -56,19 +56,19 @@ impl Workbench {
 
     /// Releases every OpenCL object that no pipeline holds.
     pub fn clear(&mut self) {
-        self.workshop = None;
+        self.cache = None;
     }
 
     /// The workshop of the device that `wanted` names. None for the CPU reference.
-    pub fn workshop(&mut self, wanted: Option<&str>) -> Result<Option<Rc<Workshop>>, EngineError> {
+    pub fn cache(&mut self, wanted: Option<&str>) -> Result<Option<Rc<DeviceCache>>, EngineError> {
         if wanted.is_some_and(|name| name.trim().eq_ignore_ascii_case(REFERENCE)) {
             self.clear();
             return Ok(None);
         }
         let devices = self.devices.get_or_insert_with(|| Devices::find(&self.recorder));
         let device = &devices.list[devices.inventory.choose(wanted)?];
-        self.workshop.take_if(|workshop| workshop.device.id != device.id);
-        Ok(Some(self.workshop.get_or_insert_with(|| Workshop::new(device)).clone()))
+        self.cache.take_if(|cache| cache.device.id != device.id);
+        Ok(Some(self.cache.get_or_insert_with(|| DeviceCache::new(device)).clone()))
     }
 
     /// `last_stage` cuts the chain short.
@@ -79,12 +79,12 @@ impl Workbench {
         preloaded: &[Arc<Picture>],
         last_stage: Option<usize>,
     ) -> Result<Assembly, EngineError> {
-        let workshop = self.workshop(settings.device.as_deref())?;
-        let strategy = workshop.as_ref().map_or(settings.strategy, |workshop| {
-            settings.strategy.in_effect(workshop.device.info.shared_memory == Some(true))
+        let cache = self.cache(settings.device.as_deref())?;
+        let strategy = cache.as_ref().map_or(settings.strategy, |cache| {
+            settings.strategy.in_effect(cache.device.info.shared_memory == Some(true))
         });
-        let (ops, compile_error) = match &workshop {
-            Some(workshop) => self.signatures.describe(&workshop.device, &settings.ops)?,
+        let (ops, compile_error) = match &cache {
+            Some(cache) => self.signatures.describe(&cache.device, &settings.ops)?,
             None => (settings.ops.clone(), None),
         };
         self.described =
@@ -100,10 +100,10 @@ impl Workbench {
             inserted: stage.inserted,
         });
         let (described, mut switches) = (described.collect(), strategy.pairs());
-        let (pipeline, device): (Box<dyn Pipeline>, _) = match workshop {
-            Some(workshop) => (
-                Box::new(DevicePipeline::new(&workshop, strategy, input, &stages, preloaded, self.trial)?),
-                workshop.device.id,
+        let (pipeline, device): (Box<dyn Pipeline>, _) = match cache {
+            Some(cache) => (
+                Box::new(DevicePipeline::new(&cache, strategy, input, &stages, preloaded, self.trial)?),
+                cache.device.id,
             ),
             None => {
                 switches.retain(|(name, _)| name == "fuse");

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Blueprint;
+use super::ChainPlan;
 use super::supply::Queues;
 use crate::engine::cl::{Buffer, ClError, Event, HostMemory, MapFor, Queue};
 use crate::engine::strategy::Transfer;
@@ -12,7 +12,7 @@ use crate::picture::{Format, Layout, used_bytes};
 /// list, and a quarter on top, nearly always saves a second transfer.
 const POINTS_MARGIN_BYTES: usize = 16 << 10;
 
-pub struct Outlet {
+pub struct Downloader {
     pub layout: Layout,
     transfer: Transfer,
     /// Memory to read into, one for each frame in flight. Empty if results are mapped.
@@ -29,14 +29,14 @@ pub struct Arrival {
     buffer: Rc<Buffer>,
 }
 
-impl Outlet {
-    pub fn new(blueprint: &Blueprint, queues: &Queues, layout: Layout) -> Result<Self, ClError> {
-        let transfer = blueprint.strategy.transfer;
+impl Downloader {
+    pub fn new(chain: &ChainPlan, queues: &Queues, layout: Layout) -> Result<Self, ClError> {
+        let transfer = chain.strategy.transfer;
         let memory = |_| match transfer {
             Transfer::Pinned => queues.pinned(layout.bytes()),
             _ => HostMemory::allocate(layout.bytes()),
         };
-        let count = if transfer.maps() { 0 } else { blueprint.depth() };
+        let count = if transfer.maps() { 0 } else { chain.depth() };
         Ok(Self { layout, transfer, spare: (0..count).map(memory).collect::<Result<_, _>>()?, last_bytes: 0 })
     }
 
