@@ -3,7 +3,7 @@
 
 Each faulty program runs as `slow` and as `fixed`, untraced and in turns, for the true saving. The trace of
 `slow` is judged for its first finding, that finding's price and its frames; that of `fixed` for false alarms.
-docs/findings.md gives the criteria. Needs a C compiler and a quiet machine.
+docs/measurements.md gives the criteria. Needs a C compiler and a quiet machine.
 """
 
 import argparse

@@ -1,4 +1,9 @@
 //! Infers the compilation that some drivers do between a kernel's first submission and its start.
+//!
+//! A launch is new if its program, kernel name or shape is. The gap from when it was ready (submitted, and its
+//! predecessors and other kernels ended) to its start counts as compiling, less the device's usual latency, if it
+//! is well over that latency. A second kernel object for old code is not new: a driver that compiled again for each
+//! would show it as `sync`.
 
 use std::collections::VecDeque;
 

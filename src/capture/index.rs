@@ -1,4 +1,8 @@
 //! Finds the intervals that touch a span of time, by binary search, even when they overlap each other.
+//!
+//! The list is in order of start. That alone cannot find what began long before a span and still lasts, so each
+//! entry also knows the latest end up to it. Both grow along the list, which makes each end of the answer one
+//! binary search.
 
 use crate::record::{Nanos, Span};
 

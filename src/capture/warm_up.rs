@@ -1,4 +1,8 @@
 //! Tells the leading frames, whose costs do not recur, from the steady ones.
+//!
+//! It starts again when a setting changes, and when another process takes over the loop. The first frame always is
+//! warm-up. Frames up to the eighth are too if they build, compile or create what no later frame does, or (up to
+//! the third) take over twice the later frames' p95. So are the frames that were in flight behind those.
 
 use super::tail::Tail;
 use super::{Frame, Share, Stats};

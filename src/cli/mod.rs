@@ -34,10 +34,11 @@ mod window;
 #[cfg(any(test, fuzzing))]
 pub use summary::summary;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use table::printable;
 
 /// The exit status of every error.
@@ -56,6 +57,9 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Say on stderr how the tracer attached, and why frames were cut as they were
+    #[arg(long, global = true, display_order = 998)]
+    debug: bool,
     #[command(flatten)]
     window: window::Args,
 }
@@ -113,16 +117,20 @@ struct Listing {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| {
+    let arguments = with_command_first(std::env::args_os().collect());
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
         if !error.use_stderr() {
             error.exit()
         }
         // It quotes the argument that it is about.
         warn(error.render().to_string().trim_end());
         // Every other status of `trace` could be the program's.
-        let is_trace = std::env::args_os().nth(1).is_some_and(|command| command == "trace");
+        let is_trace = arguments.get(1).is_some_and(|command| command == "trace");
         std::process::exit(if is_trace { trace::FAILURE } else { FAILURE.into() })
     });
+    if cli.debug {
+        start_log();
+    }
     let result = match cli.command {
         None => window::run(cli.window),
         Some(Command::Run(args)) => run::run(args),
@@ -145,6 +153,24 @@ pub fn main() -> ExitCode {
         warn(&format!("error: {error:#}"));
         ExitCode::from(FAILURE)
     })
+}
+
+/// Any option before a command would make clap take the command for the window's FILE.
+fn with_command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    if let [_, option, command, ..] = &mut arguments[..]
+        && option == "--debug"
+        && Cli::command().find_subcommand(&command).is_some()
+    {
+        std::mem::swap(option, command);
+    }
+    arguments
+}
+
+fn start_log() {
+    env_logger::Builder::new()
+        .filter_module("clscope", log::LevelFilter::Debug)
+        .format(|out, record| writeln!(out, "debug: {}", printable(&record.args().to_string())))
+        .init();
 }
 
 /// Prints to stdout. A reader that has had enough, such as `head`, is no error.
@@ -173,7 +199,7 @@ fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+
     use itertools::Itertools;
 
     use super::*;
@@ -188,7 +214,7 @@ mod tests {
         let pipeline = "source ops device strategy set preload scenario pipeline fixed";
         let outputs = "csv events-csv json perfetto capture details";
         let promised = [
-            format!("clscope {pipeline}"),
+            format!("clscope debug {pipeline}"),
             format!("run frames paced save-output timeout {pipeline} {outputs}"),
             format!("trace live host-only time-every fix sites own on frame-on {outputs}"),
             format!("report frame-on {outputs}"),
@@ -200,7 +226,7 @@ mod tests {
             format!("bench batch-ms json {pipeline}"),
         ];
         let plain = ["doctor", "devices json", "cameras json", "ops json", "completions", "desktop-entry"];
-        let manual = include_str!("../../docs/commands.md");
+        let manual = include_str!("../../docs/reference/commands.md");
         let line = |command: &clap::Command| {
             assert!(
                 !command.is_hide_set()

@@ -1,4 +1,7 @@
 //! Tells a change from noise.
+//!
+//! Neighbouring frames are alike, so single frames would understate the noise. It is judged from how far the means
+//! of eight parts of each side wander.
 
 use crate::capture::Stats;
 use crate::record::Nanos;

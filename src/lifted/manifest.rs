@@ -1,4 +1,4 @@
-//! `launch.toml`. It is a stored format: see docs/formats.md.
+//! `launch.toml`. It is a stored format: see docs/reference/formats.md.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,11 @@
 //! Image operations: their parameters, their launches on a device and their CPU references.
 //!
 //! A [`Chain`] is text that the user edits. [`resolve`] turns it into [`Stage`]s for one input layout.
+//!
+//! On CPU devices the kernels work in vectors of 16, and only the work-items at the sides handle borders. On GPUs a
+//! per-pixel work-item takes 16 pixels in aligned loads, and a window 4 bytes, with one path for all so that no
+//! group waits for its sides. Blurs, median, rectangles and Canny take a strip of rows, and share each row's work
+//! among its outputs. Windows use no local memory, so they work with any work-group size.
 
 mod bilateral;
 mod blur;

@@ -1,7 +1,7 @@
 //! The record stream: what the engine and the tracer emit, and what a capture file holds.
 //!
 //! Ids are not written down. The nth text, thread, device, site, object or command of a stream has id n,
-//! and is defined before anything refers to it. `docs/formats.md` describes the bytes.
+//! and is defined before anything refers to it. `docs/reference/formats.md` describes the bytes.
 
 #[macro_use]
 mod coded;

@@ -1,4 +1,4 @@
-//! Holds what commands write against `docs/formats.md`: nothing more, and nothing less.
+//! Holds what commands write against `docs/reference/formats.md`: nothing more, and nothing less.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 /// The names in one column of the tables under the heading that starts with `heading`, in order.
 pub fn documented(heading: &str, column: usize) -> Vec<&'static str> {
-    let mut sections = include_str!("../../docs/formats.md").split("\n#");
+    let mut sections = include_str!("../../docs/reference/formats.md").split("\n#");
     let section = sections.find(|text| text.trim_start_matches(['#', ' ']).starts_with(heading)).unwrap();
     let cells = section.lines().filter_map(|line| line.strip_prefix('|')?.split('|').nth(column));
     cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect()

@@ -231,3 +231,19 @@ fn doctor_proves_attachment_or_says_what_is_missing() {
     let said = scratch.clscope("doctor").env("OCL_ICD_VENDORS", "drivers").exits(2).stdout;
     assert!(String::from_utf8_lossy(&said).contains("libgone.so  NOT FOUND"));
 }
+
+#[test]
+fn the_log_says_how_the_tracer_attached_and_why_frames_were_cut() {
+    let scratch = Scratch::with_frames();
+    for line in ["trace --debug -- ./frames", "--debug trace -- ./frames"] {
+        let log = String::from_utf8(scratch.clscope(line).exits(0).stderr).unwrap();
+        for part in
+            ["links: yes", "libOpenCL.so", "Upload(2048) at ", "10 times", "as the transfer of a picture"]
+        {
+            assert!(log.contains(part), "{part} in {log}");
+        }
+    }
+    assert!(
+        !String::from_utf8(scratch.clscope("trace -- ./frames").exits(0).stderr).unwrap().contains("debug:")
+    );
+}

@@ -1,4 +1,4 @@
-/* Preloaded, it shows the folder `dev` in place of /dev, and answers for video7 as a 4x2 YUYV camera does.
+/* Preloaded, it shows the folder `dev` in place of /dev, and answers for video0 as a 4x2 YUYV camera does.
  * Frame n is all of the level 16 * n, and every other frame is cut short. */
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -17,7 +17,7 @@ enum { WIDTH = 4, HEIGHT = 2, BYTES = WIDTH * HEIGHT * 2, BUFFERS = 4, PAGE = 1 
 DIR *opendir(const char *path) { return REAL(opendir)(strcmp(path, "/dev") ? path : "dev"); }
 
 int open(const char *path, int flags, int mode) {
-    if (strcmp(path, "/dev/video7")) return REAL(open)(path, flags, mode);
+    if (strcmp(path, "/dev/video0")) return REAL(open)(path, flags, mode);
     int camera = memfd_create("camera", 0);
     return ftruncate(camera, BUFFERS * PAGE) == 0 ? camera : -1;
 }

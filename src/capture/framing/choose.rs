@@ -43,6 +43,10 @@ pub fn choose(capture: &Capture, landmarks: &[Landmark]) -> Choice {
     let evidence = Evidence::new(capture, landmarks);
     let mut candidates = evidence.candidates();
     evidence.drop_set_up_of_processes(&mut candidates);
+    log::debug!("choosing frames from {} launches, transfers and waits", landmarks.len());
+    for (number, candidate) in candidates.iter().enumerate() {
+        log_candidate(capture, landmarks, number, candidate);
+    }
     let is_alike = |at: &usize| candidates[*at].likeness > LEAST_LIKENESS;
     let pictures: Vec<_> =
         (0..candidates.len()).filter(is_alike).filter(|&at| candidates[at].is_picture()).collect();
@@ -54,15 +58,27 @@ pub fn choose(capture: &Capture, landmarks: &[Landmark]) -> Choice {
     let picture = evidence.picture(&candidates, &pictures);
     let of_pictures = evidence.input(&candidates, &inputs, picture).or(picture);
     let Some(best) = of_pictures.or_else(|| evidence.outermost(&candidates)) else {
+        log::debug!("nothing recurs with like kernels in between");
         return Choice::default();
     };
+    let kind = match of_pictures {
+        Some(_) if picture == of_pictures => "the transfer of a picture",
+        Some(_) => "the read of a video",
+        None => "the outermost thing that repeats",
+    };
+    log::debug!("candidate {best} is the best, as {kind}");
     let objection = if of_pictures.is_none() && evidence.are_passes(&candidates[best].positions) {
         Some(Objection::Passes)
     } else {
         (!evidence.explains_most_work(&candidates[best].positions)).then_some(Objection::MinorLoop)
     };
-    if objection.is_some() {
-        return Choice { anchor: None, objection, rival: Some(candidates.swap_remove(best)) };
+    if let Some(objection) = objection {
+        log::debug!("it is turned down: {objection:?}");
+        return Choice {
+            anchor: None,
+            objection: Some(objection),
+            rival: Some(candidates.swap_remove(best)),
+        };
     }
     let anchor = Anchor { lead: evidence.lead(&candidates[best]), ..candidates[best].anchor.clone() };
     let is_rival = |&at: &usize| {
@@ -80,6 +96,21 @@ pub fn choose(capture: &Capture, landmarks: &[Landmark]) -> Choice {
         .filter(is_rival)
         .min_by_key(|&at| candidates[at].anchor.key.closes());
     Choice { anchor: Some(anchor), objection: None, rival: rival.map(|at| candidates.swap_remove(at)) }
+}
+
+fn log_candidate(capture: &Capture, landmarks: &[Landmark], number: usize, candidate: &Candidate) {
+    log::debug!(
+        "candidate {number}: {} at {}, {} times, {:.0}% of them alike",
+        match candidate.anchor.key {
+            Key::Launch(name) => format!("Launch({})", capture.text(name)),
+            key => format!("{key:?}"),
+        },
+        landmarks[candidate.positions[0]]
+            .site
+            .map_or("an unknown place".into(), |site| capture.site(site).short()),
+        candidate.count(),
+        100.0 * candidate.likeness,
+    );
 }
 
 impl Evidence<'_> {

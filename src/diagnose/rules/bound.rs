@@ -1,5 +1,7 @@
 //! `kernel-bound`, `transfer-bound`, `host-bound`, `launch-bound` and `source-bound`: what holds the time that
 //! no cause explains.
+//!
+//! `host-bound`: your own code holds most of the frame. It names the lines. Billed: up to their time.
 
 use itertools::Itertools;
 

@@ -1,4 +1,4 @@
-//! A file per rule or family of rules. `docs/findings.md` describes each.
+//! A file per rule or family of rules. `docs/reference/rules.md` lists them.
 
 mod api_error;
 mod bad_timestamps;

@@ -1,4 +1,7 @@
 //! `no-device-work`: nothing was launched, or a CPU device did the work beside an idle GPU.
+//!
+//! `no-device-work`: a traced program launched nothing, as when it asks only for GPUs and there is none, or OpenCV
+//! falls back silently. A note if a CPU device ran beside an idle GPU.
 
 use cl3::device::CL_DEVICE_TYPE_GPU;
 

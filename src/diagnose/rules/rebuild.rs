@@ -1,4 +1,10 @@
 //! `rebuild` and `rebuild-options`: a program that is built again, as it was or with one value changed.
+//!
+//! `rebuild`: one process builds a program again with the same options, from source or a binary. Billed: the build,
+//! the program's kernel objects, and compiling at their first launches.
+//!
+//! `rebuild-options`: the same kernels are built again and again with a changed option, which it names, or a
+//! changed value in their source. A binary is known by its kernels' names. Billed: the same.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};

@@ -1,4 +1,9 @@
 //! `set-up` and `warm-up`: what a program pays once, against its real work.
+//!
+//! `set-up`: loading drivers, contexts, builds and first launches take most of a run, or over 85% of one with
+//! frames. It names programs that were built and never launched. It is a limit. Billed: up to that time, in a run.
+//!
+//! `warm-up`: the first frames pay for these things. Billed: nothing: it is paid once.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;

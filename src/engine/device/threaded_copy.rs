@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// What one thread copies at a time: enough to be worth waking it.
 const PART_BYTES: usize = 512 << 10;
-/// Below this size, waking more than a few threads costs what they win. `docs/performance.md` has the
+/// Below this size, waking more than a few threads costs what they win. `docs/measurements.md` has the
 /// figures.
 const ALL_THREADS_BYTES: usize = 8 << 20;
 const FEW_THREADS: usize = 4;

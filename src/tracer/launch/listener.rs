@@ -10,7 +10,7 @@ use crate::libraries::opencv;
 use crate::record::fix::Refusal;
 use crate::record::{Begin, Encoder, End, Fix, FixCalls, FixKind, Level, Nanos, Note, Plan, TraceRecord};
 use crate::tracer::host::HostWatch;
-use crate::tracer::protocol::layout::FixCounts;
+use crate::tracer::protocol::layout::{FixCounts, Route};
 use crate::tracer::protocol::{Fact, messages};
 use crate::tracer::translate::{Open, Process, Stream};
 use crate::tracer::{Launch, LiftRequest, TraceEvent, picture_request};
@@ -147,6 +147,7 @@ impl Listener {
     /// The last events, once the program has ended.
     pub fn finish(mut self, exit_status: i32, ended: u64) -> Vec<TraceEvent> {
         let mut bytes = self.listen_at(ended);
+        self.log_routes();
         let at = self.stream.time(ended);
         for text in self.remarks(exit_status) {
             self.stream.encoder.note(&Note { at, level: Level::Warning, text });
@@ -170,6 +171,20 @@ impl Listener {
             events.push(TraceEvent::Reads(self.stream.reads));
         }
         events
+    }
+
+    fn log_routes(&self) {
+        let header = self.session.header();
+        let [loaded, rings] = [&header.loaded, &header.rings].map(|count| count.load(Relaxed));
+        log::debug!("processes that loaded the tracer: {loaded}; of those, called OpenCL: {rings}");
+        for (route, how) in [
+            (Route::Linked, "by the program's links"),
+            (Route::LookedUp, "by functions looked up at run time"),
+            (Route::Layer, "as a layer of the loader"),
+        ] {
+            let was_used = header.routes[route as usize].load(Relaxed) > 0;
+            log::debug!("attached {how}: {}", if was_used { "yes" } else { "no" });
+        }
     }
 
     /// Why the recording is empty, or not whole.

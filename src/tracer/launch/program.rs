@@ -37,7 +37,10 @@ impl TracedProgram {
             command.envs(libraries::WITHOUT_BINARY_CACHES);
         }
         command.args(&launch.command[1..]).envs(launch.environment.iter().cloned());
-        command.envs(system::environment(launch, &library, session.folder()));
+        for (name, value) in system::environment(launch, &library, session.folder()) {
+            log::debug!("the program gets {name}={}", value.display());
+            command.env(name, value);
+        }
         if let Some(folder) = &launch.folder {
             command.current_dir(folder);
         }
@@ -56,6 +59,7 @@ impl TracedProgram {
             command.env(KEPT_BYTES_VARIABLE, folder).stdout(File::create(folder.join(STDOUT_FILE))?);
         }
         let process = Process::start(command, shares_console, &library, &stopper)?;
+        log::debug!("started {} as process {}", launch.command[0].display(), process.id());
         Ok(Self { process, output, stopper, asked_to_stop: None })
     }
 

@@ -98,6 +98,8 @@ macro_rules! with_facts {
             }
             /// That picture is in its file, or else `refusal` says why not. Copying it took from `start` to `end`.
             40 Pictured { number: u32, start: u64, end: u64, refusal: &'a [u8] }
+            /// The call lists platforms through this OpenCL library.
+            41 Loader { file: &'a [u8] }
         }
     };
 }

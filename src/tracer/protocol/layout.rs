@@ -39,6 +39,8 @@ pub struct SessionHeader {
     pub picture_requests: AtomicU32,
     /// How many processes have loaded the library.
     pub loaded: AtomicU32,
+    /// How often the library has got between a program and OpenCL: by its links, by a lookup, and as a layer.
+    pub routes: [AtomicU32; 3],
     /// How many rings have been put in the folder.
     pub rings: AtomicU32,
     /// How many processes could not make a ring.
@@ -86,4 +88,12 @@ pub struct OpenCall {
     pub lane: AtomicU32,
     pub api: AtomicU32,
     pub site: AtomicU32,
+}
+
+/// A place in [`SessionHeader::routes`].
+#[derive(Clone, Copy)]
+pub enum Route {
+    Linked,
+    LookedUp,
+    Layer,
 }

@@ -35,6 +35,7 @@ impl Ssh {
              exit {NOT_FOUND}'"
         );
         command.args(["-T", "--", host, &script]);
+        log::debug!("running {command:?}");
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());

@@ -200,9 +200,17 @@ impl Process {
                     let opencv = opencv::is_among(&libraries);
                     self.pictures.is_opencv |= opencv;
                     let thread = Thread { pid: self.pid, tid, process_name: text(process), opencv, name };
+                    log::debug!(
+                        "process {} ({}) calls OpenCL on thread {tid}",
+                        self.pid,
+                        thread.process_name
+                    );
                     let id = stream.encoder.thread(&thread);
                     self.lanes.insert(lane, id);
                     self.idle_lanes.insert(id, tid);
+                }
+                Fact::Loader { file } => {
+                    log::debug!("process {} reaches OpenCL through {}", self.pid, text(file))
                 }
                 Fact::Arrived { number, hash, kept_at } => self.note_arrival(number, hash, kept_at, stream),
                 Fact::Pictured { number, start, end, refusal } => {

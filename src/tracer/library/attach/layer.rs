@@ -38,6 +38,7 @@ pub unsafe extern "C" fn clInitLayer(
     let known = &target[..target.len().min(DISPATCH_LENGTH)];
     let loader = Loader::add(std::array::from_fn(|place| known.get(place).copied().unwrap_or(0)));
     let Some(loader) = loader.filter(|_| !target.is_empty()) else { return cl::INVALID_VALUE };
+    super::count(crate::layout::Route::Layer);
     let table = target.to_vec().leak();
     for function in functions::all() {
         if let Some((place, entry)) = table.get_mut(function.place).zip(entry(loader, function)) {

@@ -13,7 +13,9 @@ mod linux;
 mod windows;
 
 use std::ffi::CStr;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::layout::Route;
 use crate::observe::functions::Function;
 use crate::observe::loaders::{entry, loader_in};
 use crate::observe::thread::INSIDE;
@@ -22,13 +24,22 @@ use crate::python;
 use crate::sys::Address;
 
 /// What the program gets in place of the OpenCL function that it has `found` in a library.
-fn stand_in(library: Address, function: &Function, found: Address) -> Address {
+fn stand_in(library: Address, function: &Function, found: Address, route: Route) -> Address {
     // Within a call, this is a loader looking into a driver.
     if INSIDE.get() || process::session().is_none() {
         return found;
     }
     let loader = loader_in(library).filter(|loader| loader.functions[function.place] == found);
-    loader.and_then(|loader| entry(loader, function)).unwrap_or(found)
+    let Some(ours) = loader.and_then(|loader| entry(loader, function)) else { return found };
+    count(route);
+    ours
+}
+
+/// For `--debug`.
+fn count(route: Route) {
+    if let Some(session) = process::session() {
+        session.header.routes[route as usize].fetch_add(1, Relaxed);
+    }
 }
 
 /// What Python gets in place of the function that makes an extension module.

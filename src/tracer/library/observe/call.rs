@@ -109,6 +109,18 @@ impl Call {
         self.wants_times
     }
 
+    /// For `--debug`.
+    pub fn name_loader(&self) {
+        let bit = 1 << self.loader.number;
+        if self.process.named_loaders.fetch_or(bit, Relaxed) & bit == 0
+            && let Some(module) = sys::Module::containing(self.loader.functions[0])
+        {
+            // SAFETY: the program is calling into it.
+            let file = unsafe { module.file() };
+            self.process.send(&Message::of(Fact::Loader { file: file.as_os_str().as_encoded_bytes() }));
+        }
+    }
+
     /// Lets the fixes know something, if objects are tracked.
     #[inline]
     pub fn tell(&self, news: impl FnOnce(&Layer)) {

@@ -72,6 +72,8 @@ pub struct Process {
     pub header: &'static RingHeader,
     ring: Mutex<&'static mut [u8]>,
     numbers: AtomicU32,
+    /// A bit for each loader that the launcher has been told of.
+    pub named_loaders: AtomicU32,
     pub queues: Queues,
     pub known: Mutex<Known>,
     pub host_memory: HostMemory,
@@ -118,6 +120,7 @@ impl Process {
             header,
             ring: Mutex::new(ring),
             numbers: AtomicU32::new(1),
+            named_loaders: AtomicU32::new(0),
             queues: Queues::default(),
             known: Mutex::default(),
             host_memory: HostMemory::default(),

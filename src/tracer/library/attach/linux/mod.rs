@@ -5,7 +5,8 @@ mod weak;
 
 use std::ffi::{CStr, c_char};
 
-use super::{module_maker, stand_in};
+use super::{count, module_maker, stand_in};
+use crate::layout::Route;
 use crate::observe::loaders::{self, FIRST_FUNCTION, entry};
 use crate::observe::{functions, process};
 use crate::sys::{self, Address, Dlsym, RTLD_NEXT, is_ours, real_dlsym, symbol};
@@ -15,7 +16,9 @@ use crate::sys::{self, Address, Dlsym, RTLD_NEXT, is_ours, real_dlsym, symbol};
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         process::session();
-        loaders::note_linked();
+        if loaders::note_linked() {
+            count(Route::Linked);
+        }
         weak::unbind();
     }
     on_load
@@ -57,5 +60,5 @@ unsafe extern "C" fn substitute(library: Address, name: *const c_char) -> Addres
         let loader = loaders::visible_to_caller();
         return loader.and_then(|loader| entry(loader, function)).unwrap_or_else(|| fail(RTLD_NEXT));
     }
-    stand_in(library, function, found)
+    stand_in(library, function, found, Route::LookedUp)
 }

@@ -7,6 +7,7 @@ mod processes;
 use std::ffi::{CStr, c_char};
 
 use super::{module_maker, stand_in};
+use crate::layout::Route;
 use crate::observe::{functions, process};
 use crate::sys::{self, Address, Module, is_ours};
 
@@ -87,7 +88,7 @@ unsafe fn redirect_imports(module: &Module) {
         let found = unsafe { sys::read(word as *const Address) };
         // What points into no module has been taken by another tool.
         let Some(library) = Module::containing(found) else { continue };
-        let ours = substitute(library.base, name, found);
+        let ours = substitute(library.base, name, found, Route::Linked);
         if ours != found {
             // SAFETY: likewise, and ours has the same signature.
             unsafe { overwrite(word, ours) };
@@ -132,9 +133,9 @@ fn concerns_us(name: &[u8]) -> bool {
 }
 
 /// What the program gets in place of a function that it has `found` in a library.
-fn substitute(library: Address, name: &[u8], found: Address) -> Address {
+fn substitute(library: Address, name: &[u8], found: Address, route: Route) -> Address {
     match opencl_function(name) {
-        Some(function) => stand_in(library, function, found),
+        Some(function) => stand_in(library, function, found, route),
         None => system_function(name).unwrap_or(found),
     }
 }
@@ -161,5 +162,5 @@ unsafe extern "system" fn get_proc_address(library: Address, name: *const c_char
             unsafe { module.imports() }.iter().any(|(name, _)| opencl_function(name).is_some());
         return module_maker(name, found, links_opencl);
     }
-    substitute(module.base, name.to_bytes(), found)
+    substitute(module.base, name.to_bytes(), found, Route::LookedUp)
 }

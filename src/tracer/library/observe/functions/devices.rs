@@ -13,7 +13,8 @@ use crate::sys::handles::{Context, Device, Platform, Queue};
 use crate::sys::{Address, lock, property_list, read, slice, write};
 
 functions! { call, result, exported: true;
-    0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: *mut Platform, count_at: *mut u32) -> i32;
+    0 GetPlatformIDs clGetPlatformIDs(room: u32, platforms: *mut Platform, count_at: *mut u32) -> i32,
+        before { call.name_loader(); };
     1 GetPlatformInfo clGetPlatformInfo(
         platform: Platform, name: u32, bytes: usize, value: Address, bytes_at: *mut usize
     ) -> i32;

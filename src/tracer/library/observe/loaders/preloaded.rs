@@ -11,11 +11,9 @@ use crate::sys::{Module, RTLD_NEXT};
 /// The loader that the program was linked to.
 static LINKED_AT_START: OnceLock<&Loader> = OnceLock::new();
 
-/// To be called as the process starts.
-pub fn note_linked() {
-    if let Some(loader) = loader_in(RTLD_NEXT) {
-        LINKED_AT_START.get_or_init(|| loader);
-    }
+/// To be called as the process starts. Returns whether it is linked to a loader.
+pub fn note_linked() -> bool {
+    loader_in(RTLD_NEXT).is_some_and(|loader| LINKED_AT_START.set(loader).is_ok())
 }
 
 /// The loader that the caller of `dlsym` would find if it searched everything that is loaded.
