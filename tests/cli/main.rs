@@ -16,6 +16,8 @@ mod exports;
 mod faults;
 mod formats;
 #[cfg(target_os = "linux")]
+mod guide;
+#[cfg(target_os = "linux")]
 mod lift;
 mod ops;
 #[cfg(target_os = "linux")]

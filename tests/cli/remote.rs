@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output, Stdio};
 
-use crate::support::{CLSCOPE, Expect, Scratch, wait_until};
+use crate::support::{CLSCOPE, Expect, Scratch, python, wait_until};
 use crate::trace_support::{counts, line_of, site};
 
 /// Its home folder is `home` in the scratch folder, and `ssh board` reaches it.
@@ -33,11 +33,13 @@ impl Board {
             scratch.command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", key]).succeeds();
         }
         let caches = env!("CARGO_TARGET_TMPDIR");
+        let path = format!("{}:/usr/bin:/bin", python().parent().unwrap().display());
         let server = [
             format!("ListenAddress 127.0.0.1:{port}"),
             format!("HostKey {folder}host_key"),
             format!("AuthorizedKeysFile {folder}user_key.pub"),
-            format!("SetEnv HOME={folder}home PATH=/usr/bin:/bin POCL_CACHE_DIR={caches}/pocl"),
+            format!("SetEnv HOME={folder}home PATH={path} POCL_CACHE_DIR={caches}/pocl"),
+            "Subsystem sftp /usr/lib/openssh/sftp-server".into(),
             "ForceCommand cd && eval \"$SSH_ORIGINAL_COMMAND\"".into(),
             "StrictModes no\nPidFile none\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
                 .into(),
@@ -51,8 +53,12 @@ impl Board {
             ),
         ];
         scratch.write("ssh_config", client.join("\n"));
-        scratch.write("bin/ssh", format!("#!/bin/sh\nexec /usr/bin/ssh -F {folder}ssh_config \"$@\"\n"));
-        std::fs::set_permissions(scratch.path("bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
+        for name in ["ssh", "scp"] {
+            let wrapper = format!("bin/{name}");
+            scratch
+                .write(&wrapper, format!("#!/bin/sh\nexec /usr/bin/{name} -F {folder}ssh_config \"$@\"\n"));
+            std::fs::set_permissions(scratch.path(wrapper), PermissionsExt::from_mode(0o755)).unwrap();
+        }
         // Only root's sshd needs it, and only root may make it.
         std::fs::create_dir("/run/sshd").ok();
         let mut sshd = scratch.command("/usr/sbin/sshd");

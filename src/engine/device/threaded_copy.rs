@@ -7,8 +7,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// What one thread copies at a time: enough to be worth waking it.
 const PART_BYTES: usize = 512 << 10;
-/// Below this size, waking more than a few threads costs what they win. `docs/measurements.md` has the
-/// figures.
+/// Below this size, waking more than a few threads costs what they win: beside an H200, 4 threads were a quarter
+/// faster than 16 for 1080p, and a third slower for 4K.
 const ALL_THREADS_BYTES: usize = 8 << 20;
 const FEW_THREADS: usize = 4;
 

@@ -11,8 +11,7 @@ use crate::observe::process::Process;
 use crate::observe::sites::Sites;
 use crate::sys::clock::Clock;
 use crate::sys::handles::Queue;
-use crate::sys::loader::Loader;
-use crate::sys::stack::StackCache;
+
 use crate::sys::{self, Address, ThreadFacts};
 
 thread_local! {
@@ -36,7 +35,8 @@ pub struct Thread {
     process: Cell<Option<&'static Process>>,
     lanes: RefCell<Vec<Lane>>,
     pub sites: Sites,
-    pub loaders: RefCell<StackCache<Option<&'static Loader>>>,
+    #[cfg(unix)]
+    pub loaders: RefCell<sys::stack::StackCache<Option<&'static sys::loader::Loader>>>,
     /// How many of this thread's calls have a callback running within them.
     pub depth: Cell<usize>,
     pub calls: Cell<u64>,
