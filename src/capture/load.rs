@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::{Capture, FrameOn};
-use crate::record::{Decoder, Level, Note, StreamError};
+use crate::record::{Decoder, Note, StreamError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -46,8 +46,7 @@ impl Loading {
             {
                 // What followed the last good checksum may be wrong, so start again without it.
                 let mut capture = self.read(File::open(path)?.take(sound_bytes), progress)?;
-                let text = format!("{damage}, so only the part before that is shown");
-                capture.notes.push(Note { at: capture.now, level: Level::Warning, text });
+                capture.notes.push(Note::of_damage(capture.now, &damage));
                 Ok(capture)
             }
             other => other,

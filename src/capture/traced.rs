@@ -6,12 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{CallRef, Capture, ThreadLane, disturbances};
 use crate::record::{
-    Api, Arguments, Call, CommandKind, Extension, Inside, Level, Nanos, Note, ObjectId, OpenCall, Scalar,
-    Site, SiteId, Span, ThreadId, TraceRecord,
+    Api, Arguments, Call, CommandKind, Extension, Inside, Nanos, Note, ObjectId, OpenCall, Scalar, Site,
+    SiteId, Span, ThreadId, TraceRecord,
 };
-
-const FROM_NEWER_VERSION: &str = "A newer clscope made this recording. Calls, commands or objects that this one \
-                                  does not know are shown as unknown: update it to see them.";
 
 #[derive(Default)]
 pub struct Traced {
@@ -79,7 +76,7 @@ pub(super) fn note_traced_call(capture: &mut Capture, call: &Call, at: CallRef) 
 
 pub(super) fn note_unknown_code(capture: &mut Capture) {
     if !std::mem::replace(&mut capture.traced.has_unknown_codes, true) {
-        capture.notes.push(Note { at: capture.now, level: Level::Warning, text: FROM_NEWER_VERSION.into() });
+        capture.notes.push(Note::of_newer_version(capture.now));
     }
 }
 

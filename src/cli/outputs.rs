@@ -76,7 +76,8 @@ impl Outputs {
     pub fn check(&self, inputs: &[PathBuf], another: Option<&Path>) -> anyhow::Result<()> {
         if self.capture.as_deref().is_some_and(is_stdio) && mangles_bytes() {
             bail!(
-                "standard output is a terminal, which would mangle the capture. Through ssh, leave out -t; otherwise pipe it, or name a file"
+                "standard output is a terminal, which would mangle the capture. Through ssh, leave out -t; \
+                 otherwise pipe it, or name a file"
             );
         }
         check(self.paths().chain(another), inputs)

@@ -59,7 +59,7 @@ impl Assembler {
         self.cache = None;
     }
 
-    /// The workshop of the device that `wanted` names. None for the CPU reference.
+    /// The cache of the device that `wanted` names. None for the CPU reference.
     pub fn cache(&mut self, wanted: Option<&str>) -> Result<Option<Rc<DeviceCache>>, EngineError> {
         if wanted.is_some_and(|name| name.trim().eq_ignore_ascii_case(REFERENCE)) {
             self.clear();

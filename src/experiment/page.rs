@@ -100,15 +100,15 @@ impl From<Output> for Cell {
     }
 }
 
-/// One word for a POSIX shell.
+/// One word for a POSIX shell, or on Windows for PowerShell.
 pub fn shell_quoted(text: &dyn ToString) -> String {
-    format!("'{}'", text.to_string().replace('\'', r"'\''"))
+    format!("'{}'", text.to_string().replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))
 }
 
 /// The same, without quotes where it needs none.
 pub fn shell_word(text: &dyn ToString) -> String {
     let word = text.to_string();
-    let is_plain =
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || ":._-/=".contains(c));
+    let marks = if cfg!(windows) { r":._-/=\" } else { ":._-/=" };
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || marks.contains(c));
     if is_plain { word } else { shell_quoted(text) }
 }

@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
+use super::mangling::{self, Newlines};
 use super::wire::{self, Context, FORMAT_VERSION, Fields, MAX_TIME, has, tag};
 use super::{
     Api, Build, Call, Command, CommandId, CommandKind, DeviceId, Effect, End, HostBacking, HostRecord,
@@ -18,11 +19,13 @@ pub enum StreamError {
     #[error("the capture is damaged somewhere after byte {sound_bytes}")]
     Damaged { sound_bytes: u64 },
     #[error(
-        "this capture has passed through a terminal, which has put a carriage return before each newline. That is what `ssh -t` does: leave out -t, or use `clscope trace --on HOST`"
+        "this capture has passed through a terminal, which has put a carriage return before each newline. \
+         That is what `ssh -t` does: leave out -t, or use `clscope trace --on HOST`"
     )]
     ThroughTerminal,
     #[error(
-        "other text comes before this capture, as from a shell's start-up files or from the terminal of `ssh -t`. Use `clscope trace --on HOST`, which needs neither"
+        "other text comes before this capture, as from a shell's start-up files or from the terminal of `ssh \
+         -t`. Use `clscope trace --on HOST`, which needs neither"
     )]
     AfterText,
     #[error(
@@ -44,33 +47,6 @@ pub struct Decoder {
     sound_bytes: u64,
     checksum: crc32fast::Hasher,
     newlines: Newlines,
-}
-
-/// Whether every newline so far has had a carriage return before it. In a sound stream, few have.
-#[derive(Default)]
-struct Newlines {
-    last_byte: u8,
-    after_return: u64,
-    has_bare: bool,
-}
-
-impl Newlines {
-    fn count(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            if self.has_bare {
-                return;
-            }
-            if byte == b'\n' {
-                self.has_bare = self.last_byte != b'\r';
-                self.after_return += 1;
-            }
-            self.last_byte = byte;
-        }
-    }
-
-    fn are_a_terminals(&self) -> bool {
-        !self.has_bare && self.after_return > 0
-    }
 }
 
 impl Decoder {
@@ -155,21 +131,7 @@ impl Decoder {
 /// Zero until the whole header is there.
 fn header_length(bytes: &[u8]) -> Result<usize, StreamError> {
     if !bytes.iter().zip(wire::MAGIC).all(|(&byte, expected)| byte == expected) {
-        const NEAR_BYTES: usize = 64 << 10;
-        let start = &bytes[..bytes.len().min(NEAR_BYTES)];
-        let holds = |what: &[u8]| start.windows(what.len()).any(|window| window == what);
-        return Err(if holds(&wire::MAGIC) {
-            StreamError::AfterText
-        } else if start.starts_with(b"\xff\xfe") && start.get(4..10) == Some(b"c\0l\0s\0") {
-            StreamError::SavedAsText
-        } else if let Some(complaint) = start.strip_prefix(b"error: ") {
-            // Through a terminal, the producer's errors come in the stream's place.
-            StreamError::Complaint(
-                String::from_utf8_lossy(complaint).lines().next().unwrap_or_default().into(),
-            )
-        } else {
-            StreamError::NotACapture
-        });
+        return Err(mangling::explain_start(bytes));
     }
     match bytes.get(wire::MAGIC.len()) {
         None => Ok(0),

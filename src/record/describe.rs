@@ -189,6 +189,19 @@ pub struct Note {
     pub text: String,
 }
 
+/// The notes that a reader adds.
+impl Note {
+    pub fn of_newer_version(at: Nanos) -> Self {
+        let text = "A newer clscope made this recording. Calls, commands or objects that this one does not know are \
+                    shown as unknown: update it to see them.";
+        Self { at, level: Level::Warning, text: text.into() }
+    }
+
+    pub fn of_damage(at: Nanos, damage: &super::StreamError) -> Self {
+        Self { at, level: Level::Warning, text: format!("{damage}, so only the part before that is shown") }
+    }
+}
+
 /// The producer ended in order. A stream without this was cut off.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -17,6 +17,7 @@ mod fingerprint;
 pub mod fix;
 mod host;
 mod ids;
+mod mangling;
 mod object;
 mod status;
 #[cfg(test)]

@@ -199,7 +199,8 @@ impl Stopper {
 pub enum TraceError {
     #[cfg(not(can_trace))]
     #[error(
-        "tracing works only on Linux with glibc and on Windows for x86-64. Trace on such a machine, with `--on HOST`, or with `--capture FILE` there"
+        "tracing works only on Linux with glibc and on Windows for x86-64. Trace on such a machine, with \
+         `--on HOST`, or with `--capture FILE` there"
     )]
     Unsupported,
     #[error("there is no program to trace: give its command, such as `python app.py`")]
@@ -219,7 +220,8 @@ pub enum TraceError {
     Start { program: String, cause: io::Error, remedy: &'static str },
     #[cfg(windows)]
     #[error(
-        "`{0}` is a 32-bit program, and the tracer enters only 64-bit ones. Build it for x64 (in C#, without \"Prefer 32-bit\"). If it only starts another program, as `py` does, name that one"
+        "`{0}` is a 32-bit program, and the tracer enters only 64-bit ones. Build it for x64 (in C#, without \
+         \"Prefer 32-bit\"). If it only starts another program, as `py` does, name that one"
     )]
     Is32Bit(String),
     #[cfg(windows)]
@@ -230,7 +232,8 @@ pub enum TraceError {
     #[error("cannot trace on {host}: {why}")]
     Remote { host: String, why: String },
     #[error(
-        "the program runs on {0}, and experiments and lifting work only on its own machine: run `clscope whatif` or `clscope lift` there"
+        "the program runs on {0}, and experiments and lifting work only on its own machine: run `clscope \
+         whatif` or `clscope lift` there"
     )]
     OnlyThere(String),
     #[error(

@@ -44,7 +44,7 @@ fn the_reference_alone_has_no_device_times() {
 
 #[test]
 fn a_users_kernel_is_timed_without_a_reference() {
-    let scratch = crate::workbench::with_body("7");
+    let scratch = crate::own_kernels::with_body("7");
     let arguments =
         format!("bench --source scene:64x48 --ops gray,kernel:file=k.cl --device {POCL} --batch-ms 1");
     scratch.clscope(&arguments).args(["--json", "bench.json"]).succeeds();

@@ -22,6 +22,9 @@ mod lift;
 mod ops;
 #[cfg(target_os = "linux")]
 mod overwriting;
+mod own_kernels;
+mod own_kernels_signatures;
+mod own_kernels_tune;
 mod pipeline_files;
 mod promises;
 #[cfg(target_os = "linux")]
@@ -62,6 +65,3 @@ mod trace_whatif;
 mod window;
 #[cfg(windows)]
 mod windows;
-mod workbench;
-mod workbench_signatures;
-mod workbench_tune;

@@ -24,7 +24,7 @@ fn every_way_to_name_an_input_is_seen_through() {
     card(8, 8).save(scratch.path("shots/1.png")).unwrap();
     scratch.write(
         "k.cl",
-        format!("#include \"level.h\"\n{}", crate::workbench::INVERT.replace("BODY", "LEVEL")),
+        format!("#include \"level.h\"\n{}", crate::own_kernels::INVERT.replace("BODY", "LEVEL")),
     );
     for (input, line) in [
         ("bin/app", "trace --csv bin/app -- app"),

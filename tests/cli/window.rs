@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use crate::remote::{Board, ENDLESS};
 use crate::support::{Expect, POCL, Scratch, assert_accounted, rows, wait_until};
 
 /// Killed when a test ends, however it does.
@@ -135,6 +136,23 @@ fn a_live_trace_writes_its_outputs_and_passes_on_the_status() {
 }
 
 #[test]
+fn closing_the_window_ends_a_program_on_a_board_and_gives_the_report() {
+    let (desktop, board) = (Desktop::new(), Board::new());
+    std::fs::copy(board.scratch.path("bin/ssh"), desktop.scratch.path("ssh")).unwrap();
+    board.scratch.write("home/endless.sh", ENDLESS);
+    let capture = board.scratch.path("c.clscope");
+    let mut window = desktop.open(&format!(
+        "trace --live --on board --json r.json --capture {} -- sh endless.sh",
+        capture.display()
+    ));
+    board.await_frames();
+    desktop.xdotool("key ctrl+q");
+    assert_eq!(window.0.wait().unwrap().code(), Some(128 + libc::SIGTERM));
+    wait_until(|| board.has_ended());
+    assert!(desktop.scratch.json("r.json")["totals"]["launches"].as_u64() > Some(5));
+}
+
+#[test]
 fn what_cannot_be_shown_is_refused_with_a_remedy() {
     let scratch = Scratch::new();
     let without_display = |arguments| {
@@ -153,7 +171,7 @@ fn the_last_good_kernel_runs_until_its_file_is_mended() {
     let desktop = Desktop::new();
     let scratch = &desktop.scratch;
     let save = |body: &str| {
-        scratch.write("new", crate::workbench::INVERT.replace("BODY", body));
+        scratch.write("new", crate::own_kernels::INVERT.replace("BODY", body));
         std::fs::rename(scratch.path("new"), scratch.path("k.cl")).unwrap();
     };
     let recorded = |text: &str| {
@@ -181,7 +199,7 @@ fn the_last_good_kernel_runs_until_its_file_is_mended() {
     recorded("another_unknown_name");
     goes_on();
     // Frames would go on with the last good kernel too, so the mended one has a name of its own.
-    scratch.write("k.cl", crate::workbench::INVERT.replace("BODY", "2").replace("invert", "mended"));
+    scratch.write("k.cl", crate::own_kernels::INVERT.replace("BODY", "2").replace("invert", "mended"));
     wait_until(|| {
         let report = scratch.clscope("report --json -").args(desktop.spools()).output().unwrap().stdout;
         let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();

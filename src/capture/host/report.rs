@@ -18,7 +18,7 @@ pub struct HostReport {
     pub crowding: Option<Crowding>,
 }
 
-/// For the frames of [`Capture::frame_set`] that are in memory.
+/// For the frames of `frame_set` that are in memory.
 pub fn host_report(capture: &Capture, span: Span) -> Option<HostReport> {
     let set = frame_set::frame_set(capture, span);
     let frames: Vec<_> = set.frames().filter(|frame| frame.span.end > capture.detail_from).collect();

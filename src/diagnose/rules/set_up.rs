@@ -134,7 +134,10 @@ fn of_frames(study: &Study) -> Vec<Finding> {
             // Shared out, it exceeds any frame.
             finding.stake = Some(study.frame_time);
         }
-        // That one says it for warm_up in all.findings.iter_mut() { warm_up.severity = Severity::Harmless; }
+        // That one says it all.
+        for warm_up in &mut findings {
+            warm_up.severity = Severity::Harmless;
+        }
         findings.push(finding);
     }
     findings

@@ -12,10 +12,17 @@ use crate::engine::Inventory;
 use crate::engine::recorder::Recorder;
 use crate::record::{self, Api, DeviceClock, DeviceId, DeviceKind, status_name};
 
-const NO_LOADER: &str = "OpenCL is not installed. Install its loader and a driver for your GPU or CPU; on Debian or Ubuntu, `sudo apt install ocl-icd-libopencl1 pocl-opencl-icd` gives a CPU driver. If a board's driver has another name than libOpenCL.so, put its path in OPENCL_DYLIB_PATH.";
-const NO_DRIVER: &str = "No OpenCL device was found. Install your GPU's OpenCL driver (NVIDIA's driver, intel-opencl-icd or mesa-opencl-icd), or PoCL for the CPU: `sudo apt install pocl-opencl-icd`.";
-const NONE_ON_WINDOWS: &str = "No OpenCL device was found. Install your GPU's driver from its maker, which brings OpenCL with it, or Intel's OpenCL runtime for the CPU.";
-const RUSTICL_IS_OFF: &str = "Mesa's rusticl offers only the drivers that RUSTICL_ENABLE names: set it to radeonsi, iris, panfrost or, for the CPU, llvmpipe.";
+const NO_LOADER: &str = "OpenCL is not installed. Install its loader and a driver for your GPU or CPU; on \
+                         Debian or Ubuntu, `sudo apt install ocl-icd-libopencl1 pocl-opencl-icd` gives a CPU \
+                         driver. If a board's driver has another name than libOpenCL.so, put its path in \
+                         OPENCL_DYLIB_PATH.";
+const NO_DRIVER: &str = "No OpenCL device was found. Install your GPU's OpenCL driver (NVIDIA's driver, \
+                         intel-opencl-icd or mesa-opencl-icd), or PoCL for the CPU: `sudo apt install \
+                         pocl-opencl-icd`.";
+const NONE_ON_WINDOWS: &str = "No OpenCL device was found. Install your GPU's driver from its maker, which \
+                               brings OpenCL with it, or Intel's OpenCL runtime for the CPU.";
+const RUSTICL_IS_OFF: &str = "Mesa's rusticl offers only the drivers that RUSTICL_ENABLE names: set it to \
+                              radeonsi, iris, panfrost or, for the CPU, llvmpipe.";
 const PLATFORM_NOT_FOUND: i32 = -1001;
 
 pub struct Device {

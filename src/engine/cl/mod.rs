@@ -1,8 +1,9 @@
 //! The instrumented wrapper: every OpenCL call that the engine makes is made, timed and recorded here.
 //! Only `bare` and `replica` record nothing, since their calls belong to no frame.
 //!
-//! It uses OpenCL 1.2, or 1.1 where there is no more. Objects release themselves, commands keep the host memory that they use alive
-//! until they have ended, and a command on one queue waits for the last use of its buffers on another.
+//! It uses OpenCL 1.2, or 1.1 where there is no more. Objects release themselves, commands keep the host
+//! memory that they use alive until they have ended, and a command on one queue waits for the last use of its
+//! buffers on another.
 
 pub mod bare;
 mod context;

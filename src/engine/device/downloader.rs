@@ -24,7 +24,7 @@ pub struct Downloader {
 pub struct Arrival {
     event: Rc<Event>,
     pub memory: Rc<HostMemory>,
-    /// How much was asked for and, after [`Outlet::receive`], how much holds data.
+    /// How much was asked for and, after [`Downloader::receive`], how much holds data.
     pub bytes: usize,
     buffer: Rc<Buffer>,
 }

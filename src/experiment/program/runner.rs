@@ -54,6 +54,9 @@ struct Checked {
 impl<'a> VariantRunner<'a> {
     /// Makes the first run, which shows what kind of program it is and fills the caches.
     pub fn start(plan: &'a Plan, watch: Watch<'a>) -> Result<Self, ProgramError> {
+        if let Some(host) = &plan.launch.host {
+            return Err(crate::tracer::TraceError::OnlyThere(host.clone()).into());
+        }
         (watch.progress)(0.0, "run 1: as it is, to see what to try");
         let started = Instant::now();
         let launch = Launch { host_only: false, without_sites: false, ..plan.launch.clone() };

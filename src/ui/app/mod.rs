@@ -339,7 +339,10 @@ impl eframe::App for App {
         if let Err(error) = self.save_prefs() {
             eprintln!("{error}");
         }
-        // An export that is under way is worth the wait, and so is a traced program's orderly for job in end.self.jobs.drain(..).filter(|job| !job.is_cancellable) { job.task.wait(); }
+        // An export that is under way is worth the wait, and so is a traced program's orderly end.
+        for job in self.jobs.drain(..).filter(|job| !job.is_cancellable) {
+            job.task.wait();
+        }
         self.views.tabs.experiments.stop_and_wait();
         if let Some(lifted) = self.lifted.take() {
             lifted.stop_and_wait();

@@ -1,9 +1,11 @@
 //! What is known of a recording that the window does not control: a trace, a stream or a file.
 
 use eframe::egui::{Label, RichText, Ui};
+use itertools::Itertools;
 
 use super::framing::FramingPanel;
 use crate::capture::COUNT_COLUMNS;
+use crate::experiment::page::shell_word;
 use crate::record::ExitStatus;
 use crate::ui::session::Session;
 use crate::ui::widgets::{self, fact};
@@ -19,7 +21,7 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session, framing: &mut FramingPa
             status.map_or(String::new(), |status| format!("exit status {}", ExitStatus(status)))
         });
     });
-    let command = shlex::try_join(capture.begin.command.iter().map(String::as_str)).unwrap_or_default();
+    let command = capture.begin.command.iter().map(|word| shell_word(word)).join(" ");
     let text = if command.is_empty() {
         RichText::new(session.name())
     } else {
@@ -28,6 +30,9 @@ pub fn show(ui: &mut Ui, cx: &mut Cx, session: &Session, framing: &mut FramingPa
     widgets::card(ui).show(ui, |ui| {
         ui.take_available_width();
         ui.add(Label::new(text).wrap().selectable(true));
+        if let Some(host) = session.program().and_then(|program| program.launch.host.as_ref()) {
+            ui.weak(format!("on {host}"));
+        }
     });
     framing.show(ui, cx);
     if let Some(device) = capture.main_device() {

@@ -15,6 +15,7 @@ use eframe::egui::{Event, Key, Modifiers, MouseWheelUnit, OutputCommand, TouchPh
 use egui_kittest::kittest::Queryable;
 
 use self::window::Window;
+use super::Action;
 use super::focus::Selection;
 use super::notices::Notice;
 use super::panes::{GROUPS, Tab};
@@ -128,7 +129,7 @@ fn sign_of(tab: Tab) -> &'static str {
         Tab::Calls => "clFinish",
         Tab::Lines => "gaussian",
         Tab::Objects => "2 rows",
-        Tab::Compare => "Nothing to compare yet",
+        Tab::Compare => "Median launch of",
         Tab::Experiments => "No experiments here",
         Tab::Log => "Nothing to tell",
         Tab::Editor => "No editor here",
@@ -144,8 +145,13 @@ fn every_tab_and_menu_draws_in_both_themes() {
         assert_eq!(window.harness.ctx.global_style().visuals.dark_mode, theme == "Dark");
         window.press(Modifiers::NONE, Key::Escape);
         for group in &GROUPS {
-            window.click(group.name);
             for &tab in group.tabs {
+                if tab == Tab::Editor {
+                    // A capture has no button for it.
+                    window.app().apply(Action::ShowTab(tab));
+                } else {
+                    window.click(group.name);
+                }
                 if group.tabs.len() > 1 {
                     // A pipeline's lines are its ops.
                     window.click(if tab == Tab::Lines { "Ops" } else { tab.words().0 });

@@ -60,7 +60,8 @@ impl Lack {
             Self::Managed => "they come from .NET code, whose lines clscope cannot read.".into(),
             Self::NoDebugInfo(binary) if cfg!(windows) => {
                 format!(
-                    "{binary} has no debug information. Build it with /Zi and /DEBUG and keep its .pdb beside it, or with -g."
+                    "{binary} has no debug information. Build it with /Zi and /DEBUG and keep its .pdb \
+                     beside it, or with -g."
                 )
             }
             Self::NoDebugInfo(binary) => {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use crate::own_kernels::with_body;
 use crate::promises::{assert_documented, documented};
 use crate::support::{Expect, POCL, Scratch};
-use crate::workbench::with_body;
 
 fn tune(scratch: &Scratch, arguments: &str) -> (String, Value) {
     let text = scratch
