@@ -42,7 +42,10 @@ fn colour_tags_are_followed() {
         );
         see(&scratch, "a.mkv", "").assert_shows(&card(64, 48), 1.0, &format!("{matrix} {range}"));
     }
-    ffmpeg(&scratch, &format!("{input} -pix_fmt yuv420p10le -color_trc smpte2084 -c:v ffv1 hdr.mkv"));
+    ffmpeg(
+        &scratch,
+        &format!("{input} -pix_fmt yuv420p10le -vf setparams=color_trc=smpte2084 -c:v ffv1 hdr.mkv"),
+    );
     see(&scratch, "hdr.mkv", "").assert_said("without tone mapping");
     ffmpeg(&scratch, &format!("{input} -pix_fmt gray -c:v ffv1 gray.mkv"));
     assert!(!see(&scratch, "gray.mkv", "").last.color().has_color());
