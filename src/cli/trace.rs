@@ -181,7 +181,11 @@ fn record(
             warn("Nothing reads the capture any more, so the program is being ended.");
             stopper.stop();
         }
+        let is_last = matches!(event, TraceEvent::Exited(_) | TraceEvent::Failed(_));
         pass_on(event);
+        if is_last {
+            break;
+        }
     }
     recording.catch_up(trim).context("the recording broke off")?;
     if recording.ids().is_some() {

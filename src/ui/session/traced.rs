@@ -42,7 +42,10 @@ impl Traced {
                     }
                     TraceEvent::Reads(_) => {}
                     TraceEvent::Exited(_) => break,
-                    TraceEvent::Failed(error) => fed = Err(error.to_string()),
+                    TraceEvent::Failed(error) => {
+                        fed = Err(error.to_string());
+                        break;
+                    }
                 }
             }
             store.write(|recording| recording.capture.close());
