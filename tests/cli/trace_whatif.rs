@@ -30,6 +30,10 @@ fn it_tries_what_the_findings_suggest_and_says_how_to_keep_it() {
     assert!(says(&report, "verdict", "Keeping built programs"), "{report}");
     let origin = format!("The builds come from wasteful.c:{}", line_of("wasteful.c", "build"));
     assert!(said.contains("same output (8 reads, 32.8 kB)") && said.contains(&origin), "{said}");
+
+    let row = said.lines().find(|line| line.trim_start().starts_with("builds ")).unwrap();
+    let time = row.split_whitespace().nth(1).unwrap();
+    assert!(said.contains(&format!("→ {time} ms a frame")), "the table differs from the sentence: {said}");
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl ProgramReport {
         let is_one_run = self.original.iter().all(|run| run.total.is_none());
         let runs = if is_one_run { "stretches of one run" } else { "runs" };
         let mut page = vec![Block::Heading(format!(
-            "As it is: {device}. Times are in ms, the medians of {runs} that took turns."
+            "As it is: {device}. Times are in ms, from {runs} that took turns."
         ))];
         page.push(self.variants_table(is_one_run));
         match self.frames.map(|frames| <[_; 2]>::from(frames).map(|frames| count(frames as u64, "frame"))) {
@@ -76,15 +76,19 @@ impl ProgramReport {
     fn variants_table(&self, is_one_run: bool) -> Block {
         let row = |name: &str, runs: &[Arc<Sample>], outcome: Option<&Outcome>| {
             let time = |time: fn(&Sample) -> Option<Nanos>| median(spread(runs, time));
+            // The judge's estimate goes before the median, so that the table agrees with the sentences.
+            let judged = |difference: Option<Difference>, otherwise: Cell| {
+                [difference.map_or(otherwise, |it| ms(it.after).into()), change(difference)]
+            };
             let mut cells = vec![name.to_owned().into()];
             if self.frames.is_some() || is_one_run {
-                cells.extend([time(Sample::frame), change(outcome.and_then(|it| it.frame))]);
+                cells.extend(judged(outcome.and_then(|it| it.frame), time(Sample::frame)));
             }
             if self.frames.is_some() {
                 cells.push(time(Sample::start_up));
             }
             if !is_one_run {
-                cells.extend([time(|run| run.total), change(outcome.and_then(|it| it.total))]);
+                cells.extend(judged(outcome.and_then(|it| it.total), time(|run| run.total)));
             }
             if outcome.is_some_and(|outcome| !outcome.has_applied()) {
                 cells[2] = Cell::quiet("never applied");
