@@ -31,8 +31,8 @@ fn it_tries_what_the_findings_suggest_and_says_how_to_keep_it() {
     let origin = format!("The builds come from wasteful.c:{}", line_of("wasteful.c", "build"));
     assert!(said.contains("same output (8 reads, 32.8 kB)") && said.contains(&origin), "{said}");
 
-    let row = said.lines().find(|line| line.trim_start().starts_with("builds ")).unwrap();
-    let time = row.split_whitespace().nth(1).unwrap();
+    let table = said.split_once("As it is:").unwrap().1;
+    let time = table.split(' ').skip_while(|&word| word != "builds").nth(1).unwrap();
     assert!(said.contains(&format!("→ {time} ms a frame")), "the table differs from the sentence: {said}");
 }
 
