@@ -3,7 +3,9 @@
 //! Every cost is charged to the innermost line that is the user's own, so all that looks at a stack must agree
 //! on which lines those are. This file uses only `std`, so that the tracer's library can share it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
 /// The names that prompts and notebooks give to what the user types.
@@ -175,9 +177,40 @@ fn is_made_up(file: &str) -> bool {
 
 /// The top package that a file was installed with.
 pub fn installed_package(file: &str) -> Option<&str> {
-    let mut parts = file.split(['/', '\\']);
-    parts.find(|part| PACKAGE_FOLDERS.contains(part))?;
-    parts.find(|part| !part.ends_with(".egg"))?.split('.').next()
+    package_path(file)?.rsplit(['/', '\\']).next()?.split('.').next()
+}
+
+/// The folder of that package, or its one file.
+pub fn package_path(file: &str) -> Option<&str> {
+    let mut paths = Vec::from_iter(file.match_indices(['/', '\\']).map(|(end, _)| &file[..end]));
+    paths.push(file);
+    let holds_packages =
+        |path: &str| PACKAGE_FOLDERS.iter().any(|it| path.rsplit(['/', '\\']).next() == Some(it));
+    if let Some(folder) = paths.iter().position(|path| holds_packages(path)) {
+        return paths[folder + 1..].iter().copied().find(|path| !path.ends_with(".egg"));
+    }
+    // `pip install --target` puts packages anywhere, even beside the user's own.
+    let is_in_package = Path::new(file).with_file_name("__init__.py").exists();
+    paths.into_iter().rfind(|path| is_in_package && is_recorded(path.as_ref()) == Some(true))
+}
+
+/// Whether an installer's record beside it lists it.
+fn is_recorded(package: &Path) -> Option<bool> {
+    static BY_FOLDER: Mutex<BTreeMap<PathBuf, BTreeSet<String>>> = Mutex::new(BTreeMap::new());
+    let (folder, mut by_folder) = (package.parent()?, BY_FOLDER.lock().ok()?);
+    let names = by_folder.entry(folder.into()).or_insert_with(|| recorded_packages(folder));
+    Some(names.contains(&file_name(package)))
+}
+
+fn recorded_packages(folder: &Path) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if entry.path().extension().is_some_and(|it| it == "dist-info") {
+            let record = std::fs::read_to_string(entry.path().join("RECORD")).unwrap_or_default();
+            names.extend(record.lines().filter_map(|line| Some(line.split_once('/')?.0.to_owned())));
+        }
+    }
+    names
 }
 
 /// The module of the standard library that a file belongs to. That lies in a folder such as `lib/python3.12`.
@@ -265,6 +298,22 @@ mod tests {
         ] {
             assert_eq!(ownership.of_python(file), owner, "{file}");
         }
+    }
+
+    #[test]
+    fn a_package_is_installed_wherever_a_record_lists_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| {
+            let path = folder.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(&path, text).unwrap();
+            path.display().to_string()
+        };
+        write("tool-1.0.dist-info/RECORD", "tool/inner/__init__.py,,\n");
+        let files = ["tool/inner/__init__.py", "mine/__init__.py", "app.py"].map(|name| write(name, ""));
+        let owners = files.each_ref().map(|file| Ownership::default().of_python(file));
+        assert_eq!(owners, [Owner::Package, Owner::User, Owner::User]);
+        assert_eq!(python_function(&files[0], "run"), "tool.run");
     }
 
     #[test]

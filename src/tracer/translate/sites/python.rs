@@ -8,7 +8,7 @@ use super::Origin;
 use super::lacks::Lack;
 use super::native::NativeStack;
 use crate::record::Site;
-use crate::tracer::ownership::{Owner, installed_package, python_function};
+use crate::tracer::ownership::{Owner, installed_package, package_path, python_function};
 
 pub struct PythonFrame {
     pub owner: Owner,
@@ -125,9 +125,7 @@ impl PythonStack<'_> {
 }
 
 fn only_packages(file: &str) -> Option<Lack> {
-    let package = installed_package(file)?;
-    let (folder, within) = file.split_at(file.find("-packages")? + "-packages/".len());
-    Some(Lack::OnlyLibraries(package.into(), format!("{folder}{}", within.split(['/', '\\']).next()?)))
+    Some(Lack::OnlyLibraries(installed_package(file)?.into(), package_path(file)?.into()))
 }
 
 #[cfg(test)]
