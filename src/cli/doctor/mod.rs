@@ -10,10 +10,10 @@ use anyhow::{bail, ensure};
 
 use super::table::{row, table};
 use super::{FAILURE, print};
-use crate::capture::Recording;
+use crate::capture::{Recording, kernels};
 use crate::engine::worker::{list_devices, own_executable};
 use crate::libraries::opencv;
-use crate::record::Device;
+use crate::record::{Device, Span};
 use crate::tracer::{Console, Launch, TraceEvent};
 use crate::units::count;
 
@@ -98,14 +98,15 @@ fn trial(index: usize, device: &Device) -> anyhow::Result<String> {
         capture.main_device().is_some_and(|used| used.name == device.name),
         "the traced run used another device"
     );
-    Ok(match capture.missing.iter().next() {
-        None => format!("The tracer attached and saw all {seen} launches, with device times."),
-        Some((why, &commands)) => format!(
-            "The tracer attached and saw all {seen} launches. No device times for {}: {}.",
-            count(commands, "command"),
-            why.reason()
-        ),
-    })
+    let kernels = kernels::kernel_table(capture, Span::ALL);
+    let timed: usize = kernels.iter().filter_map(|row| Some(row.times?.count)).sum();
+    let (times, command) =
+        if timed as u64 == seen { (", with device times", "other command") } else { ("", "command") };
+    let mut text = format!("The tracer attached and saw all {seen} launches{times}.");
+    if let Some((why, &commands)) = capture.missing.iter().next() {
+        text += &format!(" No device times for {}: {}.", count(commands, command), why.reason());
+    }
+    Ok(text)
 }
 
 fn mentions(binary: &[u8], text: &str) -> bool {
