@@ -6,10 +6,12 @@ use crate::capture::{Basis, Share};
 use crate::units::duration;
 
 const LARGEST_FAULT: &str = "the largest fault with a known fix is that";
+const NO_PACE: &str = "No one thing sets the pace";
 
 pub fn sentence(study: &Study, findings: &[Finding]) -> String {
     let mut notable = findings.iter().filter(|finding| finding.severity != Severity::Harmless);
     let has_stake = |finding: &&Finding| finding.stake.is_some_and(|stake| stake > 0);
+    let is_most = |finding: &Finding| finding.stake.is_some_and(|stake| stake * 2 > study.frame_time);
     let fault = notable.clone().filter(has_stake).find(|finding| finding.role == Role::Fault);
     let first = notable.clone().find(|it| it.precedence != Precedence::ByStake || has_stake(it));
     let text = match first {
@@ -35,9 +37,13 @@ pub fn sentence(study: &Study, findings: &[Finding]) -> String {
                 None => text,
             }
         }
+        // Its cost is spread over several shares.
+        Some(cause) if is_most(cause) && pace(study) == NO_PACE => {
+            format!("{}{}, and {}", cause.title, at(cause), stake(study, cause))
+        }
         Some(cause) => {
             let link = match cause.role {
-                _ if cause.stake.is_some_and(|stake| stake * 2 > study.frame_time) => ":".into(),
+                _ if is_most(cause) => ":".into(),
                 Role::Fault => format!("; {LARGEST_FAULT}"),
                 _ => "; the largest cost that has a cause is that".into(),
             };
@@ -100,7 +106,7 @@ fn pace(study: &Study) -> String {
     let holds_most = |(shares, _): &(&[Share], _)| {
         2 * study.usual(|frame| shares.iter().map(|&share| frame.charged(share)).sum()) > study.frame_time
     };
-    groups.into_iter().find(holds_most).map_or("No one thing sets the pace", |(_, text)| text).into()
+    groups.into_iter().find(holds_most).map_or(NO_PACE, |(_, text)| text).into()
 }
 
 /// Time that is paid once, if there is much of it and it does not lead.

@@ -46,7 +46,6 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         (Limit::Transfers, slow_transfer::exposed(study, &large_transfers(study))),
         (Limit::Kernels, study.measure(kernel_runs(study), Under::Nothing)),
     ];
-    let time_of = |wanted| parts.iter().find(|(limit, _)| *limit == wanted).map_or(0, |(_, bill)| bill.time);
     // The host's work and the device's go on at once, so the longer one sets the pace. A device that is hardly
     // ever idle does so whatever the host does meanwhile, which may be to wait in a way of its own.
     let is_saturated = study.time_of(&study.device_runs) * 10 >= study.frame_time * 9;
@@ -69,7 +68,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         findings.push(match limit {
             Limit::Source => words.source(),
             Limit::Calls => words.calls(),
-            Limit::Host => words.host(time_of(Limit::Kernels)),
+            Limit::Host => words.host(study.time_of(&study.kernel_runs)),
             Limit::Transfers => words.transfers(study.time_of(&study.kernel_runs)),
             Limit::Kernels => words.kernels(),
         });

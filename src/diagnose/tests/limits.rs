@@ -21,6 +21,31 @@ fn a_kernel_under_longer_host_work_is_not_what_limits() {
 }
 
 #[test]
+fn the_hosts_work_is_set_beside_all_of_the_kernels_even_if_a_fault_holds_them() {
+    let found = diagnose(|script, kernel, at| {
+        run(script, kernel, at, 320);
+        script.finish((at + 2, at + 330));
+    });
+    let host = found.iter().find(|finding| finding.rule == "host-bound").unwrap();
+    assert!(
+        rule(&found, "no-overlap").is_some() && host.evidence.contains("Kernels take 320 µs"),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn a_fault_that_takes_most_of_the_time_leads_the_verdict_though_no_share_does() {
+    let mut script = Script::new();
+    for at in (0..48).map(|n| n * FRAME) {
+        let kernel = script.kernel("blur", (at, at + 400));
+        release(&mut script, Api::ReleaseKernel, (at + 400, at + 800), kernel);
+        script.end_frame(at + FRAME);
+    }
+    let verdict = crate::diagnose::diagnose(&script.capture(), Scope::REPORT).verdict;
+    assert!(verdict.starts_with("The same program is built again"), "{verdict}");
+}
+
+#[test]
 fn many_tiny_launches_are_launch_bound() {
     let found = diagnose(|script, kernel, at| {
         for start in (0..50).map(|n| at + n * 20) {
