@@ -104,6 +104,9 @@ impl Capture {
         for wait in indirect_waits::indirect_waits(self, thread, span) {
             ledger.add(Activity::Waiting, wait.span);
         }
+        for hashing in self.traced.hashing_in(thread, span) {
+            ledger.add(Activity::Claim(Share::Idle), hashing);
+        }
         for run in self.commands.runs_near(span) {
             if let Some(share) = self.commands.get(run.item).and_then(CommandEntry::share) {
                 ledger.add(Activity::Device(share), run.span);

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::index::IntervalIndex;
 use super::{CallRef, Capture, ThreadLane, disturbances};
 use crate::record::{
-    Api, Arguments, Call, CommandKind, Extension, Inside, Nanos, Note, ObjectId, OpenCall, Scalar, Site,
-    SiteId, Span, ThreadId, TraceRecord,
+    Api, Arguments, Call, CommandKind, Extension, Hashing, Inside, Nanos, Note, ObjectId, OpenCall, Scalar,
+    Site, SiteId, Span, ThreadId, TraceRecord,
 };
 
 #[derive(Default)]
@@ -21,6 +22,8 @@ pub struct Traced {
     extensions: BTreeMap<String, Extension>,
     incomplete_from: Option<Nanos>,
     pub(super) full_hashes: FxHashMap<CallRef, u64>,
+    /// When each thread was making those.
+    pub(super) hashing: IntervalIndex<ThreadId>,
     /// By the kernel's name, in the order of their commands.
     arguments: FxHashMap<String, Vec<Arguments>>,
     links: FxHashMap<u32, Vec<u32>>,
@@ -38,6 +41,10 @@ pub(super) fn add_trace_record(capture: &mut Capture, record: TraceRecord) {
         TraceRecord::Arguments(it) => traced.arguments.entry(it.kernel.clone()).or_default().push(it),
         TraceRecord::Linked(it) => drop(traced.links.insert(it.program, it.inputs)),
         TraceRecord::Disturbance(it) => disturbances::add_disturbance(capture, it),
+        TraceRecord::Hashing(Hashing { thread, start, end }) => {
+            traced.hashing.insert(Span::new(start, end), thread);
+            capture.frames.touch(Span::new(start, end), None);
+        }
         TraceRecord::Plan(plan) => capture.fixes.add_plan(plan),
         TraceRecord::FixCalls(calls) => capture.fixes.add_calls(&calls),
         TraceRecord::OpenCall(call) => {
@@ -85,6 +92,12 @@ impl Traced {
     /// earlier one's size and [`content`](Capture::content), and then ever fewer.
     pub fn full_hashes(&self) -> impl Iterator<Item = (CallRef, u64)> {
         self.full_hashes.iter().map(|(&at, &hash)| (at, hash))
+    }
+
+    /// The parts of `span` that a thread spent on those hashes, in order. That is our time, not the program's.
+    pub fn hashing_in(&self, thread: ThreadId, span: Span) -> impl Iterator<Item = Span> {
+        let of_thread = self.hashing.near(span).iter().filter(move |it| it.item == thread);
+        of_thread.map(move |it| it.span.intersect(span)).filter(|part| !part.is_empty())
     }
 
     /// What a launch was given by value. None if that was not recorded.

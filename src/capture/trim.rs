@@ -27,6 +27,7 @@ impl Capture {
             + self.objects.bytes()
             + self.host.bytes()
             + self.compiles.bytes()
+            + self.traced.hashing.bytes()
             + self.waits.blind_spots.bytes()
             + self.contents.len() * size_of::<(CallRef, u32)>()
     }
@@ -125,6 +126,7 @@ impl Capture {
         self.watched.drop_before(time, first_kept);
         self.contents.retain(|at, _| at.position() >= self.threads[at.thread().index()].calls.start());
         self.traced.full_hashes.retain(|at, _| self.contents.contains_key(at));
+        self.traced.hashing.drop_before(time);
         self.first_launches.forget(first_kept, |program| self.objects.get(program).is_some());
         self.detail_from = time;
     }

@@ -96,6 +96,9 @@ pub fn frames(capture: &Capture, set: &FrameSet) -> String {
         ms(p95)
     );
     match set.mean(|frame| Some(frame.charged(Share::Idle))) {
+        Some(idle) if idle > time / 100 && capture.begin.producer == Producer::Tracer => {
+            text += &format!(", besides {} for the tracer's hashing: {rate:.1} frames/s", ms(idle))
+        }
         Some(idle) if idle > time / 100 => {
             text += &format!(" and idles for {}: {rate:.1} frames/s", ms(idle))
         }

@@ -198,7 +198,7 @@ impl Context {
             tag::NOTE => Record::Note(json(payload).filter(|note: &Note| (0..MAX_TIME).contains(&note.at))?),
             tag::LOST => Record::Lost(fields.unsigned()?),
             tag::END => Record::End(json(payload).filter(|end: &End| (0..MAX_TIME).contains(&end.at))?),
-            tag::INSIDE..=tag::EXTENSION | tag::PLAN..=tag::DISTURBANCE => {
+            tag::INSIDE..=tag::EXTENSION | tag::PLAN..=tag::HASHING => {
                 Record::Trace(TraceRecord::read(tag, payload, ids)?.into())
             }
             tag::WATCH..=tag::LOAD => Record::Host(HostRecord::read(tag, payload, self)?),

@@ -43,7 +43,8 @@ pub use object::{Build, HostBacking, MemoryKind, Object, ProgramOrigin};
 pub use status::status_name;
 pub use time::{Nanos, Span, to_ms};
 pub use traced::{
-    Arguments, Asked, Disturbance, Extension, FixCalls, Inside, Linked, OpenCall, Plan, Scalar, TraceRecord,
+    Arguments, Asked, Disturbance, Extension, FixCalls, Hashing, Inside, Linked, OpenCall, Plan, Scalar,
+    TraceRecord,
 };
 pub use wire::MAGIC;
 

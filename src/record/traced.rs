@@ -19,6 +19,16 @@ pub enum TraceRecord {
     Arguments(Arguments),
     Linked(Linked),
     Disturbance(Disturbance),
+    Hashing(Hashing),
+}
+
+/// A thread of the program's was made to hash all the bytes of an upload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hashing {
+    pub thread: ThreadId,
+    pub start: Nanos,
+    pub end: Nanos,
 }
 
 /// A thread of the program's was made to copy a picture for the window.
@@ -167,6 +177,7 @@ impl TraceRecord {
             Self::Arguments(_) => tag::ARGUMENTS,
             Self::Linked(_) => tag::LINKED,
             Self::Disturbance(_) => tag::DISTURBANCE,
+            Self::Hashing(_) => tag::HASHING,
         }
     }
 
@@ -180,6 +191,7 @@ impl TraceRecord {
             tag::ARGUMENTS => Self::Arguments(serde_json::from_slice(payload).ok()?),
             tag::LINKED => Self::Linked(serde_json::from_slice(payload).ok()?),
             tag::DISTURBANCE => Self::Disturbance(serde_json::from_slice(payload).ok()?),
+            tag::HASHING => Self::Hashing(serde_json::from_slice(payload).ok()?),
             _ => Self::Extension(serde_json::from_slice(payload).ok()?),
         };
         let is_time = |time| (0..MAX_TIME).contains(&time);
@@ -189,6 +201,9 @@ impl TraceRecord {
             Self::Plan(plan) => is_time(plan.at),
             Self::Disturbance(it) => {
                 is_time(it.end) && (0..=it.end).contains(&it.start) && it.queued.is_none_or(is_time)
+            }
+            Self::Hashing(it) => {
+                it.thread.0 < ids.threads && is_time(it.end) && (0..=it.end).contains(&it.start)
             }
             Self::OpenCall(call) => {
                 call.thread.0 < ids.threads

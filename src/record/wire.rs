@@ -41,7 +41,8 @@ pub mod tag {
     pub const ARGUMENTS: u8 = 29;
     pub const LINKED: u8 = 30;
     pub const DISTURBANCE: u8 = 31;
-    pub const LAST: u8 = DISTURBANCE;
+    pub const HASHING: u8 = 32;
+    pub const LAST: u8 = HASHING;
 }
 
 /// The optional parts of a call, in the order in which they follow. The commonest fit the first byte.

@@ -14,7 +14,7 @@ pub fn meaning_of(share: Share) -> &'static str {
         Share::Unknown => "the host waits, and the device's times are missing",
         Share::Sync => "the host waits although the device is idle",
         Share::Api => "the host is in another OpenCL call",
-        Share::Idle => "paused, paced, or waiting for the camera",
+        Share::Idle => "paused, paced, waiting for the camera, or doing clscope's own work",
         Share::Source => "waiting for the decoder, or copying the frame in",
         Share::Host => "the program's own code",
     }

@@ -131,3 +131,23 @@ fn the_pipelines_threads_are_metered_too() {
     let host = &scratch.json("r.json")["host"];
     assert!(ms(&host["threads"][0], "cpu_ms") > 0.0, "{host:#}");
 }
+
+#[test]
+fn hashing_an_upload_that_repeats_is_set_apart_from_the_programs_time() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "again.py",
+        "import pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+table = bytes(1 << 23)
+buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, len(table))
+for _ in range(12):
+    cl.enqueue_copy(queue, buffer, table)
+    queue.finish()",
+    );
+    scratch.trace("--frame-on call:clEnqueueWriteBuffer", &[&python(), &"again.py"]).succeeds();
+    scratch.traced();
+    let frames = scratch.csv("f.csv");
+    let hashed: Vec<_> = (0..frames.len()).filter(|&n| frames[n].number("idle_ms") > 0.0).collect();
+    assert_eq!(hashed, [1, 2, 3, 4, 8]);
+}

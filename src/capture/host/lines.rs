@@ -201,22 +201,28 @@ fn line_key<'a>(file: &'a Option<String>, line: Option<u32>, function: Option<&'
     (file.as_deref(), line, function.filter(|_| line.is_none()))
 }
 
-/// The time outside OpenCL in these stretches of threads, divided by `frames`. What has left memory is
-/// left out. The cost follows the number of calls and samples in the stretches.
+/// The time outside OpenCL in these stretches of threads, divided by `frames`. The tracer's hashing is left
+/// out, as is what has left memory. The cost follows the number of calls and samples in the stretches.
 pub fn host_time(capture: &Capture, stretches: &[(ThreadId, Span)], frames: f64) -> HostTime {
     let mut tallies = BTreeMap::<GapKind, Tally>::new();
     for &(thread, span) in stretches {
         let lane = &capture.threads[thread.index()];
         let span = span.intersect(Span::new(capture.detail_from, capture.now));
         let mut samples = capture.host.samples_in(lane.info.tid, span);
-        lane.visit_gaps(span, &mut |kind, gap| {
+        let mut count_gap = |kind, gap: Span| {
             let tally = tallies.entry(kind).or_default();
             tally.time = tally.time.saturating_add(gap.duration());
             let rest = &samples[super::leading(samples, |sample| sample.at < gap.start)..];
             let inside;
             (inside, samples) = rest.split_at(super::leading(rest, |sample| sample.at < gap.end));
             tally.count(inside);
-        });
+        };
+        let mut start = span.start;
+        for hashing in capture.traced.hashing_in(thread, span) {
+            lane.visit_gaps(Span::new(start, hashing.start), &mut count_gap);
+            start = start.max(hashing.end);
+        }
+        lane.visit_gaps(Span::new(start, span.end), &mut count_gap);
     }
     share_out(capture, tallies, frames)
 }

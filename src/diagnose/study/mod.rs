@@ -76,7 +76,7 @@ pub struct Study<'a> {
     is_timed: bool,
     pub kernel_runs: SpanSet,
     pub device_runs: SpanSet,
-    /// When the threads that drive the frames were neither in OpenCL nor waiting for the device.
+    /// When the threads that drive the frames were not in OpenCL, waiting for the device, or hashing for us.
     pub own_code: SpanSet,
     pub host: host::HostSurvey,
     /// In order of their calls.
@@ -237,7 +237,7 @@ fn readable<'a>(capture: &Capture, set: &'a FrameSet, most_calls: usize) -> (Vec
 
 /// By the clock, since the calls that go on during a frame need not be its own.
 fn own_code(capture: &Capture, frames: &[&Frame], within: Span) -> SpanSet {
-    let (mut gaps, mut waits) = (Vec::new(), Vec::new());
+    let (mut gaps, mut not_own) = (Vec::new(), Vec::new());
     for frame in frames {
         let span = frame.span.intersect(within);
         let mut start = span.start;
@@ -246,11 +246,12 @@ fn own_code(capture: &Capture, frames: &[&Frame], within: Span) -> SpanSet {
             start = call.span.end;
         }
         gaps.push(Span::new(start, span.end));
-        waits.extend(
+        not_own.extend(capture.traced.hashing_in(frame.thread, span));
+        not_own.extend(
             indirect_waits::indirect_waits(capture, frame.thread, span)
                 .iter()
                 .map(|it| it.span.intersect(span)),
         );
     }
-    SpanSet::from_iter(gaps).without(&SpanSet::from_iter(waits))
+    SpanSet::from_iter(gaps).without(&SpanSet::from_iter(not_own))
 }

@@ -210,3 +210,21 @@ fn a_machine_is_busy_if_others_had_the_cores_that_the_work_waited_for() {
         assert_eq!(notable(&with(kind, waiting, others)), [("kernel-bound", 10, None)]);
     }
 }
+
+#[test]
+fn the_tracers_hashing_is_not_the_programs_time() {
+    let with = |is_hashing: bool| {
+        frames(DeviceKind::Gpu, |script, kernel, _, at| {
+            run_and_wait(script, kernel, at, 2 * MS);
+            let place = script.line(12, &[]);
+            script.samples((at + 2 * MS, at + 9 * MS), State::Running, Some(place));
+            if is_hashing {
+                let (start, end) = ((at + 2 * MS) * US, (at + 9 * MS) * US);
+                script.encoder.trace(&TraceRecord::Hashing(Hashing { thread: script.thread, start, end }));
+            }
+            9 * MS
+        })
+    };
+    assert_eq!(notable(&with(false)), [("host-bound", 7, Some(12))]);
+    assert_eq!(notable(&with(true)), [("kernel-bound", 2, None)]);
+}

@@ -73,7 +73,8 @@ macro_rules! with_facts {
             }
             /// Comes directly after a `Call` from within a library. `witness` is a hash of the user's variables.
             27 Activation { activation: u8, witness: u32 }
-            28 FullHash { hash: u64 }
+            /// Making it took from `start` to `end`.
+            28 FullHash { hash: u64, start: u64, end: u64 }
             /// A `cl_device_type` that the program has looked for.
             29 Asked { device_types: u64 }
             /// The program has been given a function of an extension whose calls we do not record.

@@ -155,7 +155,10 @@ impl Process {
             }
             (Fact::Flags { bits }, _) => draft.flags = bits,
             (Fact::Content { fingerprint }, _) => call.content = Some(fingerprint),
-            (Fact::FullHash { hash }, _) => call.full_hash = Some(hash),
+            (Fact::FullHash { hash, start, end }, _) => {
+                call.full_hash = Some(hash);
+                stream.note_hashing(call.thread, start, end);
+            }
             (Fact::Picked { .. }, _) => draft.picked = Picked::of(fact),
             (Fact::Skipped {}, _) => call.skipped = true,
             (Fact::Read { number }, _) => draft.read = Some(number),

@@ -21,8 +21,8 @@ use super::protocol::{Fact, Facts};
 use super::{Launch, Read, Snapshot};
 use crate::libraries::opencv;
 use crate::record::{
-    CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Level, Missing, Nanos, Note, ObjectId,
-    RawTimes, Site, SiteId, Span, TextId, Thread, ThreadId, Times,
+    CommandId, Device, DeviceClock, DeviceId, DeviceKind, Encoder, Hashing, Level, Missing, Nanos, Note,
+    ObjectId, RawTimes, Site, SiteId, Span, TextId, Thread, ThreadId, Times, TraceRecord,
 };
 use command_buffers::CommandBuffer;
 use handles::Handles;
@@ -100,6 +100,15 @@ impl Stream {
     fn note_once(&mut self, text: &'static str) {
         if self.noted.insert(text) {
             self.encoder.note(&Note { at: 0, level: Level::Info, text: text.into() });
+        }
+    }
+
+    fn note_hashing(&mut self, thread: ThreadId, start: u64, end: u64) {
+        /// A shorter one is like the tracer's other work around a call, and not worth a record.
+        const LEAST_NS: Nanos = 10_000;
+        let Span { start, end } = self.span(start, end);
+        if end - start >= LEAST_NS {
+            self.encoder.trace(&TraceRecord::Hashing(Hashing { thread, start, end }));
         }
     }
 

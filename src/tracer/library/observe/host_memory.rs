@@ -74,16 +74,26 @@ impl Region {
         (0..self.rows()).map(move |number| unsafe { sys::slice(self.row(number) as *const u8, self.size[0]) })
     }
 
-    unsafe fn full_hash(self) -> u64 {
+    unsafe fn full_hash(self) -> FullHash {
+        let start = sys::now();
         // SAFETY: the caller's promise.
-        unsafe { self.each_row() }.fold(0, |seed, row| full_hash(row, seed))
+        let hash = unsafe { self.each_row() }.fold(0, |seed, row| full_hash(row, seed));
+        FullHash { hash, start, end: sys::now() }
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct FullHash {
+    pub hash: u64,
+    /// When it was made, so that the program is not blamed for that time.
+    pub start: u64,
+    pub end: u64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Content {
     pub fingerprint: u32,
-    pub full_hash: Option<u64>,
+    pub full_hash: Option<FullHash>,
 }
 
 #[derive(Clone, Copy)]

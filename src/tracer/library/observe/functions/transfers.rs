@@ -2,7 +2,7 @@
 
 use crate::observe::call::{Call, Command};
 use crate::observe::callbacks;
-use crate::observe::host_memory::{Content, OpenMap, Region, Unready};
+use crate::observe::host_memory::{Content, FullHash, OpenMap, Region, Unready};
 use crate::observe::message::Fact;
 use crate::sys::cl;
 use crate::sys::driver::Triple;
@@ -192,8 +192,8 @@ impl Call {
     pub fn content(&mut self, content: Option<Content>) {
         let Some(Content { fingerprint, full_hash }) = content else { return };
         self.add(Fact::Content { fingerprint });
-        if let Some(hash) = full_hash {
-            self.add(Fact::FullHash { hash });
+        if let Some(FullHash { hash, start, end }) = full_hash {
+            self.add(Fact::FullHash { hash, start, end });
         }
     }
 
