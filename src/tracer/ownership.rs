@@ -190,8 +190,10 @@ pub fn package_path(file: &str) -> Option<&str> {
         return paths[folder + 1..].iter().copied().find(|path| !path.ends_with(".egg"));
     }
     // `pip install --target` puts packages anywhere, even beside the user's own.
-    let is_in_package = Path::new(file).with_file_name("__init__.py").exists();
-    paths.into_iter().rfind(|path| is_in_package && is_recorded(path.as_ref()) == Some(true))
+    if standard_module(file).is_some() || !Path::new(file).with_file_name("__init__.py").exists() {
+        return None;
+    }
+    paths.into_iter().rfind(|path| is_recorded(path.as_ref()) == Some(true))
 }
 
 /// Whether an installer's record beside it lists it.

@@ -57,6 +57,7 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     // What a run does after its set-up has a limit of its own.
     let holds_most = bill.time * 2 > study.frame_time - study.set_up_time - study.start_up - study.host.lost;
     let stands_in = !study.has_costly_fault && study.is_timed() && bill.time > study.host.most_set_aside;
+    let kernels = study.time_of(&study.kernel_runs);
     let mut findings = Vec::new();
     for (limit, bill) in parts.iter().filter(|_| holds_most || stands_in) {
         // A run is read for its kernels too, whatever else takes longer.
@@ -68,8 +69,8 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         findings.push(match limit {
             Limit::Source => words.source(),
             Limit::Calls => words.calls(),
-            Limit::Host => words.host(study.time_of(&study.kernel_runs)),
-            Limit::Transfers => words.transfers(study.time_of(&study.kernel_runs)),
+            Limit::Host => words.host(kernels),
+            Limit::Transfers => words.transfers(kernels),
             Limit::Kernels => words.kernels(),
         });
     }
