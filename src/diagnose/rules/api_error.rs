@@ -1,7 +1,7 @@
 //! `api-error`: calls and commands that failed.
 //!
-//! `api-error`: a call or command failed. Queries and device probes do not count. An error that did not change what
-//! ran, such as a failed release or a surplus argument, is at most a note.
+//! Queries and device probes do not count. An error that did not change what ran, such as a failed release or a
+//! surplus argument, is at most a note.
 
 use opencl3::error_codes::*;
 

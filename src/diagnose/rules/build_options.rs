@@ -1,6 +1,6 @@
 //! `build-options`: a costly kernel that was built without optimisation, or for debugging.
 //!
-//! `build-options`: a costly kernel was built with `-cl-opt-disable`, `-O0` or `-g`. Billed: up to its time.
+//! The options that count are `-cl-opt-disable`, `-O0` and `-g`. Billed: up to the kernel's time.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

@@ -1,10 +1,7 @@
-//! `context-churn`, `kernel-churn` and `buffer-churn`: objects that are made again and again.
+//! `context-churn`, `kernel-churn` and `buffer-churn`: objects that frame after frame makes again.
 //!
-//! `context-churn`, `kernel-churn`: frame after frame makes such objects. Billed: creation, release, and the time
-//! that the first use spends before its command is queued.
-//!
-//! `buffer-churn`: frame after frame makes buffers or images. Billed: as for the other objects, and the page faults
-//! of their fresh memory.
+//! Billed: creation, release, and the time that the first use spends before its command is queued. Buffers and
+//! images also carry the page faults of their fresh memory.
 
 use rustc_hash::FxHashSet;
 

@@ -1,6 +1,6 @@
 //! `cpu-fallback`: calls of OpenCV that were meant for the device, and launched nothing.
 //!
-//! `cpu-fallback`: an OpenCV call brings device data to the host and launches nothing, or a network with a target
+//! It applies when an OpenCV call brings device data to the host and launches nothing, or a network with a target
 //! on the device launches nothing. A plain `.get()` does not count, nor a call that maps and then launches. Billed:
 //! the whole call: its transfers and its work on the CPU.
 

@@ -1,7 +1,7 @@
 //! `drift`: the same work getting slower.
 //!
-//! `drift`: over 24 or more frames with equal work, or launches of one shape in a run, the kernels or the frames
-//! have become a quarter slower, and never recovered. Billed: up to the growth.
+//! It applies when, over 24 or more frames with equal work, or launches of one shape in a run, the kernels or the
+//! frames have become a quarter slower, and never recovered. Billed: up to the growth.
 
 use itertools::Itertools;
 

@@ -1,7 +1,7 @@
-//! `host-asleep`: the host sleeps or is blocked while the device has nothing to do. That may be intended.
+//! `host-asleep`: the host sleeps or is blocked while the device has nothing to do.
 //!
-//! `host-asleep`: the host sleeps, or waits for a lock, a file or a camera, for a twentieth of a frame while the
-//! device is idle. It is a limit, never a problem: it may be intended. Billed: up to that time.
+//! It applies from a twentieth of a frame spent asleep, or waiting for a lock, a file or a camera. It is a limit,
+//! never a problem: it may be intended. Billed: up to that time.
 
 use crate::capture::host::HostTime;
 use crate::diagnose::study::{Draft, Study};

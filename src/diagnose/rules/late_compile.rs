@@ -1,6 +1,6 @@
 //! `late-compile`: compiling in steady frames that is no rebuild, because the code or its launch shape is new.
 //!
-//! `late-compile`: steady frames build code that is new, or the driver compiles for each new launch size. Billed:
+//! It applies when steady frames build code that is new, or the driver compiles for each new launch size. Billed:
 //! the builds, or the inferred compiling.
 
 use itertools::Itertools;

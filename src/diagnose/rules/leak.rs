@@ -1,8 +1,8 @@
 //! `leak`: objects that are made again and again, and neither used later nor released.
 //!
-//! `leak`: buffers, kernels, queues or contexts from every quarter of the run outlive it, unused. A pool that fills
-//! early and a cache of programs do not count. Events are not tracked. Billed: the page faults of their fresh
-//! memory.
+//! It applies when buffers, kernels, queues or contexts from every quarter of the run outlive it, unused. A pool
+//! that fills early and a cache of programs do not count. Events are not tracked. Billed: the page faults of their
+//! fresh memory.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

@@ -1,7 +1,7 @@
 //! `machine-busy`: other programs took cores that the program's threads were waiting for.
 //!
-//! `machine-busy`: other programs, or a hypervisor, took a tenth of the running time. The program's own threads and
-//! its driver's do not count. Pipelines and experiments get this warning too. Billed: an estimate of the time lost.
+//! It applies when they, or a hypervisor, took a tenth of the running time. The program's own threads and its
+//! driver's do not count. Pipelines and experiments get this warning too. Billed: an estimate of the time lost.
 
 use crate::capture::Share;
 use crate::capture::host::Crowding;

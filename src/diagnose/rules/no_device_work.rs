@@ -1,7 +1,7 @@
 //! `no-device-work`: nothing was launched, or a CPU device did the work beside an idle GPU.
 //!
-//! `no-device-work`: a traced program launched nothing, as when it asks only for GPUs and there is none, or OpenCV
-//! falls back silently. A note if a CPU device ran beside an idle GPU.
+//! A traced program launches nothing when, say, it asks only for GPUs and there is none, or OpenCV falls back
+//! silently. A CPU device beside an idle GPU is only a note.
 
 use cl3::device::CL_DEVICE_TYPE_GPU;
 

@@ -1,6 +1,6 @@
 //! `no-overlap`: work that takes turns, although it could go on at once.
 //!
-//! `no-overlap`: the host and the device take turns; or, on a device with memory of its own, uploads, kernels and
+//! It applies when the host and the device take turns; or, on a device with memory of its own, uploads, kernels and
 //! downloads do. Billed: up to all but the longest of them.
 
 use itertools::Itertools;

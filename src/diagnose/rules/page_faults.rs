@@ -1,8 +1,7 @@
 //! `page-faults`: transfers and kernels that pay for touching the program's memory for the first time.
 //!
-//! `page-faults`: transfers and kernels touch memory for the first time. Where fresh buffers are the cause,
-//! `buffer-churn` or `leak` carries the cost instead. Billed: an estimate: the faults times what one costs on this
-//! machine.
+//! Where fresh buffers are the cause, `buffer-churn` or `leak` carries the cost instead. Billed: an estimate, the
+//! faults times what one costs on this machine.
 
 use itertools::Itertools;
 

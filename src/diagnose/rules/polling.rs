@@ -1,8 +1,8 @@
 //! `polling`: waiting by asking for a command's status, where that costs time.
 //!
-//! `polling`: the host naps between looks at an event for longer than the work lasts, or spins on one beside a CPU
-//! device's kernels. Billed: the time from a command's end to the look that sees it; up to one core's part of the
-//! kernels.
+//! It applies when the host naps between looks at an event for longer than the work lasts, or spins on one beside a
+//! CPU device's kernels. Billed: the time from a command's end to the look that sees it; up to one core's part of
+//! the kernels.
 
 use crate::capture::{Poll, indirect_waits};
 use crate::diagnose::study::{Bill, Draft, StudiedCall, Study, Under};

@@ -1,8 +1,8 @@
 //! `redundant-upload`: bytes that the device has already are sent to it again.
 //!
-//! `redundant-upload`: 4 KiB or more go again into a buffer that holds them, or into a fresh one that replaces it.
-//! Full hashes must agree, and no command may have written the buffer since. Billed: the uploads, and buffers made
-//! for them.
+//! It applies when 4 KiB or more go again into a buffer that holds them, or into a fresh one that replaces it. Full
+//! hashes must agree, and no command may have written the buffer since. Billed: the uploads, and buffers made for
+//! them.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};

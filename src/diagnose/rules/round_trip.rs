@@ -1,9 +1,8 @@
-//! `round-trip`: data that is read back and uploaded again within a frame.
+//! `round-trip`: data that is read back and uploaded again within a frame, for a kernel.
 //!
-//! `round-trip`: bytes that were read back are uploaded again in the same frame, for a kernel. Samples of the bytes
-//! are compared; without them only sizes are, and the cost is an estimate. A trip inside one OpenCV call is at most
-//! a note. Billed: from the kernel before to the kernel after, less the program's own code. If the upload is a map,
-//! the time while that is open counts as the host's copy, and makes the cost an estimate.
+//! Samples of the bytes are compared; without them only sizes are, and the cost is an estimate. A trip inside one
+//! OpenCV call is at most a note. Billed: from the kernel before to the kernel after, less the program's own code.
+//! If the upload is a map, the time while that is open counts as the host's copy, and makes the cost an estimate.
 
 use rustc_hash::FxHashMap;
 

@@ -1,7 +1,6 @@
 //! `slow-transfer`: large transfers from pageable memory, on a device with memory of its own.
 //!
-//! `slow-transfer`: large transfers use pageable memory on a device with memory of its own. It gives their GB/s.
-//! Billed: up to their time.
+//! It gives their GB/s. Billed: up to their time.
 
 use itertools::Itertools;
 

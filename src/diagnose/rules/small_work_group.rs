@@ -1,7 +1,7 @@
 //! `small-work-group`: launches whose groups leave most of the device's lanes empty.
 //!
-//! `small-work-group`: a large launch has groups of at most half the kernel's preferred multiple, or no local size
-//! and a global size without a usable divisor. Billed: up to those launches' time.
+//! It applies when a large launch has groups of at most half the kernel's preferred multiple, or no local size and
+//! a global size without a usable divisor. Billed: up to those launches' time.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

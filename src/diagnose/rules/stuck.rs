@@ -1,7 +1,7 @@
 //! `stuck`: a call that has not returned. It says where the program was, which need not be the cause.
 //!
-//! `stuck`: a call has been open for a second, or its process ended in it. It names the call, its line and the
-//! commands that had not ended.
+//! It applies when a call has been open for a second, or its process ended in it. It names the call, its line and
+//! the commands that had not ended.
 
 use itertools::Itertools;
 

@@ -1,9 +1,9 @@
 //! `sync-per-op`: waits between commands that the queue orders anyway.
 //!
-//! Following this rule's advice must not change a result, so a wait counts as required wherever the host or
-//! another queue could depend on it. The tracer cannot see what the host does with its own memory.
+//! Following this rule's advice must not change a result, so a wait counts as required wherever the host or another
+//! queue could depend on it. The tracer cannot see what the host does with its own memory.
 //!
-//! `sync-per-op`: a wait gives the host no data, and the next command goes to the same queue. Waits inside OpenCV
+//! It applies when a wait gives the host no data, and the next command goes to the same queue. Waits inside OpenCV
 //! are at most a note. Billed: the device's idle time after each wait, as far as the host would have been ahead
 //! without the waits.
 

@@ -1,7 +1,7 @@
 //! `tiny-transfers`: data that moves in many small pieces, or a small blocking read after each step.
 //!
-//! `tiny-transfers`: one line makes 8 or more transfers of up to 32 KiB in a frame (32 in a run): pieces of a
-//! whole, or a blocking read after each step. Billed: the calls, their waits and the restart of the device.
+//! It applies when one line makes 8 or more transfers of up to 32 KiB in a frame (32 in a run): pieces of a whole,
+//! or a blocking read after each step. Billed: the calls, their waits and the restart of the device.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
