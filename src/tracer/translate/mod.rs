@@ -228,7 +228,8 @@ impl Process {
                 Fact::Device { handle, .. } => self.add_device(handle, describe_device(fact), stream),
                 Fact::Invocation { lane, site, start, end, activation, witness } => {
                     if let Some(&thread) = self.lanes.get(&lane) {
-                        self.sites.step(thread, site, stream.span(start, end), (activation, witness), stream);
+                        let span = stream.span(start, end);
+                        self.sites.step(thread, site, None, span, (activation, witness), stream);
                     }
                 }
                 _ => self.sites.define(fact, stream),

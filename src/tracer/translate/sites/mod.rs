@@ -18,7 +18,7 @@ pub use lacks::Lacks;
 pub use native::Binaries;
 
 use super::{Stream, path, text};
-use crate::record::{Api, Call, Inside, Nanos, Site, SiteId, Span, ThreadId, TraceRecord};
+use crate::record::{Api, ApiClass, Call, Inside, Nanos, Site, SiteId, Span, ThreadId, TraceRecord};
 use crate::tracer::ownership::Owner;
 use crate::tracer::protocol::{Activation, Fact};
 use invocations::{Invocations, Step};
@@ -151,13 +151,21 @@ impl Sites {
         }
         // A hook that the user's line has called reports its own start and end.
         if signs.is_some() || !place.origin.is_python {
-            self.step(call.thread, number, call.span, signs.unwrap_or_default(), stream);
+            self.step(call.thread, number, Some(call.api), call.span, signs.unwrap_or_default(), stream);
         }
         Some(site)
     }
 
     /// Something has happened within a call of a library: an OpenCL call, or that of a hooked function.
-    pub fn step(&mut self, thread: ThreadId, number: u32, span: Span, signs: (u8, u32), stream: &mut Stream) {
+    pub fn step(
+        &mut self,
+        thread: ThreadId,
+        number: u32,
+        api: Option<Api>,
+        span: Span,
+        signs: (u8, u32),
+        stream: &mut Stream,
+    ) {
         let Some(place) = self.places.get_mut(&number).filter(|place| place.is_library_call()) else {
             return;
         };
@@ -165,7 +173,8 @@ impl Sites {
         let activations = [Activation::Same, Activation::New, Activation::SameStep];
         let activation =
             activations.into_iter().find(|&it| it as u8 == signs.0).unwrap_or(Activation::Unknown);
-        let step = Step { stack: number, span, activation, witness: signs.1 };
+        let is_release = api.is_some_and(|api| api.class() == ApiClass::Release || api == Api::ReleaseEvent);
+        let step = Step { stack: number, span, activation, witness: signs.1, is_release };
         let Origin { position, is_python, .. } = place.origin;
         self.invocations.step(thread, (site, position), is_python, step, &mut stream.encoder);
     }
