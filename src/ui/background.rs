@@ -182,6 +182,10 @@ impl<Key: Clone + PartialEq + Send + 'static, Value: Send + 'static> Derived<Key
             Some(rest) => store.ctx.request_repaint_after(rest),
             None => {}
         }
+        #[cfg(test)]
+        if self.running.is_some() {
+            super::testing::PANEL_WAITS.set(true);
+        }
         self.value.as_ref()
     }
 }

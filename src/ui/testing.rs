@@ -1,8 +1,15 @@
-//! A small recording for the window's tests.
+//! Small recordings for the window's tests, and a sign of unfinished panels.
+
+use std::cell::Cell;
 
 use crate::capture::Capture;
 use crate::capture::testing::Script;
 use crate::record::{CommandKind, End, Mark, Site, State};
+
+thread_local! {
+    /// Set when a panel asks for a value that is still being worked out.
+    pub static PANEL_WAITS: Cell<bool> = const { Cell::new(false) };
+}
 
 /// 40 frames of about a millisecond: an upload, two kernels and a finish. Frame 0 compiles for 100 ms,
 /// `blur` is slow in frame 17, and from frame 30 on `erode` is no longer launched.

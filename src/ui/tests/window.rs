@@ -12,7 +12,7 @@ use super::canvas::Canvas;
 use crate::ui::focus::Focus;
 use crate::ui::prefs::{Places, Prefs};
 use crate::ui::purpose::Purpose;
-use crate::ui::testing::sample_stream;
+use crate::ui::testing::{PANEL_WAITS, sample_stream};
 use crate::ui::{Action, App, Start};
 
 /// The harness panics if a control has no name for screen readers, or a character has no glyph.
@@ -64,7 +64,17 @@ impl Window {
         self.folder.path().join(name)
     }
 
+    /// Also waits for every panel of a finished recording: they are worked out apart, and come in any order.
     pub fn until(&mut self, what: &str, is_done: impl Fn(&mut Self) -> bool) {
+        self.step_until(what, is_done);
+        self.step_until("a panel's value", |window| {
+            PANEL_WAITS.set(false);
+            window.harness.run_steps(2);
+            !PANEL_WAITS.get() || window.app().session.is_live()
+        });
+    }
+
+    fn step_until(&mut self, what: &str, is_done: impl Fn(&mut Self) -> bool) {
         let deadline = Instant::now() + Duration::from_secs(90);
         while !is_done(self) {
             if Instant::now() > deadline {
@@ -75,7 +85,6 @@ impl Window {
             std::thread::sleep(Duration::from_millis(2));
             self.harness.step();
         }
-        self.harness.run_steps(2);
     }
 
     pub fn shows(&self, text: &str) -> bool {
