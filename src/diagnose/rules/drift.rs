@@ -1,7 +1,8 @@
 //! `drift`: the same work getting slower.
 //!
 //! It applies when, over 24 or more frames with equal work, or launches of one shape in a run, the kernels or the
-//! frames have become a quarter slower, and never recovered. Billed: up to the growth.
+//! frames have become a quarter slower, and never recovered. Growth that other work on the machine explains does
+//! not count. Billed: up to the growth.
 
 use itertools::Itertools;
 
@@ -9,7 +10,7 @@ use crate::capture::{Basis, Frame, Share, Stats};
 use crate::diagnose::study::{Bill, Draft, Piece, StudiedCall, Study, Under};
 use crate::diagnose::{Cost, Finding, Role, Severity};
 use crate::libraries::Topic;
-use crate::record::Nanos;
+use crate::record::{Nanos, Span};
 use crate::units::duration;
 
 const FEWEST: usize = 24;
@@ -40,6 +41,17 @@ impl Growth {
             .then_some(Self { quarters, start: stats(0, 8)?.median.min(early) })
     }
 
+    /// Whether it is still a quarter without the time lost to other programs. `spans` are when the series was taken.
+    fn outgrows_the_load(&self, study: &Study, spans: &[Span]) -> bool {
+        let own_time = |time: Nanos, spans: &[Span]| {
+            let whole = spans.iter().copied().reduce(Span::hull);
+            let lost = whole.and_then(|whole| study.capture.host.crowding_in(whole)?.lost_part());
+            time as f64 * (1.0 - lost.unwrap_or(0.0))
+        };
+        let ([early, .., late], quarter) = (self.quarters, spans.len() / 4);
+        own_time(late, &spans[spans.len() - quarter..]) >= 1.25 * own_time(early, &spans[..quarter])
+    }
+
     /// The part of `time` that has grown.
     fn excess(&self, time: Nanos) -> f64 {
         1.0 - self.start as f64 / time.max(1) as f64
@@ -52,6 +64,11 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
         Basis::Run => in_launches(study),
     };
     found.into_iter().filter(|finding| finding.severity > Severity::Harmless).collect()
+}
+
+/// A device of its own is no slower on a busy machine.
+fn needs_no_core(study: &Study, seen: &StudiedCall) -> bool {
+    seen.run().is_some() && seen.command.is_some_and(|command| !study.capture.runs_on_cpu(command))
 }
 
 fn in_frames(study: &mut Study) -> Option<Finding> {
@@ -71,6 +88,11 @@ fn in_frames(study: &mut Study) -> Option<Finding> {
     let shares =
         Share::ALL.into_iter().filter(|&it| it == Share::Kernel || (frames_grow && it != Share::Idle));
     let grown = shares.filter_map(|share| Some((share, series(&|frame| frame.charged(share))?)));
+    let spans = alike.iter().map(|frame| frame.span).collect_vec();
+    let grown = grown.filter(|(share, growth)| {
+        study.calls.iter().any(|seen| seen.share() == Some(*share) && needs_no_core(study, seen))
+            || growth.outgrows_the_load(study, &spans)
+    });
     let (share, growth) = grown.max_by_key(|(_, growth)| growth.quarters[3] - growth.quarters[0])?;
 
     let calls =
@@ -109,6 +131,10 @@ fn in_launches(study: &mut Study) -> Option<Finding> {
     let groups = timed.into_group_map().into_iter();
     let ((name, _), calls) = groups.max_by_key(|(key, calls)| (times(calls).iter().sum::<Nanos>(), *key))?;
     let growth = Growth::of(&times(&calls))?;
+    let runs = calls.iter().filter_map(|seen| seen.run()).collect_vec();
+    if !needs_no_core(study, &calls[0]) && !growth.outgrows_the_load(study, &runs) {
+        return None;
+    }
     let grown =
         |seen: &StudiedCall| seen.run().map(|run| seen.piece(run).last_part(growth.excess(run.duration())));
     let bill = study.bill(calls.iter().filter_map(grown), Under::Nothing);

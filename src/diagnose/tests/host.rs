@@ -212,6 +212,26 @@ fn a_machine_is_busy_if_others_had_the_cores_that_the_work_waited_for() {
 }
 
 #[test]
+fn a_machine_that_gets_busier_is_not_the_programs_drift() {
+    // Others take a growing part of the cores, until the frames are twice as long for that reason alone.
+    let drifts = |kind, own_growth: Nanos| {
+        let found = frames(kind, |script, kernel, number, at| {
+            let work = 20 * MS + own_growth * number;
+            let delay = work * number / 48;
+            let length = work + delay;
+            run_and_wait(script, kernel, at, length);
+            script.load((at, at + length), 2 * work, 2 * delay);
+            script.usage(DRIVER, (at, at + length), |usage| usage.waiting = 2 * delay * US);
+            length
+        });
+        rule(&found, "drift").is_some()
+    };
+    assert!(!drifts(DeviceKind::Cpu, 0));
+    assert!(drifts(DeviceKind::Cpu, MS / 2));
+    assert!(drifts(DeviceKind::Gpu, 0));
+}
+
+#[test]
 fn the_tracers_hashing_is_not_the_programs_time() {
     let with = |is_hashing: bool| {
         frames(DeviceKind::Gpu, |script, kernel, _, at| {
