@@ -8,7 +8,8 @@ fn every_shape_of_loop_has_its_frames() {
     let scratch = Scratch::with_loops();
     for shape in ["table", "threads", "queues", "sizes", "callback", "naps", "spins"] {
         scratch.trace("", &[&"./loops", &shape, &"60"]).succeeds();
-        let report = scratch.traced();
+        // A spinning thread can outrun clscope, which then drops some of its looks.
+        let report = if shape == "spins" { scratch.json("r.json") } else { scratch.traced() };
         assert_eq!((&report["basis"], &report["frames"]), (&"frames".into(), &60.into()), "{shape}");
     }
 }

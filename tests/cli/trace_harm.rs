@@ -3,7 +3,7 @@
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{CLSCOPE, Expect, Scratch, wait_until};
 use crate::trace_support::{ALL_FIVE, LIBRARY_SETTINGS, counts, line_of, site};
@@ -12,9 +12,9 @@ fn signal(name: &str, target: &str) {
     std::process::Command::new("sh").args(["-c", &format!("kill -s {name} -- {target}")]).succeeds();
 }
 
-/// Traces `frames flood` in a process group of its own, until it waits for the file `go`.
-fn start_flood(scratch: &Scratch) -> Child {
-    let mut trace = scratch.clscope("trace --json r.json -- ./frames flood");
+/// Traces `frames flood` or `frames spin` in a process group of its own, until it waits for the file `go`.
+fn start_flood(scratch: &Scratch, how: &str) -> Child {
+    let mut trace = scratch.clscope(&format!("trace --json r.json -- ./frames {how}"));
     let trace = trace.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_until(|| scratch.path("ready").exists());
     trace
@@ -41,23 +41,35 @@ fn a_crash_keeps_every_call_and_passes_on_the_status() {
 fn a_signal_ends_the_program_and_the_report_is_still_written() {
     for (name, to_group, status) in [("INT", "-", 130), ("TERM", "", 143)] {
         let scratch = Scratch::with_frames();
-        let mut trace = start_flood(&scratch);
+        let mut trace = start_flood(&scratch, "flood");
         signal(name, &format!("{to_group}{}", trace.id()));
         assert_eq!(trace.wait().unwrap().code(), Some(status));
         assert_eq!(counts(&scratch.json("r.json")), [10, 1, 1, 20, 2]);
     }
 }
 
-#[test]
-fn the_program_runs_on_when_clscope_stalls_and_the_loss_is_counted() {
+/// The report of a flood during which clscope reads nothing.
+fn stalled_during(how: &str) -> Value {
     let scratch = Scratch::with_frames();
-    let mut trace = start_flood(&scratch);
+    let mut trace = start_flood(&scratch, how);
     signal("STOP", &trace.id().to_string());
     scratch.write("go", "");
     wait_until(|| scratch.path("done").exists());
     signal("CONT", &trace.id().to_string());
     assert!(trace.wait().unwrap().success());
-    let report = scratch.json("r.json");
+    scratch.json("r.json")
+}
+
+#[test]
+fn spinning_on_an_event_crowds_out_no_other_call() {
+    let report = stalled_during("spin");
+    assert!((1..320_000).contains(&report["lost_records"].as_u64().unwrap()));
+    assert_eq!(counts(&report), [20, 1, 2, 40, 4]);
+}
+
+#[test]
+fn the_program_runs_on_when_clscope_stalls_and_the_loss_is_counted() {
+    let report = stalled_during("flood");
     assert!((1..500_000).contains(&report["lost_records"].as_u64().unwrap()));
     // Objects have room in reserve, so that later records can still be understood.
     assert_eq!(report["totals"]["kernels_released"], 2);
@@ -66,7 +78,7 @@ fn the_program_runs_on_when_clscope_stalls_and_the_loss_is_counted() {
 #[test]
 fn the_program_runs_on_when_clscope_dies() {
     let scratch = Scratch::with_frames();
-    let mut trace = start_flood(&scratch);
+    let mut trace = start_flood(&scratch, "flood");
     trace.kill().unwrap();
     trace.wait().unwrap();
     scratch.write("go", "");

@@ -47,13 +47,20 @@ int main(int argc, char **argv) {
     } else if (!strcmp(how, "abort") || !strcmp(how, "kill")) {
         leave_unfinished();
         how[0] == 'a' ? abort() : (void)raise(SIGKILL);
-    } else if (!strcmp(how, "flood")) {
+    } else if (!strcmp(how, "flood") || !strcmp(how, "spin")) {
         /* Waits for the test, makes more calls than a ring holds, and shows that it has come through. */
         cl_uint count;
+        cl_int status;
+        cl_event never = clCreateUserEvent(context, NULL);
         signal(SIGINT, SIG_DFL); /* Tests that run in the background inherit it as ignored. */
         touch("ready");
         await("go");
-        for (int n = 0; n < 500000; n++) OK(clGetPlatformIDs(0, NULL, &count));
+        if (!strcmp(how, "spin")) {
+            for (int n = 0; n < 320000; n++)
+                OK(clGetEventInfo(never, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+        } else {
+            for (int n = 0; n < 500000; n++) OK(clGetPlatformIDs(0, NULL, &count));
+        }
         MUST(run_frames(devices[0], 10) == 20);
         touch("done");
     }

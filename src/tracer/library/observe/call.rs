@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use crate::api::Api;
 use crate::fixes::{Hazard, Layer};
 use crate::observe::bursts::Bursts;
-use crate::observe::message::{Fact, Message};
+use crate::observe::message::{Fact, Message, Priority};
 use crate::observe::process::Process;
 use crate::observe::queues::Collect;
 use crate::observe::sites::{self, Site};
@@ -19,6 +19,8 @@ use crate::sys::loader::Loader;
 
 /// Reading the clock is much of what the commonest calls cost, so our cost is timed in one of this many.
 const COST_SAMPLING: u64 = 17;
+/// Of a spinning thread's looks at an event, one this often is enough to show that it spins.
+const LOOK_INTERVAL_NS: u64 = 10_000;
 
 pub struct Call {
     pub api: Api,
@@ -178,7 +180,7 @@ impl Call {
         self.end = self.thread.clock.now().max(self.start);
         let Self { api, thread, site, start, end, lane: Lane { number: lane, .. }, .. } = *self;
         self.message = thread.message.take();
-        self.message.restart(false);
+        self.message.restart(Priority::Usual);
         self.add(Fact::Call { api: api as u8, status, lane, site: site.number, start, end });
         if let Some((activation, witness)) = site.activation {
             self.add(Fact::Activation { activation: activation as u8, witness });
@@ -196,7 +198,7 @@ impl Call {
 
     /// Adds a fact that later calls will refer to.
     pub fn define(&mut self, fact: Fact) {
-        self.message.vital = true;
+        self.message.priority = Priority::Vital;
         self.add(fact);
     }
 
@@ -253,6 +255,15 @@ impl Call {
     /// All that was in the queue when the call began has ended.
     pub fn has_seen_end_of(&self, queue: Queue) {
         self.process.host_memory.settle(|map| map.queue == queue && map.queued_at <= self.start);
+    }
+
+    /// The call has found a command unfinished. Millions of such looks a second must not crowd out the commands.
+    pub fn has_looked_in_vain(&mut self) {
+        if self.end < self.thread.next_look.get() {
+            self.message.priority = Priority::Spare;
+        } else {
+            self.thread.next_look.set(self.end + LOOK_INTERVAL_NS);
+        }
     }
 
     /// The commands of these events have completed.

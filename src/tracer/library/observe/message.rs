@@ -3,25 +3,39 @@
 /// Longer texts are cut, so that no message can fill a ring.
 const LONGEST_TEXT: usize = 4 << 20;
 
+/// Which messages are dropped first as a ring fills.
+#[derive(Clone, Copy, Default)]
+pub enum Priority {
+    /// It only repeats an earlier one.
+    Spare,
+    #[default]
+    Usual,
+    /// Later messages mean nothing without it.
+    Vital,
+}
+
 #[derive(Default)]
 pub struct Message {
     pub bytes: Vec<u8>,
-    /// Later messages mean nothing without this one, so it may use the room that a ring keeps in reserve.
-    pub vital: bool,
+    pub priority: Priority,
 }
 
 impl Message {
+    pub fn vital() -> Self {
+        Self { bytes: Vec::new(), priority: Priority::Vital }
+    }
+
     pub fn of(fact: Fact) -> Self {
-        let mut message = Self { vital: true, ..Self::default() };
+        let mut message = Self::vital();
         message.add(fact);
         message
     }
 
     /// Empties it, and keeps its capacity.
     #[inline]
-    pub fn restart(&mut self, vital: bool) {
+    pub fn restart(&mut self, priority: Priority) {
         self.bytes.clear();
-        self.vital = vital;
+        self.priority = priority;
     }
 }
 

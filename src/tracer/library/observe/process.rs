@@ -18,7 +18,7 @@ use crate::layout::{
 use crate::observe::bursts::Bursts;
 use crate::observe::functions::Known;
 use crate::observe::host_memory::HostMemory;
-use crate::observe::message::Message;
+use crate::observe::message::{Message, Priority};
 use crate::observe::output::Output;
 use crate::observe::pictures::Pictures;
 use crate::observe::queues::Queues;
@@ -204,7 +204,11 @@ impl Process {
     #[inline]
     pub fn send(&self, message: &Message) -> bool {
         let mut ring = lock(&self.ring);
-        let room = if message.vital { ring.len() } else { ring.len() / 4 * 3 };
+        let room = match message.priority {
+            Priority::Spare => ring.len() / 2,
+            Priority::Usual => ring.len() / 4 * 3,
+            Priority::Vital => ring.len(),
+        };
         let start = self.header.written.load(Relaxed);
         let end = start + 4 + message.bytes.len() as u64;
         if end.wrapping_sub(self.header.read.load(Acquire)) > room as u64 {

@@ -41,6 +41,8 @@ pub struct Thread {
     pub depth: Cell<usize>,
     pub calls: Cell<u64>,
     pub clock: Clock,
+    /// Until then, its looks at unfinished commands are spare.
+    pub next_look: Cell<u64>,
     /// A queue that the launcher has been told of.
     pub known_queue: Cell<Queue>,
     /// Kept for its capacity.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::callbacks;
-use super::message::{Fact, Message};
+use super::message::{Fact, Message, Priority};
 use super::process::Process;
 use super::thread::INSIDE;
 use crate::sys::handles::Event;
@@ -56,7 +56,7 @@ pub fn fetch(
     message: &mut Message,
 ) {
     let (mut unfinished, mut ended_by) = (Vec::new(), now());
-    message.restart(true);
+    message.restart(Priority::Vital);
     while unfinished.len() < patience
         && let Some(command @ Pending { event, ticket }) = pending.pop_front()
     {
@@ -80,7 +80,7 @@ pub fn fetch(
         }
         if message.bytes.len() > MESSAGE_BYTES {
             process.send(message);
-            message.restart(true);
+            message.restart(Priority::Vital);
         }
     }
     if !message.bytes.is_empty() {

@@ -33,6 +33,8 @@ functions! { call, result, exported: true;
                 let status = read(value as *const i32);
                 if status <= cl::COMPLETE {
                     call.has_waited(Collect::Now);
+                } else {
+                    call.has_looked_in_vain();
                 }
                 if status == cl::COMPLETE {
                     call.has_seen_complete(&[event]);

@@ -3,7 +3,7 @@
 use crate::observe::call::{Call, Command};
 use crate::observe::callbacks;
 use crate::observe::host_memory::{Content, FullHash, OpenMap, Region, Unready};
-use crate::observe::message::Fact;
+use crate::observe::message::{Fact, Priority};
 use crate::sys::cl;
 use crate::sys::driver::Triple;
 use crate::sys::handles::{Event, Memory, Queue};
@@ -124,7 +124,7 @@ functions! { call, result, exported: true;
         before { callbacks::wrap_for_freeing(&mut free, &mut data); },
         then {
             let addresses = slice(addresses, address_count as usize);
-            call.message.vital = true;
+            call.message.priority = Priority::Vital;
             for &address in addresses {
                 call.uses(address, false);
                 call.process.host_memory.note_freed(address);

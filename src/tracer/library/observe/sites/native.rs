@@ -57,7 +57,7 @@ fn witness((first, count): (Address, usize)) -> u32 {
 }
 
 fn describe(process: &Process, frames: &[Frame]) -> Option<Stack> {
-    let (mut message, number) = (Message { vital: true, ..Message::default() }, process.number());
+    let (mut message, number) = (Message::vital(), process.number());
     let mut own = None;
     for (n, frame) in frames.iter().enumerate() {
         let Some(module) = Module::containing(frame.returns_to) else { continue };

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Site, native};
 use crate::api::Api;
 use crate::facts::Activation;
-use crate::observe::message::{Fact, Message};
+use crate::observe::message::{Fact, Message, Priority};
 use crate::observe::process::Process;
 use crate::observe::thread::Thread;
 use crate::ownership::{Owner, users_frame};
@@ -103,7 +103,7 @@ impl State {
         if let Some(&site) = self.sites.get(&hasher.finish()) {
             return site;
         }
-        let (mut message, site) = (Message { vital: true, ..Message::default() }, process.number());
+        let (mut message, site) = (Message::vital(), process.number());
         for (&frame, &owner) in self.frames.iter().zip(&self.frame_owners) {
             message.add(Fact::PythonFrame {
                 owner: owner as u8,
@@ -243,7 +243,7 @@ fn report_hook(process: &Process, thread: &Thread, state: &mut State, top: Frame
     };
     let site = if made_calls { state.hooks[innermost].site } else { state.number(process, own, 0) };
     let mut message = thread.message.take();
-    message.restart(false);
+    message.restart(Priority::Usual);
     message.add(Fact::Invocation { lane, site, start, end, activation: activation as u8, witness });
     process.send(&message);
     thread.message.set(message);
