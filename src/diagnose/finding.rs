@@ -81,6 +81,8 @@ pub enum Precedence {
     Stuck,
     FailedBuild,
     FailedCall,
+    /// A call that the program ended in, just after another thread's had failed.
+    CutShort,
     NothingLaunched,
     Leak,
     ByStake,

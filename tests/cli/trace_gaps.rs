@@ -43,6 +43,23 @@ fn a_hang_is_named_with_its_line_and_what_it_waits_for() {
 }
 
 #[test]
+fn a_failure_that_ends_the_program_leads_over_another_threads_wait() {
+    let scratch = Scratch::with_odd();
+    scratch.trace("", &[&"./odd", &"give-up"]).exits(128 + libc::SIGABRT);
+    let report = scratch.traced();
+    let place = format!("odd.c:{}", line_of("odd.c", "give up"));
+    assert!(
+        says(&report, "verdict", "clCreateKernel failed") && says(&report, "verdict", &place),
+        "{report}"
+    );
+    let waiting = &report["findings"][1];
+    assert!(
+        waiting["rule"] == "stuck" && says(waiting, "evidence", "last call, clCreateKernel"),
+        "{waiting}"
+    );
+}
+
+#[test]
 fn a_crash_is_placed_in_its_call() {
     let scratch = Scratch::with_odd();
     scratch.trace("", &[&"./odd", &"crash"]).exits(128 + libc::SIGSEGV);

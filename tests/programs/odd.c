@@ -142,6 +142,22 @@ static void crash(void) {
     clSetKernelArg(kernel, 0, sizeof from, (void *)8);  // crash
 }
 
+static void *fail_and_abort(void *unused) {
+    usleep(500000);
+    clCreateKernel(program, "missing", NULL);  // give up
+    abort();
+}
+
+/* One thread ends the program over a failed call, while another waits. */
+static void give_up(void) {
+    pthread_t thread;
+    frame();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    launch(1, &gate, NULL);
+    pthread_create(&thread, NULL, fail_and_abort, NULL);
+    clFinish(queue);
+}
+
 #define EXTENSION(name) ((name##_fn)clGetExtensionFunctionAddressForPlatform(platform, #name))
 
 static void command_buffer(int launches) {
@@ -200,6 +216,7 @@ int main(int count, char **arguments) {
     else if (!strcmp(mode, "signal")) await_signal(number);
     else if (!strcmp(mode, "hang")) hang();
     else if (!strcmp(mode, "crash")) crash();
+    else if (!strcmp(mode, "give-up")) give_up();
     else if (!strcmp(mode, "command-buffer")) command_buffer(number);
     else if (!strcmp(mode, "extension")) unknown_extension(arguments[2]);
     else if (!strcmp(mode, "queued-free")) queued_free();

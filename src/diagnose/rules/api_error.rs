@@ -113,7 +113,7 @@ fn excuse(
 }
 
 /// Asking for something that may not be there is how programs find out.
-fn is_probe(api: Api, status: i32) -> bool {
+pub fn is_probe(api: Api, status: i32) -> bool {
     api.name().starts_with("clGet") || (api == Api::CreateContextFromType && status == CL_DEVICE_NOT_FOUND)
 }
 

@@ -1,14 +1,15 @@
 //! `stuck`: a call that has not returned. It says where the program was, which need not be the cause.
 //!
 //! It applies when a call has been open for a second, or its process ended in it. It names the call, its line and
-//! the commands that had not ended.
+//! the commands that had not ended. If another thread's last call had just failed, that failure leads.
 
 use itertools::Itertools;
 
-use crate::capture::Capture;
+use super::api_error::is_probe;
+use crate::capture::{CallEntry, Capture};
 use crate::diagnose::study::{Draft, StudiedCall, Study};
 use crate::diagnose::{Cost, Finding, Place, Precedence, Role, Severity};
-use crate::record::{Api, ExitStatus, Nanos, OpenCall};
+use crate::record::{Api, ExitStatus, Nanos, OpenCall, status_name};
 use crate::units::{count, duration, listed};
 
 const LONG: Nanos = 1_000_000_000;
@@ -59,6 +60,20 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
             &format!(" The program had not set {}.", count(first.unset_user_events.into(), "user event"));
     }
     let has_kernel = unfinished.iter().any(|seen| capture.kernel_name(seen.call).is_some());
+    let (precedence, fix) = match last_failure(capture, first) {
+        Some(failed) => {
+            evidence += &format!(
+                " Another thread's last call, {}, had failed with {} {} before the end.",
+                failed.api.name(),
+                status_name(failed.status),
+                duration(first.at - failed.span.end)
+            );
+            let fix =
+                "Mend that failure first: the program may have ended over it while this thread only waited.";
+            (Precedence::CutShort, fix)
+        }
+        None => (Precedence::Stuck, what_to_check(first, has_kernel)),
+    };
     let draft = Draft {
         rule: "stuck",
         title,
@@ -72,11 +87,25 @@ pub fn check(study: &mut Study) -> Vec<Finding> {
     let sites = calls.iter().filter_map(|call| call.site).unique();
     vec![Finding {
         severity: Severity::Problem,
-        precedence: Precedence::Stuck,
+        precedence,
         places: sites.map(|id| Place { site: capture.site(id).clone(), time: None }).collect(),
-        fix: what_to_check(first, has_kernel).into(),
+        fix: fix.into(),
         ..study.finding(draft)
     }]
+}
+
+/// Another thread's last call, if it failed during the open one or just before the program ended by itself.
+fn last_failure<'a>(capture: &'a Capture, open: &OpenCall) -> Option<&'a CallEntry> {
+    exit_status(capture).filter(|&status| !ExitStatus(status).is_from_outside())?;
+    let pid = capture.threads[open.thread.index()].info.pid;
+    let is_in_call = |thread| stuck_calls(capture).any(|call| call.thread == thread);
+    let others = capture.threads.iter().filter(|lane| lane.info.pid == pid);
+    others
+        .flat_map(|lane| lane.latest_calls(1))
+        .filter(|(at, call)| call.status < 0 && !is_probe(call.api, call.status) && !is_in_call(at.thread()))
+        .map(|(_, call)| call)
+        .filter(|call| (open.start.min(open.at - LONG)..=open.at).contains(&call.span.end))
+        .max_by_key(|call| call.span.end)
 }
 
 /// The commands of the call's process that have no times, and that no wait has covered.
