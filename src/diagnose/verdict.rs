@@ -106,7 +106,12 @@ fn pace(study: &Study) -> String {
     let holds_most = |(shares, _): &(&[Share], _)| {
         2 * study.usual(|frame| shares.iter().map(|&share| frame.charged(share)).sum()) > study.frame_time
     };
-    groups.into_iter().find(holds_most).map_or(NO_PACE, |(_, text)| text).into()
+    match groups.into_iter().find(holds_most) {
+        Some((_, text)) => text.into(),
+        // Set-up is spread over several shares.
+        None if 2 * study.set_up_time > study.frame_time => "Set-up sets the pace".into(),
+        None => NO_PACE.into(),
+    }
 }
 
 /// Time that is paid once, if there is much of it and it does not lead.
@@ -115,7 +120,8 @@ fn paid_once(study: &Study, findings: &[Finding], first: Option<&Finding>) -> St
     let mut text = String::new();
     if !first.is_some_and(is_set_up) {
         if 3 * study.set_up_time > study.frame_time {
-            text += &format!("; set-up takes another {}", duration(study.set_up_time));
+            let (set_up, run) = (duration(study.set_up_time), duration(study.frame_time));
+            text += &format!("; {set_up} of the {run} run go to set-up");
         } else if study.basis == Basis::Frames && findings.iter().any(is_set_up) {
             text += "; a run this short is mostly set-up";
         }

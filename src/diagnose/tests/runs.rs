@@ -52,6 +52,21 @@ fn set_up_is_set_against_the_work_and_names_what_was_never_launched() {
 }
 
 #[test]
+fn a_verdict_led_by_a_failure_agrees_with_the_finding_on_set_up() {
+    let mut script = Script::trace();
+    script.call(Api::GetPlatformIDs, (0, 10_000), |_| {});
+    let kernel = script.kernel("blur", (10_000, 20_000));
+    run(&mut script, kernel, 20_000, 5_000);
+    script.finish((20_002, 25_020));
+    script.call(Api::CreateBuffer, (25_990, 26_000), |call| call.status = -61);
+    let diagnosis = as_a_run(script);
+    assert!(diagnosis.findings.iter().any(|finding| finding.title.starts_with("Set-up sets the pace")));
+    assert_eq!(diagnosis.findings[0].rule, "api-error");
+    let ending = "; set-up sets the pace; 20.0 ms of the 26.0 ms run go to set-up.";
+    assert!(diagnosis.verdict.ends_with(ending), "{}", diagnosis.verdict);
+}
+
+#[test]
 fn a_range_of_a_run_is_diagnosed_by_itself() {
     let span = Span::new(30_000 * US, 33_000 * US);
     let diagnosis = diagnose(&one_shot(3, 2_000), Scope { span, ..Scope::REPORT });
