@@ -17,7 +17,10 @@ pub fn advice(topic: Topic) -> &'static str {
         FailedCall => "{}",
         Leak => "Release each {} when the program is done with it, or make it once and reuse it.",
         Rebuild => "Build each program once, and keep it and its context.",
-        ChangingOption => "Pass {} to the kernel as an argument or in a buffer, not as a build option.",
+        ChangingOption => {
+            "Pass {} to the kernel as an argument or in a buffer, not as a build option. If it picks a type or \
+             sizes an array, it has to stay: keep to a few values, and build each once at start-up."
+        }
         ChangingSource => {
             "Pass the value that changes to the kernel as an argument, so that the source stays the same."
         }
