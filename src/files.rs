@@ -22,7 +22,10 @@ impl WriteError {
 
 /// For what can be made again. Pass it, or a folder in it, to [`private_folder`] before use.
 pub fn cache_folder() -> PathBuf {
-    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("clscope")
+    // `dirs` follows XDG_CACHE_HOME on Linux, but no variable on Windows.
+    let named = std::env::var_os("LOCALAPPDATA").map(PathBuf::from);
+    let named = named.filter(|folder| cfg!(windows) && folder.is_absolute());
+    named.or_else(dirs::cache_dir).unwrap_or_else(std::env::temp_dir).join("clscope")
 }
 
 /// Puts the home folder in place of a leading `~`, which shells leave alone inside a word and in files.

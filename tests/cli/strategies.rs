@@ -133,7 +133,6 @@ fn compiling_at_the_first_launch_counts_as_compile() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "the cache folder cannot be redirected there")]
 fn a_damaged_or_stale_program_binary_is_built_again() {
     let scratch = Scratch::new();
     let run = format!(

@@ -35,9 +35,12 @@ impl Scratch {
         command
             .current_dir(self.0.path())
             .env("POCL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"));
-        for (variable, folder) in
-            [("XDG_CACHE_HOME", ".cache"), ("XDG_CONFIG_HOME", ".config"), ("XDG_DATA_HOME", ".data")]
-        {
+        for (variable, folder) in [
+            ("XDG_CACHE_HOME", ".cache"),
+            ("LOCALAPPDATA", ".cache"),
+            ("XDG_CONFIG_HOME", ".config"),
+            ("XDG_DATA_HOME", ".data"),
+        ] {
             command.env(variable, self.path(folder));
         }
         command

@@ -36,7 +36,7 @@ fn a_linked_program_has_exact_counts_and_keeps_its_output_and_status() {
     assert!(scratch.csv("f.csv")[5].number("kernel_ms") > 0.0);
     let left: Vec<_> =
         std::fs::read_dir(scratch.path("")).unwrap().map(|it| it.unwrap().file_name()).collect();
-    assert_eq!(left, ["e.csv", "f.csv", "r.json", "windows.exe"]);
+    assert_eq!(left, [".cache", "e.csv", "f.csv", "r.json", "windows.exe"]);
 }
 
 #[test]
